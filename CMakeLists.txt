@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.22)
+project(yoke VERSION 0.1.0 LANGUAGES CXX)
+
+option(YOKE_TESTS "Build the tests and examples" OFF)
+option(YOKE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+set(YOKE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+
+# Headers stand beside their sources, and are included as "yoke/FOLDER/NAME.hpp" through these links.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/yoke)
+foreach(entry yoke.hpp cli workloads codelets runtime partitioners formats tests)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${entry} ${PROJECT_BINARY_DIR}/include/yoke/${entry} SYMBOLIC)
+endforeach()
+
+add_library(yoke_options INTERFACE)
+target_compile_options(yoke_options INTERFACE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                                              $<$<BOOL:${YOKE_WARNINGS_AS_ERRORS}>:-Werror>)
+target_compile_definitions(yoke_options INTERFACE YOKE_VERSION="${PROJECT_VERSION}")
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS partitioners/*.cpp formats/*.cpp runtime/*.cpp codelets/*.cpp
+     workloads/*.cpp)
+if(YOKE_HAS_CUDA)
+  list(FILTER library_sources EXCLUDE REGEX "/no_cuda\\.cpp$")
+else()
+  list(FILTER library_sources EXCLUDE REGEX "/(cuda|nvrtc)\\.cpp$")
+endif()
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(FILTER library_sources EXCLUDE REGEX "/avx[^/]*\\.cpp$")
+endif()
+
+add_library(yoke STATIC ${library_sources})
+add_library(yoke::yoke ALIAS yoke)
+target_compile_features(yoke PUBLIC cxx_std_20)
+target_include_directories(yoke PUBLIC ${PROJECT_BINARY_DIR}/include)
+# With no contraction, a kernel compiled for the host rounds as it does on a device.
+target_compile_options(yoke PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
+target_link_libraries(
+  yoke
+  PUBLIC PkgConfig::GMP nlohmann_json::nlohmann_json
+  PRIVATE yoke_options yoke_starpu fmt::fmt OpenSSL::Crypto TBB::tbb ${CMAKE_DL_LIBS})
+if(YOKE_SANITIZE)
+  target_compile_options(yoke PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${YOKE_SANITIZE};-fno-sanitize-recover=all>")
+  target_link_options(yoke PUBLIC -fsanitize=${YOKE_SANITIZE})
+endif()
+yoke_embed(yoke runtime/dialect.cl codelets/montgomery/montgomery.cl codelets/modexp/modexp.cl)
+
+# Only these files use wider instructions, and dispatch.cpp asks the CPU before it calls them. Without -fno-tree-ter,
+# GCC reorders the AVX2 inner loop until it spills, and it runs up to 1.6 times slower.
+set_source_files_properties(codelets/montgomery/avx2.cpp
+                            PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;$<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>")
+set_source_files_properties(codelets/montgomery/avx512_ifma.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512ifma")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(yoke_cli ${cli_sources})
+set_target_properties(yoke_cli PROPERTIES OUTPUT_NAME yoke)
+target_link_libraries(yoke_cli PRIVATE yoke yoke_options fmt::fmt CLI11::CLI11)
+
+if(YOKE_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

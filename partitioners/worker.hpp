@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace yoke {
+
+enum class WorkerKind : std::uint8_t { cpu, opencl, cuda };
+
+constexpr std::string_view to_string(WorkerKind kind) {
+  if (kind == WorkerKind::cpu) return "cpu";
+  return kind == WorkerKind::opencl ? "opencl" : "cuda";
+}
+
+/// One CPU core, or one whole device.
+struct Worker {
+  std::size_t index = 0;  ///< position in the list it came from: the runtime's workers, or a batch's
+  std::string name{};     ///< "cpu0", "opencl0", "cuda1"
+  WorkerKind kind = WorkerKind::cpu;
+  std::string model{};
+  std::size_t min_chunk = 1;  ///< the fewest items that fill it; a codelet may set this for its batch
+  std::size_t compute_units = 1;
+  std::size_t memory_bytes = 0;          ///< a device's memory for buffers
+  std::size_t max_allocation_bytes = 0;  ///< a device's largest single buffer
+  std::size_t max_group_size = 1;        ///< a device's most threads in a group
+  bool is_host_cpu = false;              ///< an OpenCL device that is this machine's CPU, such as PoCL
+
+  bool is_device() const { return kind != WorkerKind::cpu; }
+};
+
+}  // namespace yoke
