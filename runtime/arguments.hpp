@@ -1,0 +1,93 @@
+// How a job uses a buffer. A chunk sees only its own items: element 0 of its span belongs to item range.begin.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <stdexcept>
+
+#include "yoke/runtime/buffer.hpp"
+
+namespace yoke {
+
+enum class Access : std::uint8_t { read, write, read_write, reduce };
+
+namespace detail {
+struct Argument {
+  std::shared_ptr<Storage> storage;
+  Access access = Access::read;
+  std::size_t item_bytes = 0;  ///< 0 when every chunk sees the whole buffer
+  bool copy_back = false;
+  std::function<void(void* values, std::size_t bytes)> fill_identity{};
+  std::function<void(void* into, const void* from, std::size_t bytes)> combine{};
+};
+}  // namespace detail
+
+template <class T, Access Mode>
+struct BufferArgument {
+  detail::Argument argument;
+
+  /// Sends each chunk's results to the host while the next is computed. Without it they stay on the device.
+  BufferArgument copied_back() const {
+    BufferArgument copy = *this;
+    copy.argument.copy_back = true;
+    return copy;
+  }
+};
+
+template <class T>
+using In = BufferArgument<T, Access::read>;
+template <class T>
+using Out = BufferArgument<T, Access::write>;
+template <class T>
+using InOut = BufferArgument<T, Access::read_write>;
+template <class T>
+using Reduce = BufferArgument<T, Access::reduce>;
+
+namespace detail {
+template <Access Mode, class T>
+BufferArgument<T, Mode> sliced(const Buffer<T>& buffer, std::size_t width) {
+  if (width == 0) throw std::invalid_argument("an item must be at least one element wide");
+  return {{buffer.raw().storage(), Mode, width * sizeof(T)}};
+}
+}  // namespace detail
+
+/// Each item reads `width` elements.
+template <class T>
+In<T> in(const Buffer<T>& buffer, std::size_t width = 1) {
+  return detail::sliced<Access::read>(buffer, width);
+}
+
+/// Each item writes all its `width` elements. What they held is not copied to a device.
+template <class T>
+Out<T> out(Buffer<T>& buffer, std::size_t width = 1) {
+  return detail::sliced<Access::write>(buffer, width);
+}
+
+/// Each item reads and may change `width` elements.
+template <class T>
+InOut<T> inout(Buffer<T>& buffer, std::size_t width = 1) {
+  return detail::sliced<Access::read_write>(buffer, width);
+}
+
+/// Every chunk reads the whole buffer, which is copied once to each device.
+template <class T>
+In<T> whole(const Buffer<T>& buffer) {
+  return {{buffer.raw().storage(), Access::read, 0}};
+}
+
+/// Every chunk gets a private array of the buffer's size, filled with `identity`. When the job ends they are all
+/// combined, element by element and in no fixed order, with what the buffer held.
+template <class T, class Combine = std::plus<T>>
+Reduce<T> reduce(Buffer<T>& buffer, Combine combine = {}, std::type_identity_t<T> identity = T{}) {
+  detail::Argument argument{buffer.raw().storage(), Access::reduce, 0};
+  argument.fill_identity = [identity](void* values, std::size_t bytes) {
+    for (T& value : std::span(static_cast<T*>(values), bytes / sizeof(T))) value = identity;
+  };
+  argument.combine = [combine](void* into, const void* from, std::size_t bytes) {
+    const T* part = static_cast<const T*>(from);
+    for (T& value : std::span(static_cast<T*>(into), bytes / sizeof(T))) value = combine(value, *part++);
+  };
+  return {std::move(argument)};
+}
+
+}  // namespace yoke

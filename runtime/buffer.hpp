@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace yoke {
+
+namespace detail {
+class Engine;
+class Storage;
+
+/// The part of Buffer that does not depend on the element type.
+class RawBuffer {
+ public:
+  RawBuffer() = default;
+  /// Wraps `memory`, or allocates zeroed memory when it is null.
+  RawBuffer(std::shared_ptr<Engine> engine, std::size_t count, std::size_t element_bytes, void* memory);
+  RawBuffer(RawBuffer&&) noexcept = default;
+  RawBuffer& operator=(RawBuffer&& other) noexcept;
+  ~RawBuffer();
+
+  std::size_t bytes() const;
+  void* on_host(bool write) const;
+  const std::shared_ptr<Storage>& storage() const { return storage_; }
+
+ private:
+  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<Storage> storage_;
+};
+}  // namespace detail
+
+/// An array that jobs read and write. What a device has read or written stays there until another worker or the host
+/// needs it. Made by Runtime::buffer and Runtime::wrap; it keeps its runtime alive.
+///
+/// The destructor waits for the jobs that use the buffer, and brings wrapped memory up to date.
+template <class T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>, "a buffer's elements are copied as bytes");
+
+ public:
+  Buffer() = default;
+  explicit Buffer(detail::RawBuffer raw) : raw_(std::move(raw)) {}
+
+  std::size_t size() const { return raw_.bytes() / sizeof(T); }
+
+  /// Waits for the jobs that write the buffer, and returns its contents, valid until another such job is submitted.
+  /// Throws the error of a failed job that was to write it.
+  std::span<const T> read() const { return {static_cast<const T*>(raw_.on_host(false)), size()}; }
+
+  /// Waits for the jobs that use the buffer, drops the devices' copies, and returns its contents to be changed, valid
+  /// until another job that uses it is submitted.
+  std::span<T> write() { return {static_cast<T*>(raw_.on_host(true)), size()}; }
+
+  const detail::RawBuffer& raw() const { return raw_; }
+
+ private:
+  detail::RawBuffer raw_;
+};
+
+}  // namespace yoke

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <tuple>
+
+#include "yoke/runtime/launch.hpp"
+
+namespace yoke {
+
+namespace detail {
+
+/// How a codelet's parameter reaches its functions. A plain value is kept, and passed to every chunk.
+template <class T>
+struct Parameter {
+  using OnHost = const T&;
+  using OnDevice = const T&;
+
+  Parameter(const T& given, std::vector<Argument>& /*arguments*/) : value(given) {}  // NOLINT(modernize-pass-by-value)
+  OnHost on_host(std::span<const Memory> /*memory*/) const { return value; }
+  OnDevice on_device(std::span<const Memory> /*memory*/) const { return value; }
+
+  T value;
+};
+
+/// A buffer becomes a span of the chunk's part.
+template <class T, Access Mode>
+struct Parameter<BufferArgument<T, Mode>> {
+  using Element = std::conditional_t<Mode == Access::read, const T, T>;
+  using OnHost = std::span<Element>;
+  using OnDevice = DeviceSpan<Element>;
+
+  Parameter(const BufferArgument<T, Mode>& given, std::vector<Argument>& arguments) : slot(arguments.size()) {
+    arguments.push_back(given.argument);
+  }
+  OnHost on_host(std::span<const Memory> memory) const {
+    return {static_cast<Element*>(memory[slot].address), memory[slot].bytes / sizeof(T)};
+  }
+  OnDevice on_device(std::span<const Memory> memory) const {
+    return {memory[slot].address, memory[slot].bytes / sizeof(T)};
+  }
+
+  std::size_t slot;
+};
+
+}  // namespace detail
+
+/// One operation on a range of items. Its parameters are plain values and In, Out, InOut or Reduce buffers. Workers
+/// of a kind that has no function sit the job out. Functions run on several threads at once; what one throws fails
+/// the job.
+template <class... Parameters>
+struct Codelet {
+  using CpuFunction = std::function<void(Range, typename detail::Parameter<Parameters>::OnHost...)>;
+  using DeviceFunction = std::function<void(Device&, Range, typename detail::Parameter<Parameters>::OnDevice...)>;
+
+  std::string name;
+  CpuFunction cpu{};
+  DeviceFunction device{};  ///< for OpenCL and CUDA, unless one of the next two is given
+  DeviceFunction opencl{};
+  DeviceFunction cuda{};
+  std::function<std::size_t(const Worker&)> min_chunk{};  ///< the fewest items that fill a worker
+
+  Launch operator()(const Parameters&... given) const {
+    Launch launch;
+    launch.label = name;
+    launch.min_chunk = min_chunk;
+    using Bound = std::tuple<detail::Parameter<Parameters>...>;
+    const auto bound = std::make_shared<const Bound>(Bound{detail::Parameter<Parameters>(given, launch.arguments)...});
+
+    if (cpu) {
+      launch.cpu = [function = cpu, bound](Range range, std::span<const detail::Memory> memory) {
+        std::apply([&](const auto&... each) { function(range, each.on_host(memory)...); }, *bound);
+      };
+    }
+    const auto for_device = [&](const DeviceFunction& function) -> detail::DeviceFunction {
+      if (!function) return {};
+      return [function, bound](Device& target, Range range, std::span<const detail::Memory> memory) {
+        std::apply([&](const auto&... each) { function(target, range, each.on_device(memory)...); }, *bound);
+      };
+    };
+    launch.opencl = for_device(opencl ? opencl : device);
+    launch.cuda = for_device(cuda ? cuda : device);
+    return launch;
+  }
+};
+
+}  // namespace yoke

@@ -1,0 +1,45 @@
+// The runtime's side of a Device. opencl.cpp and cuda.cpp implement it; no_cuda.cpp stands in without the toolkit.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "yoke/runtime/device.hpp"
+#include "yoke/runtime/machine.hpp"
+
+namespace yoke::detail {
+
+/// Used on its worker's thread alone, but for the two calls that pin memory.
+class Backend : public Device {
+ public:
+  explicit Backend(Worker worker) : worker_(std::move(worker)) {}
+  const Worker& worker() const override { return worker_; }
+
+  /// Calls `done`, on some other thread, when what is queued now has run.
+  virtual void when_drained(std::function<void()> done) = 0;
+
+  /// What went wrong, once queued work has failed; otherwise empty. The device is unusable from then on.
+  virtual std::string fault() = 0;
+
+  /// Page-locked host memory, or null where that would not speed copies or cannot be had.
+  virtual std::shared_ptr<void> allocate_pinned(std::size_t bytes) const = 0;
+
+  /// Keeps existing memory page-locked while the result lives; null as above.
+  virtual std::shared_ptr<void> pin(void* /*memory*/, std::size_t /*bytes*/) const { return nullptr; }
+
+  /// The time spent compiling kernels since this was last cleared.
+  double compile_seconds = 0;
+
+ private:
+  Worker worker_;
+};
+
+/// Each adds its devices to the machine, or the reason that there are none.
+void survey_opencl(Machine& machine);
+void survey_cuda(Machine& machine);
+
+/// Each must be called on the worker's thread, after StarPU has set the device up.
+std::unique_ptr<Backend> make_opencl_backend(const Worker& worker, unsigned number);
+std::unique_ptr<Backend> make_cuda_backend(const Worker& worker, unsigned number);
+
+}  // namespace yoke::detail

@@ -1,0 +1,102 @@
+#include "yoke/runtime/detail/cache.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/sha.h>
+#include <unistd.h>
+
+#include <array>
+#include <fstream>
+#include <sstream>
+#include <vector>
+
+#include "yoke/runtime/detail/process.hpp"
+
+namespace yoke::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Permissions do not show a full disk or an exceeded quota, and StarPU aborts on those too.
+bool can_write_in(const fs::path& directory) {
+  std::error_code ignored;
+  fs::create_directories(directory, ignored);
+  std::string name = directory / "probe-XXXXXX";
+  const int file = mkstemp(name.data());
+  if (file < 0) return false;
+  const bool written = write(file, "x", 1) == 1;
+  const bool closed = close(file) == 0;
+  unlink(name.c_str());
+  return written && closed;
+}
+
+class CacheDirectory {
+ public:
+  CacheDirectory() {
+    for (const auto& [variable, below] :
+         {std::pair{"YOKE_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/yoke"}, {"HOME", "/.cache/yoke"}}) {
+      path_ = environment(variable) + below;
+      if (!environment(variable).empty() && can_write_in(path_)) return;
+    }
+    for (const std::string& parent : {environment("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
+      std::string name = parent + "/yoke-XXXXXX";
+      if (parent.empty() || !can_write_in(parent) || mkdtemp(name.data()) == nullptr) continue;
+      path_ = name;
+      temporary_ = true;
+      return;
+    }
+    throw std::runtime_error("found no directory to write to; set YOKE_CACHE_DIR to one");
+  }
+  CacheDirectory(const CacheDirectory&) = delete;
+  CacheDirectory& operator=(const CacheDirectory&) = delete;
+  ~CacheDirectory() {
+    std::error_code ignored;
+    if (temporary_ && !is_forked_child()) fs::remove_all(path_, ignored);
+  }
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+  bool temporary_ = false;
+};
+
+constexpr std::size_t kDigestLength = std::size_t{2} * SHA256_DIGEST_LENGTH;
+
+}  // namespace
+
+const fs::path& cache_directory() {
+  static const CacheDirectory directory;
+  return directory.path();
+}
+
+std::string digest(std::string_view data) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
+  SHA256(reinterpret_cast<const unsigned char*>(data.data()), data.size(), bytes.data());
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
+}
+
+std::optional<std::string> read_file(const fs::path& path) {
+  const std::ifstream file(path, std::ios::binary);
+  if (!file) return std::nullopt;
+  std::ostringstream text;
+  text << file.rdbuf();
+  return text.str();
+}
+
+std::optional<std::string> load_cached(const fs::path& path) {
+  const std::string stored = read_file(path).value_or("");
+  if (stored.size() < kDigestLength) return std::nullopt;
+  std::string data = stored.substr(kDigestLength);
+  return stored.starts_with(digest(data)) ? std::optional(std::move(data)) : std::nullopt;
+}
+
+void store_cached(const fs::path& path, std::string_view data) {
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  const fs::path partial = fmt::format("{}.{}", path.string(), gettid());
+  std::ofstream(partial, std::ios::binary) << digest(data) << data;
+  fs::rename(partial, path, error);
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace yoke::detail {
+
+/// The first of $YOKE_CACHE_DIR, $XDG_CACHE_HOME/yoke and ~/.cache/yoke that can be written; failing those, a
+/// temporary directory that is removed at exit. Throws std::runtime_error if there is not even that.
+const std::filesystem::path& cache_directory();
+
+/// SHA-256, in hex.
+std::string digest(std::string_view data);
+
+std::optional<std::string> read_file(const std::filesystem::path& path);
+
+/// A cache entry carries its checksum, and a damaged one reads as absent. Storing is atomic, and may fail silently.
+std::optional<std::string> load_cached(const std::filesystem::path& path);
+void store_cached(const std::filesystem::path& path, std::string_view data);
+
+}  // namespace yoke::detail

@@ -1,0 +1,90 @@
+#include "yoke/runtime/detail/driver.hpp"
+
+#include <algorithm>
+
+#include "yoke/runtime/detail/engine.hpp"
+#include "yoke/runtime/detail/topology.hpp"
+
+namespace yoke::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// A task takes StarPU a few steps: pop it, start its copies, see them done, run it.
+constexpr int kStepsPerLook = 4;
+// Nothing rings when a copy ends, so a waiting driver looks again after a quarter of the time it has waited.
+constexpr Clock::duration kShortestNap = 20us;
+constexpr Clock::duration kLongestNap = 10ms;
+constexpr Clock::duration kAllocationPatience = 10s;
+
+thread_local bool is_worker_thread = false;
+
+}  // namespace
+
+bool Driver::on_worker_thread() { return is_worker_thread; }
+
+Driver::Driver(Engine& engine, Worker worker, const StarpuWorker& starpu, std::vector<unsigned> binding,
+               std::latch& started)
+    : engine_(engine), worker_(std::move(worker)), starpu_(starpu) {
+  thread_ = std::thread([this, binding = std::move(binding), &started] {
+    is_worker_thread = true;
+    bind_this_thread(binding);
+    set_up();
+    started.count_down();
+    if (serve() == Next::abandon) return;
+    backend_.reset();
+    starpu_driver_deinit(&starpu_.driver);
+  });
+}
+
+void Driver::set_up() {
+  starpu_driver_init(&starpu_.driver);
+  pthread_setname_np(pthread_self(), ("yoke " + worker_.name).c_str());
+  if (!worker_.is_device()) return;
+  worker_.memory_bytes = static_cast<std::size_t>(starpu_memory_get_total(starpu_.memory_node));
+  try {
+    backend_ = (worker_.kind == WorkerKind::cuda ? make_cuda_backend : make_opencl_backend)(worker_, starpu_.number);
+  } catch (const std::exception& error) {
+    failure_ = worker_.name + " did not start: " + error.what();
+  }
+}
+
+// Faults on which StarPU would abort or wait forever, so they are looked for before each step.
+std::string Driver::device_fault() {
+  if (!backend_) return "";
+  const bool kernel_running = !chunks.empty() && chunks.front().launched && !chunks.front().computed;
+  if (chunks.empty() || kernel_running || !allocation_is_failing(starpu_.memory_node)) last_healthy_ = Clock::now();
+  if (Clock::now() - last_healthy_ > kAllocationPatience) {
+    return "it has been out of memory for ten seconds; is another program using it?";
+  }
+  return backend_->fault();
+}
+
+Driver::Next Driver::serve() {
+  std::uint64_t seen = 0;
+  Clock::time_point last_ring = Clock::now();
+  while (true) {
+    if (wakeup_->rings() != seen) {
+      seen = wakeup_->rings();
+      last_ring = Clock::now();
+    }
+    const Next next = engine_.attend(*this);
+    if (next == Next::stop || next == Next::abandon) return next;
+    if (next == Next::sleep) {
+      wakeup_->wait(seen);
+      last_healthy_ = Clock::now();
+      continue;
+    }
+    for (int step = 0; step < kStepsPerLook && wakeup_->rings() == seen; ++step) {
+      if (const std::string fault = device_fault(); !fault.empty()) {
+        engine_.abandon(worker_.name + " was lost: " + fault);
+        break;
+      }
+      starpu_driver_run_once(&starpu_.driver);
+    }
+    wakeup_->wait_for(seen, std::clamp((Clock::now() - last_ring) / 4, kShortestNap, kLongestNap));
+  }
+}
+
+}  // namespace yoke::detail

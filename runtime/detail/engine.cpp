@@ -1,0 +1,218 @@
+#include "yoke/runtime/detail/engine.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "yoke/runtime/detail/cache.hpp"
+#include "yoke/runtime/detail/selection.hpp"
+#include "yoke/runtime/detail/topology.hpp"
+
+namespace yoke::detail {
+namespace {
+
+// Pinning costs about as much as one slow copy, so it does not pay for small buffers.
+constexpr std::size_t kSmallestPinnedBytes = std::size_t{256} << 10;
+
+std::atomic<bool> engine_exists = false;
+
+// An engine that cannot be shut down stays here until the process ends.
+const Engine* volatile unstoppable = nullptr;
+
+}  // namespace
+
+std::shared_ptr<Engine> Engine::start(const RuntimeOptions& options) {
+  require_original_process();
+  if (engine_exists.exchange(true)) {
+    throw std::runtime_error(unstoppable != nullptr
+                                 ? "no runtime can start in a process that has lost a device"
+                                 : "a process can have one Runtime at a time, and its Buffers and Jobs keep it alive");
+  }
+  const auto shut_down = [](Engine* engine) {
+    if (!is_forked_child()) engine->stop_drivers();
+    if (is_forked_child() || engine->abandoned_) {
+      unstoppable = engine;
+      return;
+    }
+    delete engine;
+    engine_exists = false;
+  };
+  try {
+    return {new Engine(options), shut_down};
+  } catch (...) {
+    engine_exists = false;
+    throw;
+  }
+}
+
+Engine::Engine(const RuntimeOptions& options) : scheduler_(drivers_, changed_, options.timeline) {
+  const Selection selection(options);
+  const ScopedSignalHandlers handlers;
+  ScopedEnvironment environment;
+  // These plug-ins are slow to start, and "gl" knocks on X displays.
+  environment.set_default("HWLOC_PLUGINS_BLACKLIST", "hwloc_gl,hwloc_opencl,hwloc_cuda,hwloc_nvml,hwloc_rsmi");
+  machine_ = survey_cpus();
+  const std::size_t cpus = selection.cpu_workers(machine_);
+
+  // PoCL reads these once. It would start a thread for every core of the machine, and it needs a cache to write in.
+  const std::size_t spare_cores = machine_.usable_cores() > cpus ? machine_.usable_cores() - cpus : 1;
+  environment.set_default("POCL_MAX_PTHREAD_COUNT", std::to_string(spare_cores));
+  environment.set_default("POCL_CACHE_DIR", cache_directory() / "pocl");
+  survey_opencl(machine_);
+  survey_cuda(machine_);
+  mark_automatic_choice(machine_.devices);
+  const std::vector<DeviceInfo> devices = selection.devices(machine_);
+
+  session_ = std::make_unique<StarpuSession>(machine_, cpus, devices, options.device_memory_mib, environment);
+  try {
+    start_drivers(cpus, devices);
+  } catch (...) {
+    stop_drivers();
+    throw;
+  }
+}
+
+void Engine::start_drivers(std::size_t cpus, const std::vector<DeviceInfo>& devices) {
+  const std::size_t count = cpus + devices.size();
+  // Workers are tied to cores only when they fill the mask. Otherwise every small job on a shared node would crowd
+  // onto its first cores.
+  const std::size_t cores = machine_.cores.size();
+  const bool bound = cpus % cores == 0;
+
+  std::latch started(static_cast<std::ptrdiff_t>(count));
+  drivers_.reserve(count);
+  try {
+    for (std::size_t i = 0; i < count; ++i) {
+      Worker worker =
+          i < cpus ? Worker{.name = fmt::format("cpu{}", i), .model = machine_.cpu_model} : devices[i - cpus].worker;
+      worker.index = i;
+      const std::vector<unsigned> binding = bound && i < cpus ? machine_.cores[i % cores] : std::vector<unsigned>{};
+      drivers_.push_back(std::make_unique<Driver>(*this, worker, session_->workers()[i], binding, started));
+    }
+  } catch (const std::system_error& error) {
+    started.arrive_and_wait(static_cast<std::ptrdiff_t>(count - drivers_.size()));
+    throw std::runtime_error(fmt::format("cannot start {} worker threads: {}", count, error.what()));
+  }
+  started.wait();
+  for (const auto& driver : drivers_) {
+    if (!driver->failure().empty()) throw std::runtime_error(driver->failure());
+    workers_.push_back(driver->worker());
+  }
+}
+
+void Engine::stop_drivers() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+    for (const auto& driver : drivers_) driver->wakeup()->ring();
+  }
+  for (const auto& driver : drivers_) driver->join();
+}
+
+Driver::Next Engine::attend(Driver& driver) {
+  std::unique_lock lock(mutex_);
+  if (!stopping_ && !abandoned_) return scheduler_.attend(driver) ? Driver::Next::step : Driver::Next::sleep;
+
+  // Once all have stopped, no codelet is running and no thread is inside StarPU.
+  if (++stopped_ == drivers_.size()) {
+    if (abandoned_) scheduler_.fail_all(*abandoned_);
+    changed_.notify_all();
+    host_wakeup_->ring();
+  }
+  changed_.wait(lock, [&] { return stopped_ == drivers_.size(); });
+  return abandoned_ ? Driver::Next::abandon : Driver::Next::stop;
+}
+
+void Engine::abandon(const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  abandoned_ = abandoned_.value_or(reason);
+  for (const auto& driver : drivers_) driver->wakeup()->ring();
+}
+
+std::unique_lock<std::mutex> Engine::enter() {
+  require_original_process();
+  if (Driver::on_worker_thread()) throw std::runtime_error("a codelet or partitioner cannot call the runtime");
+  return std::unique_lock(mutex_);
+}
+
+double Engine::busy_seconds() {
+  const auto lock = enter();
+  return scheduler_.busy_seconds();
+}
+
+std::shared_ptr<Storage> Engine::make_storage(std::size_t bytes, void* wrapped) {
+  require_original_process();
+  std::shared_ptr<void> pinned;
+  // CUDA workers come last, and their pinning serves every CUDA device.
+  for (auto driver = drivers_.rbegin(); bytes >= kSmallestPinnedBytes && !pinned && driver != drivers_.rend();
+       ++driver) {
+    const Backend* device = (*driver)->backend();
+    if (device != nullptr) pinned = wrapped != nullptr ? device->pin(wrapped, bytes) : device->allocate_pinned(bytes);
+  }
+  if (wrapped != nullptr) return std::make_shared<Storage>(wrapped, bytes, pinned, true);
+  if (!pinned) return Storage::allocate(bytes);
+  return std::make_shared<Storage>(std::memset(pinned.get(), 0, bytes), bytes, pinned, false);
+}
+
+void Engine::take_host_turn(std::unique_lock<std::mutex>& lock, const std::shared_ptr<Storage>& storage,
+                            Access access) {
+  const auto lost = [&] { return stopped_ == drivers_.size(); };
+  const auto turn = std::make_shared<JobState>(Argument{storage, access});
+  if (!abandoned_) scheduler_.add(turn);
+  changed_.wait(lock, [&] { return turn->started || lost(); });
+
+  const auto arrived = std::make_shared<std::atomic<bool>>(false);
+  if (!abandoned_) {
+    storage->bring_home(starpu_mode(access), [arrived, wakeup = host_wakeup_] {
+      *arrived = true;
+      wakeup->ring();
+    });
+    if (!*arrived) scheduler_.ring_devices();
+  }
+  for (std::uint64_t seen = host_wakeup_->rings(); !*arrived && !lost(); seen = host_wakeup_->rings()) {
+    lock.unlock();
+    host_wakeup_->wait(seen);
+    lock.lock();
+  }
+  if (!turn->ended && turn->started) scheduler_.end(turn);
+}
+
+void Engine::bring_to_host(const std::shared_ptr<Storage>& storage, Access access) {
+  auto lock = enter();
+  take_host_turn(lock, storage, access);
+  if (abandoned_) throw std::runtime_error(*abandoned_);
+  if (access == Access::read && storage->error) throw std::runtime_error(*storage->error);
+}
+
+void Engine::close(const std::shared_ptr<Storage>& storage) noexcept {
+  if (is_forked_child()) return;
+  std::unique_lock lock(mutex_);
+  storage->closed = true;
+  take_host_turn(lock, storage, storage->wrapped() ? Access::read_write : Access::write);
+  if (abandoned_) return stranded_.push_back(storage);
+  lock.unlock();
+  storage->free_memory();  // now, since a Launch may keep the Storage past the device that pinned it
+}
+
+std::shared_ptr<JobState> Engine::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) {
+  const auto lock = enter();
+  if (abandoned_) throw std::runtime_error(*abandoned_);
+  auto job = std::make_shared<JobState>(std::move(launch), std::move(partitioner), workers_);
+  scheduler_.add(job);
+  return job;
+}
+
+bool Engine::wait(const JobState& job, std::optional<std::chrono::milliseconds> limit) {
+  auto lock = enter();
+  if (limit) return changed_.wait_for(lock, *limit, [&] { return job.ended; });
+  changed_.wait(lock, [&] { return job.ended; });
+  return true;
+}
+
+void Engine::wait_for_all() noexcept {
+  if (is_forked_child()) return;
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return scheduler_.idle(); });
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "yoke/runtime/detail/driver.hpp"
+#include "yoke/runtime/detail/scheduler.hpp"
+#include "yoke/runtime/options.hpp"
+
+namespace yoke::detail {
+
+/// What a Runtime, its Buffers and its Jobs share: StarPU, the drivers, and the lock around the scheduler.
+///
+/// StarPU's callbacks never take the lock. They set a flag and ring a driver, so StarPU may be called under it.
+class Engine {
+ public:
+  static std::shared_ptr<Engine> start(const RuntimeOptions& options);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  const Machine& machine() const { return machine_; }
+  const std::vector<Worker>& workers() const { return workers_; }
+  double busy_seconds();
+
+  std::shared_ptr<Storage> make_storage(std::size_t bytes, void* wrapped);
+  void bring_to_host(const std::shared_ptr<Storage>& storage, Access access);
+  void close(const std::shared_ptr<Storage>& storage) noexcept;
+
+  std::shared_ptr<JobState> submit(Launch launch, std::shared_ptr<Partitioner> partitioner);
+  bool wait(const JobState& job, std::optional<std::chrono::milliseconds> limit);
+  void wait_for_all() noexcept;
+
+  /// For drivers: accounts for the driver's finished chunks, and gives it new ones.
+  Driver::Next attend(Driver& driver);
+
+  /// For drivers: gives up after a fault that StarPU cannot recover from. Every job fails, now and later.
+  void abandon(const std::string& reason);
+
+ private:
+  explicit Engine(const RuntimeOptions& options);
+  ~Engine() = default;
+  void start_drivers(std::size_t cpus, const std::vector<DeviceInfo>& devices);
+  void stop_drivers();
+  std::unique_lock<std::mutex> enter();
+  void take_host_turn(std::unique_lock<std::mutex>& lock, const std::shared_ptr<Storage>& storage, Access access);
+
+  Machine machine_;
+  std::vector<Worker> workers_;
+  std::unique_ptr<StarpuSession> session_;
+  std::vector<std::unique_ptr<Driver>> drivers_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;  // a job started or ended, or a driver stopped
+  Scheduler scheduler_;
+  bool stopping_ = false;
+  std::size_t stopped_ = 0;
+  std::optional<std::string> abandoned_;
+  std::shared_ptr<Wakeup> host_wakeup_ = std::make_shared<Wakeup>();
+  std::vector<std::shared_ptr<Storage>> stranded_;  // buffers that a lost device might still write
+};
+
+}  // namespace yoke::detail

@@ -1,0 +1,46 @@
+#include <cuda_runtime_api.h>
+#include <fmt/format.h>
+#include <nvrtc.h>
+
+#include <memory>
+
+#include "yoke/runtime/detail/shared_library.hpp"
+#include "yoke/runtime/device.hpp"
+
+namespace yoke {
+
+bool built_with_cuda() { return true; }
+
+CudaBinary compile_for_cuda(const Kernel& kernel, int architecture) {
+  static const std::string file = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
+  static const detail::SharedLibrary nvrtc({file, YOKE_CUDA_LIBRARY_DIR "/" + file});
+  const auto check = [](nvrtcResult status, const std::string& what) {
+    if (status == NVRTC_SUCCESS) return;
+    throw std::runtime_error(fmt::format("{} ({})", what, YOKE_FIND(nvrtc, nvrtcGetErrorString)(status)));
+  };
+
+  nvrtcProgram program = nullptr;
+  check(YOKE_FIND(nvrtc, nvrtcCreateProgram)(&program, kernel.text.c_str(), kernel.name.c_str(), 0, nullptr, nullptr),
+        "nvrtcCreateProgram failed");
+  const std::shared_ptr<nvrtcProgram> owner(&program, YOKE_FIND(nvrtc, nvrtcDestroyProgram));
+
+  // Machine code and not PTX, which a driver older than the toolkit would refuse. Contraction is off so that
+  // floating-point results match the other workers'.
+  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+  const std::array options{target.c_str(), "--fmad=false", "--ptxas-options=-v"};
+  const nvrtcResult status = YOKE_FIND(nvrtc, nvrtcCompileProgram)(program, options.size(), options.data());
+
+  CudaBinary binary;
+  std::size_t size = 0;
+  check(YOKE_FIND(nvrtc, nvrtcGetProgramLogSize)(program, &size), "nvrtcGetProgramLogSize failed");
+  binary.log.resize(size - 1);  // the size counts the final NUL
+  check(YOKE_FIND(nvrtc, nvrtcGetProgramLog)(program, binary.log.data()), "nvrtcGetProgramLog failed");
+  check(status, fmt::format("kernel '{}' does not build for sm_{}:\n{}", kernel.name, architecture, binary.log));
+
+  check(YOKE_FIND(nvrtc, nvrtcGetCUBINSize)(program, &size), "nvrtcGetCUBINSize failed");
+  binary.cubin.resize(size);
+  check(YOKE_FIND(nvrtc, nvrtcGetCUBIN)(program, binary.cubin.data()), "nvrtcGetCUBIN failed");
+  return binary;
+}
+
+}  // namespace yoke

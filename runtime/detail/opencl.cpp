@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+#include <starpu.h>
+
+#include <atomic>
+#include <list>
+#include <unordered_map>
+
+#include "yoke/runtime/detail/backend.hpp"
+#include "yoke/runtime/detail/opencl_api.hpp"
+#include "yoke/runtime/phase_timer.hpp"
+
+namespace yoke::detail {
+namespace {
+
+class OpenClBackend : public Backend {
+ public:
+  OpenClBackend(const Worker& worker, int number) : Backend(worker) {
+    starpu_opencl_get_device(number, &device_);
+    starpu_opencl_get_context(number, &context_);
+    starpu_opencl_get_queue(number, &queue_);
+  }
+
+  cl_command_queue opencl_queue() const override { return queue_; }
+
+  void when_drained(std::function<void()> done) override {
+    cl_event marker = nullptr;
+    check_opencl(clEnqueueMarkerWithWaitList(queue_, 0, nullptr, &marker), "clEnqueueMarkerWithWaitList");
+    watched_.emplace_back(marker, clReleaseEvent);
+    const auto call = [](cl_event /*event*/, cl_int /*status*/, void* data) {
+      (*std::unique_ptr<std::function<void()>>(static_cast<std::function<void()>*>(data)))();
+    };
+    check_opencl(clSetEventCallback(marker, CL_COMPLETE, call, new std::function(std::move(done))),
+                 "clSetEventCallback");
+    check_opencl(clFlush(queue_), "clFlush");
+  }
+
+  std::string fault() override {
+    while (!watched_.empty()) {
+      cl_int status = CL_QUEUED;
+      const cl_int asked =
+          clGetEventInfo(watched_.front().get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+      if (asked != CL_SUCCESS) status = asked;
+      if (status < 0) return "a kernel failed while it ran: " + opencl_error_name(status);
+      if (status != CL_COMPLETE) break;
+      watched_.pop_front();
+    }
+    return "";
+  }
+
+  // OpenCL cannot pin given memory, but a mapped buffer that the driver allocates on the host is pinned.
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) const override {
+    const bool discrete = device_property<cl_bool>(device_, CL_DEVICE_HOST_UNIFIED_MEMORY) == 0;
+    if (!discrete || bytes > worker().max_allocation_bytes) return nullptr;
+    const std::shared_ptr<_cl_command_queue> queue(clCreateCommandQueue(context_, device_, 0, nullptr),
+                                                   clReleaseCommandQueue);
+    const std::shared_ptr<_cl_mem> buffer(clCreateBuffer(context_, CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, nullptr),
+                                          clReleaseMemObject);
+    if (!queue || !buffer) return nullptr;
+    void* memory = clEnqueueMapBuffer(queue.get(), buffer.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
+                                      nullptr, nullptr, nullptr);
+    if (memory == nullptr) return nullptr;
+    return {memory, [queue, buffer](void* mapped) {
+              clEnqueueUnmapMemObject(queue.get(), buffer.get(), mapped, 0, nullptr, nullptr);
+              clFinish(queue.get());
+            }};
+  }
+
+ private:
+  void enqueue(const Kernel& kernel, Grid grid, std::span<const Value> arguments) override {
+    cl_kernel function = compiled(kernel);
+    cl_uint expected = 0;
+    clGetKernelInfo(function, CL_KERNEL_NUM_ARGS, sizeof expected, &expected, nullptr);
+    if (expected != arguments.size()) {
+      throw std::runtime_error(
+          fmt::format("kernel '{}' takes {} arguments, and was given {}", kernel.name, expected, arguments.size()));
+    }
+    for (cl_uint i = 0; i < arguments.size(); ++i) {
+      const cl_int status = clSetKernelArg(function, i, arguments[i].bytes, arguments[i].address);
+      if (status != CL_SUCCESS) check_opencl(status, fmt::format("clSetKernelArg({}, {})", kernel.name, i));
+    }
+    const std::size_t threads = grid.groups * grid.group_size;
+    cl_event event = nullptr;
+    check_opencl(clEnqueueNDRangeKernel(queue_, function, 1, nullptr, &threads, &grid.group_size, 0, nullptr, &event),
+                 "clEnqueueNDRangeKernel(" + kernel.name + ")");
+    watched_.emplace_back(event, clReleaseEvent);
+  }
+
+  void* reserve_scratch(std::size_t bytes) override {
+    if (bytes > scratch_bytes_) {
+      cl_int status = CL_SUCCESS;
+      scratch_bytes_ = 0;
+      scratch_.reset(clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes, nullptr, &status));
+      check_opencl(status, fmt::format("clCreateBuffer({} bytes of scratch)", bytes));
+      scratch_bytes_ = bytes;
+    }
+    return scratch_.get();
+  }
+
+  // OpenCL drivers keep their own caches on disk.
+  cl_kernel compiled(const Kernel& kernel) {
+    const std::string key = kernel.name + '\n' + kernel.text;
+    if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second.get();
+
+    const auto start = std::chrono::steady_clock::now();
+    cl_int status = CL_SUCCESS;
+    const char* text = kernel.text.c_str();
+    const Owned<cl_program> program(clCreateProgramWithSource(context_, 1, &text, nullptr, &status), clReleaseProgram);
+    check_opencl(status, "clCreateProgramWithSource");
+    if (clBuildProgram(program.get(), 1, &device_, "-cl-std=CL1.2", nullptr, nullptr) != CL_SUCCESS) {
+      throw std::runtime_error(
+          fmt::format("kernel '{}' does not build:\n{}", kernel.name,
+                      query_text(clGetProgramBuildInfo, program.get(), device_, CL_PROGRAM_BUILD_LOG)));
+    }
+    Owned<cl_kernel> function(clCreateKernel(program.get(), kernel.name.c_str(), &status), clReleaseKernel);
+    check_opencl(status, "clCreateKernel(" + kernel.name + ")");
+    compile_seconds += seconds_since(start);
+    return kernels_.emplace(key, std::move(function)).first->second.get();
+  }
+
+  cl_device_id device_ = nullptr;
+  cl_context context_ = nullptr;
+  cl_command_queue queue_ = nullptr;
+  std::unordered_map<std::string, Owned<cl_kernel>> kernels_;
+  std::list<Owned<cl_event>> watched_;  // queued commands, oldest first
+  Owned<cl_mem> scratch_{nullptr, clReleaseMemObject};
+  std::size_t scratch_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_opencl_backend(const Worker& worker, unsigned number) {
+  return std::make_unique<OpenClBackend>(worker, static_cast<int>(number));
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,41 @@
+// Small helpers over the OpenCL C API.
+#pragma once
+
+#include <CL/cl.h>
+
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace yoke::detail {
+
+/// Every device, in the order that StarPU finds them, so that one number serves both.
+std::vector<cl_device_id> opencl_devices();
+
+std::string opencl_error_name(cl_int status);
+
+/// Throws std::runtime_error naming the call unless it succeeded.
+void check_opencl(cl_int status, const std::string& call);
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int (*)(Handle)>;
+
+/// Zero when the device does not know the property.
+template <class T>
+T device_property(cl_device_id device, cl_device_info property) {
+  T value{};
+  return clGetDeviceInfo(device, property, sizeof value, &value, nullptr) == CL_SUCCESS ? value : T{};
+}
+
+/// The text from one of the clGet...Info calls.
+template <class Query, class... Arguments>
+std::string query_text(Query query, Arguments... arguments) {
+  std::size_t size = 0;
+  if (query(arguments..., 0, nullptr, &size) != CL_SUCCESS) return "";
+  std::string text(size, '\0');
+  query(arguments..., size, text.data(), nullptr);
+  return text.substr(0, text.find('\0'));
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+
+#include "yoke/runtime/detail/driver.hpp"
+#include "yoke/runtime/detail/job_order.hpp"
+
+namespace yoke::detail {
+
+/// Takes jobs from submission to their end, and hands their chunks to the drivers that ask. Every call is made under
+/// the engine's mutex.
+class Scheduler {
+ public:
+  /// `changed` is notified when a job ends, and when the host's turn at a buffer starts.
+  Scheduler(const std::vector<std::unique_ptr<Driver>>& drivers, std::condition_variable& changed, bool timeline)
+      : drivers_(drivers), changed_(changed), timeline_(timeline) {}
+
+  void add(const std::shared_ptr<JobState>& job);
+
+  /// Ends a job, and starts those that were waiting only for it.
+  void end(const std::shared_ptr<JobState>& job);
+
+  /// True if the driver must keep stepping StarPU.
+  bool attend(Driver& driver);
+
+  /// Wakes the devices whose memory nodes are in `nodes`, so that they send what others have asked for.
+  void ring_devices(std::uint64_t nodes = ~std::uint64_t{0}) const;
+
+  /// Ends every job with this error. The drivers must have stopped.
+  void fail_all(const std::string& reason);
+
+  bool idle() const { return running_.empty(); }
+  double busy_seconds() const;
+
+ private:
+  double now() const;
+  bool start(const std::shared_ptr<JobState>& job);
+  void conclude(JobState& job);
+  void account(Driver& driver, Chunk& chunk);
+  bool deal(const std::shared_ptr<JobState>& job, Driver& driver);
+  void end_if_over(const std::shared_ptr<JobState>& job);
+
+  const std::vector<std::unique_ptr<Driver>>& drivers_;
+  std::condition_variable& changed_;
+  bool timeline_;
+  std::chrono::steady_clock::time_point epoch_ = std::chrono::steady_clock::now();
+  JobOrder order_;
+  std::list<std::shared_ptr<JobState>> running_;  // oldest first
+  std::optional<std::string> fatal_;
+  double busy_since_ = 0;
+  double busy_before_ = 0;
+};
+
+}  // namespace yoke::detail

@@ -1,0 +1,84 @@
+#include "yoke/runtime/detail/selection.hpp"
+
+#include <fmt/format.h>
+#include <starpu.h>
+
+#include <algorithm>
+#include <charconv>
+#include <sstream>
+
+namespace yoke::detail {
+
+Selection::Selection(const RuntimeOptions& options) : automatic_(options.devices == "auto"), cpus_(options.cpus) {
+  cpu_ = automatic_;
+  std::istringstream list(options.devices + ",");
+  for (std::string name; !automatic_ && std::getline(list >> std::ws, name, ',');) add(name);
+  if (cpus_ > STARPU_MAXCPUS) {
+    throw std::invalid_argument(fmt::format("{} CPU workers are too many; the limit is {}", cpus_, STARPU_MAXCPUS));
+  }
+}
+
+void Selection::add(const std::string& name) {
+  if (name == "cpu") {
+    cpu_ = true;
+    return;
+  }
+  for (const WorkerKind kind : {WorkerKind::opencl, WorkerKind::cuda}) {
+    if (name == to_string(kind)) return wanted_.push_back({kind, std::nullopt});
+    if (!name.starts_with(fmt::format("{}:", to_string(kind)))) continue;
+    const std::string_view digits = std::string_view(name).substr(name.find(':') + 1);
+    unsigned number = 0;
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+    if (error == std::errc{} && end == digits.end()) return wanted_.push_back({kind, number});
+  }
+  throw std::invalid_argument(fmt::format(
+      "unknown device '{}'; give auto alone, or a list of cpu, opencl[:INDEX] and cuda[:INDEX], such as cpu,cuda:1",
+      name));
+}
+
+std::size_t Selection::cpu_workers(const Machine& machine) const {
+  if (!cpu_) return 0;
+  return cpus_ != 0 ? cpus_ : std::min<std::size_t>(machine.usable_cores(), STARPU_MAXCPUS);
+}
+
+std::vector<DeviceInfo> Selection::devices(const Machine& machine) const {
+  const auto matches = [](const Wanted& wanted, const DeviceInfo& device) {
+    return device.worker.kind == wanted.kind && wanted.number.value_or(device.number) == device.number;
+  };
+  for (const Wanted& wanted : wanted_) {
+    std::string reason = wanted.kind == WorkerKind::cuda ? machine.no_cuda : machine.no_opencl;
+    if (reason.empty()) reason = "there is no device with that index; `yoke devices` lists them";
+    for (const DeviceInfo& device : machine.devices) {
+      if (matches(wanted, device) && !reason.empty()) reason = device.unusable;
+    }
+    if (reason.empty()) continue;
+    throw std::runtime_error(fmt::format("device {}{} was requested, but {}", to_string(wanted.kind),
+                                         wanted.number ? fmt::format(":{}", *wanted.number) : "", reason));
+  }
+
+  std::vector<DeviceInfo> chosen;
+  for (const DeviceInfo& device : machine.devices) {
+    const bool named = std::ranges::any_of(wanted_, [&](const Wanted& wanted) { return matches(wanted, device); });
+    if (device.unusable.empty() && (automatic_ ? device.not_in_auto.empty() : named)) chosen.push_back(device);
+  }
+  return chosen;
+}
+
+void mark_automatic_choice(std::vector<DeviceInfo>& devices) {
+  for (DeviceInfo& device : devices) {
+    if (device.worker.is_host_cpu) device.not_in_auto = "it is the CPU itself";
+    for (const DeviceInfo& other : devices) {
+      if (&other == &device || !other.unusable.empty() || !other.not_in_auto.empty()) continue;
+      // CUDA is the faster way to a card. Older drivers give no UUID through OpenCL, so there the model must do.
+      const bool by_cuda = other.worker.kind == WorkerKind::cuda && device.worker.kind == WorkerKind::opencl;
+      const bool earlier = other.worker.kind == device.worker.kind && other.number < device.number;
+      const bool same = device.uuid.empty() ? by_cuda && other.worker.model == device.worker.model
+                                            : (by_cuda || earlier) && other.uuid == device.uuid;
+      if (same && device.worker.kind == WorkerKind::opencl) {
+        device.not_in_auto = "it is the same card as " + other.worker.name;
+      }
+    }
+  }
+}
+
+}  // namespace yoke::detail

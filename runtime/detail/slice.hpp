@@ -1,0 +1,40 @@
+// A StarPU data interface for a run of bytes. Unlike StarPU's vector, it counts copies and failed allocations.
+#pragma once
+
+#include <starpu.h>
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <vector>
+
+#include "yoke/runtime/launch.hpp"
+
+namespace yoke::detail {
+
+inline starpu_data_access_mode starpu_mode(Access access) {
+  if (access == Access::read) return STARPU_R;
+  return access == Access::write ? STARPU_W : STARPU_RW;
+}
+
+/// Bytes copied to and from each memory node.
+struct Traffic {
+  std::array<std::atomic<std::size_t>, STARPU_MAXNODES> in{};
+  std::array<std::atomic<std::size_t>, STARPU_MAXNODES> out{};
+};
+
+/// `traffic` must live as long as the handle can be copied.
+starpu_data_handle_t register_slice(void* host, std::size_t bytes, Traffic& traffic);
+
+/// What a task's buffer holds on the worker that runs it.
+Memory slice_memory(void* interface);
+
+/// True from a failed allocation on this node until one succeeds. StarPU evicts and tries again without end.
+bool allocation_is_failing(unsigned node);
+
+/// Without blocking, takes the handles on the host in this mode, after their earlier tasks; later tasks wait until all
+/// have arrived. Then `done` is called, on any thread and perhaps at once.
+void gather_on_host(std::vector<starpu_data_handle_t> handles, starpu_data_access_mode mode,
+                    std::function<void()> done);
+
+}  // namespace yoke::detail

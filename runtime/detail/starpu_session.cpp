@@ -1,0 +1,150 @@
+#include "yoke/runtime/detail/starpu_session.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <set>
+
+#include "yoke/runtime/detail/cache.hpp"
+#include "yoke/runtime/detail/opencl_api.hpp"
+
+namespace yoke::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The directory where StarPU keeps its measurements of the bus. It aborts on a file that is damaged or half written,
+/// so starts take turns, and files that do not match the checksum of the last good start are thrown away.
+class CalibrationDirectory {
+ public:
+  explicit CalibrationDirectory(const Machine& machine) {
+    // StarPU measures again whenever the hardware differs from its files, so each configuration gets its own.
+    std::array<char, 256> host{};
+    gethostname(host.data(), host.size() - 1);
+    std::string key = fmt::format("{} {} {} {}.{}", host.data(), machine.total_cores, machine.numa_nodes,
+                                  STARPU_MINOR_VERSION, STARPU_RELEASE_VERSION);
+    key += machine.no_cuda;
+    for (const DeviceInfo& device : machine.devices) key += device.worker.model + device.uuid;
+    path_ = cache_directory() / "starpu" / digest(key).substr(0, 16);
+    fs::create_directories(path_.parent_path());
+
+    lock_ = open((path_.string() + ".lock").c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0666);
+    if (lock_ >= 0) flock(lock_, LOCK_EX);
+    if (load_cached(checksum_path()) != checksum()) fs::remove_all(path_);
+  }
+  CalibrationDirectory(const CalibrationDirectory&) = delete;
+  CalibrationDirectory& operator=(const CalibrationDirectory&) = delete;
+  ~CalibrationDirectory() {
+    if (lock_ >= 0) close(lock_);
+  }
+
+  const fs::path& path() const { return path_; }
+
+  void mark_good() const {
+    const std::string sum = checksum();
+    if (load_cached(checksum_path()) != sum) store_cached(checksum_path(), sum);
+  }
+
+ private:
+  fs::path checksum_path() const { return path_.string() + ".sum"; }
+
+  std::string checksum() const {
+    std::error_code missing;
+    const std::set<fs::path> files(fs::directory_iterator(path_ / "bus", missing), fs::directory_iterator{});
+    std::string contents;
+    for (const fs::path& file : files) contents += file.filename().string() + read_file(file).value_or("");
+    return digest(contents);
+  }
+
+  fs::path path_;
+  int lock_ = -1;
+};
+
+void set_starpu_environment(ScopedEnvironment& environment, const fs::path& directory, std::size_t device_memory_mib) {
+  // Variables left over from other StarPU programs would override the options, and some (STARPU_ENABLE_MAP) abort.
+  for (const std::string& name : environment_names()) {
+    if (name.starts_with("STARPU_")) environment.set(name, std::nullopt);
+  }
+  environment.set("STARPU_PERF_MODEL_DIR", directory);
+  environment.set("STARPU_HOME", directory);
+  environment.set("XDG_CACHE_HOME", cache_directory());  // StarPU prefers it to STARPU_HOME
+  environment.set("STARPU_SILENT", "1");
+  environment.set("STARPU_OPENCL_ON_CPUS", "1");
+  environment.set("STARPU_CUDA_THREAD_PER_DEV", "1");
+  // StarPU's own binding leaves a mask that has gaps, so the drivers bind themselves.
+  environment.set("STARPU_WORKERS_NOBIND", "1");
+  environment.set("STARPU_WORKERS_GETBIND", "0");
+  if (device_memory_mib != 0) {
+    environment.set("STARPU_LIMIT_OPENCL_MEM", std::to_string(device_memory_mib));
+    environment.set("STARPU_LIMIT_CUDA_MEM", std::to_string(device_memory_mib));
+  }
+}
+
+starpu_worker_archtype starpu_type(WorkerKind kind) {
+  if (kind == WorkerKind::cpu) return STARPU_CPU_WORKER;
+  return kind == WorkerKind::opencl ? STARPU_OPENCL_WORKER : STARPU_CUDA_WORKER;
+}
+
+StarpuWorker make_worker(WorkerKind kind, unsigned number) {
+  StarpuWorker worker;
+  worker.number = number;
+  worker.driver.type = starpu_type(kind);
+  if (kind == WorkerKind::cpu) worker.driver.id.cpu_id = number;
+  if (kind == WorkerKind::cuda) worker.driver.id.cuda_id = number;
+  if (kind == WorkerKind::opencl) worker.driver.id.opencl_id = opencl_devices().at(number);
+  return worker;
+}
+
+}  // namespace
+
+StarpuSession::StarpuSession(const Machine& machine, std::size_t cpus, const std::vector<DeviceInfo>& devices,
+                             std::size_t device_memory_mib, ScopedEnvironment& environment) {
+  if (starpu_is_initialized() != 0) throw std::runtime_error("StarPU is already in use in this process");
+  const CalibrationDirectory calibration(machine);
+  set_starpu_environment(environment, calibration.path(), device_memory_mib);
+
+  starpu_conf conf{};
+  starpu_conf_init(&conf);
+  starpu_conf_noworker(&conf);
+  conf.sched_policy_name = "eager";  // unused while every task names its worker
+  conf.catch_signals = 0;
+  conf.ncpus = static_cast<int>(cpus);
+  conf.use_explicit_workers_opencl_gpuid = 1;
+  conf.use_explicit_workers_cuda_gpuid = 1;
+  for (unsigned number = 0; number < cpus; ++number) workers_.push_back(make_worker(WorkerKind::cpu, number));
+  for (const DeviceInfo& device : devices) {
+    if (device.worker.kind == WorkerKind::cuda) conf.workers_cuda_gpuid[conf.ncuda++] = device.number;
+    if (device.worker.kind == WorkerKind::opencl) conf.workers_opencl_gpuid[conf.nopencl++] = device.number;
+    workers_.push_back(make_worker(device.worker.kind, device.number));
+  }
+  std::vector<starpu_driver> drivers;
+  drivers.reserve(workers_.size());
+  for (const StarpuWorker& worker : workers_) drivers.push_back(worker.driver);
+  conf.not_launched_drivers = drivers.data();
+  conf.n_not_launched_drivers = static_cast<unsigned>(drivers.size());
+
+  if (const int status = starpu_init(&conf); status != 0) {
+    throw std::runtime_error(std::string("starpu_init failed: ") + std::strerror(-status));
+  }
+  calibration.mark_good();
+
+  for (StarpuWorker& worker : workers_) {
+    worker.id = starpu_worker_get_by_devid(worker.driver.type, static_cast<int>(worker.number));
+    if (worker.id < 0) {
+      const std::string kind = starpu_worker_get_type_as_string(worker.driver.type);
+      starpu_shutdown();
+      throw std::runtime_error(fmt::format(
+          "StarPU did not start {} device {}; unless built by scripts/starpu, it cannot use an OpenCL device and a "
+          "CUDA device that have the same index",
+          kind, worker.number));
+    }
+    worker.memory_node = starpu_worker_get_memory_node(static_cast<unsigned>(worker.id));
+  }
+}
+
+StarpuSession::~StarpuSession() { starpu_shutdown(); }
+
+}  // namespace yoke::detail

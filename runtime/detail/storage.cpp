@@ -1,0 +1,86 @@
+#include "yoke/runtime/detail/storage.hpp"
+
+#include <cstdlib>
+#include <stdexcept>
+#include <utility>
+
+namespace yoke::detail {
+
+std::shared_ptr<Storage> Storage::allocate(std::size_t bytes) {
+  // calloc leaves a large block's pages untouched, so each lands on the NUMA node of the worker that first uses it.
+  constexpr std::size_t kAlignment = 64;
+  std::size_t space = bytes + kAlignment;
+  void* memory = std::calloc(space, 1);
+  if (memory == nullptr) throw std::runtime_error("not enough memory for " + std::to_string(bytes) + " bytes");
+  const std::shared_ptr<void> owner(memory, std::free);
+  return std::make_shared<Storage>(std::align(kAlignment, bytes, memory, space), bytes, owner, false);
+}
+
+std::shared_ptr<Segment> Storage::cut(Range bytes) {
+  auto segment = std::make_shared<Segment>(Segment{bytes, register_slice(host_ + bytes.begin, bytes.size(), traffic)});
+  segments_[bytes.end] = segment;
+  return segment;
+}
+
+void Storage::retire(const std::vector<std::shared_ptr<Segment>>& segments) {
+  for (const auto& segment : segments) {
+    starpu_data_unregister_submit(std::exchange(segment->handle, nullptr));
+    const auto entry = segments_.find(segment->bytes.end);
+    if (entry != segments_.end() && entry->second == segment) segments_.erase(entry);
+  }
+}
+
+std::shared_ptr<Segment> Storage::acquire(Range bytes, unsigned node, bool writes, std::uint64_t& senders,
+                                          const std::function<void()>& moved) {
+  std::vector<std::shared_ptr<Segment>> overlapped;
+  for (auto next = segments_.upper_bound(bytes.begin); next != segments_.end(); ++next) {
+    if (next->second->bytes.begin >= bytes.end) break;
+    overlapped.push_back(next->second);
+    senders |= next->second->device_nodes;
+  }
+
+  const bool matches = !overlapped.empty() && overlapped.front()->bytes == bytes;
+  std::shared_ptr<Segment> segment = matches ? overlapped.front() : cut(bytes);
+  if (!matches && !overlapped.empty()) {
+    // The new segments share memory with the old ones, so they are held until the old ones are home. What is left on
+    // either side becomes a segment too, to make its next user wait as well.
+    std::vector handles{segment->handle};
+    const Range before{overlapped.front()->bytes.begin, bytes.begin};
+    const Range after{bytes.end, overlapped.back()->bytes.end};
+    for (const Range rest : {before, after}) {
+      if (rest.begin < rest.end) handles.push_back(cut(rest)->handle);
+    }
+    for (const auto& old : overlapped) handles.push_back(old->handle);
+    gather_on_host(std::move(handles), STARPU_RW, moved);
+    retire(overlapped);
+  }
+
+  if (writes) segment->device_nodes = 0;
+  if (node != STARPU_MAIN_RAM) segment->device_nodes |= std::uint64_t{1} << node;
+  ++segment->users;
+  return segment;
+}
+
+void Storage::release(Segment& segment, bool at_home) {
+  if (--segment.users == 0 && at_home && segment.handle != nullptr) retire({segments_.at(segment.bytes.end)});
+}
+
+void Storage::bring_home(starpu_data_access_mode mode, std::function<void()> done) {
+  std::vector<std::shared_ptr<Segment>> all;
+  std::vector<starpu_data_handle_t> handles;
+  for (const auto& [end, segment] : segments_) {
+    all.push_back(segment);
+    handles.push_back(segment->handle);
+  }
+  gather_on_host(std::move(handles), mode, std::move(done));
+  if (mode != STARPU_R) retire(all);
+}
+
+Range Storage::resident(std::size_t offset, unsigned node) const {
+  const auto entry = segments_.upper_bound(offset);
+  if (entry == segments_.end()) return {};
+  const Segment& segment = *entry->second;
+  return segment.bytes.begin <= offset && (segment.device_nodes >> node & 1) != 0 ? segment.bytes : Range{};
+}
+
+}  // namespace yoke::detail

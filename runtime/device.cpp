@@ -1,0 +1,16 @@
+#include "yoke/runtime/device.hpp"
+
+#include <fmt/format.h>
+
+#include "embedded/dialect.hpp"
+
+namespace yoke {
+
+Kernel::Kernel(std::string entry_point, std::string_view source, const std::vector<Define>& defines)
+    : name(std::move(entry_point)) {
+  for (const Define& define : defines) text += fmt::format("#define {} {}\n", define.name, define.value);
+  // #line makes the compiler's messages count from the top of the caller's source.
+  text += fmt::format("{}\n#line 1\n{}\n", embedded::dialect, source);
+}
+
+}  // namespace yoke

@@ -1,0 +1,117 @@
+// What a codelet sees of an OpenCL or CUDA worker.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "yoke/partitioners/range.hpp"
+#include "yoke/partitioners/worker.hpp"
+
+// The types behind cudaStream_t and cl_command_queue, declared here so that neither header is needed.
+struct CUstream_st;
+struct _cl_command_queue;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+
+namespace yoke {
+
+/// Elements in a device's memory.
+template <class T>
+class DeviceSpan {
+ public:
+  DeviceSpan(void* address, std::size_t size) : address_(address), size_(size) {}
+
+  std::size_t size() const { return size_; }
+  /// On CUDA, the device pointer.
+  T* data() const { return static_cast<T*>(address_); }
+  /// On OpenCL, the cl_mem. The elements start at its offset 0.
+  void* const& handle() const { return address_; }
+
+ private:
+  void* address_;
+  std::size_t size_;
+};
+
+/// A kernel in the dialect of runtime/dialect.cl. Each device compiles it at first use.
+struct Kernel {
+  struct Define {
+    std::string_view name;
+    std::size_t value;
+  };
+
+  Kernel(std::string entry_point, std::string_view source, const std::vector<Define>& defines = {});
+
+  std::string name;
+  std::string text;  ///< the defines, the dialect and the source
+};
+
+struct Grid {
+  std::size_t groups = 0;
+  std::size_t group_size = 0;  ///< threads
+};
+
+/// Work given to a Device is queued, not waited for. The runtime notices when the queue has drained.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const Worker& worker() const = 0;
+
+  /// Arguments are DeviceSpans, and values of exactly the kernel's types. Throws std::runtime_error naming the call
+  /// that failed, with the compiler's log if the kernel does not build.
+  template <class... Arguments>
+  void launch(const Kernel& kernel, Grid grid, const Arguments&... arguments) {
+    const std::array<Value, sizeof...(Arguments)> values{value_of(arguments)...};
+    if (grid.groups != 0) enqueue(kernel, grid, values);
+  }
+
+  /// A grid of at least this many threads.
+  Grid grid_for(std::size_t threads) const {
+    const std::size_t group_size = worker().max_group_size < 128 ? worker().max_group_size : 128;
+    return {divide_up(threads, group_size), group_size};
+  }
+
+  /// Uninitialised working memory. A worker has one such area, which the next call reuses.
+  template <class T>
+  DeviceSpan<T> scratch(std::size_t count) {
+    return {reserve_scratch(count * sizeof(T)), count};
+  }
+
+  /// The worker's own stream or queue, for kernels and libraries that are launched directly; null on the other kind.
+  virtual CUstream_st* cuda_stream() const { return nullptr; }
+  virtual _cl_command_queue* opencl_queue() const { return nullptr; }
+
+ protected:
+  struct Value {
+    const void* address;
+    std::size_t bytes;
+  };
+
+  virtual void enqueue(const Kernel& kernel, Grid grid, std::span<const Value> arguments) = 0;
+  virtual void* reserve_scratch(std::size_t bytes) = 0;
+
+ private:
+  template <class T>
+  static Value value_of(const T& value) {
+    static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>, "pass plain values and DeviceSpans");
+    return {&value, sizeof(T)};
+  }
+  template <class T>
+  static Value value_of(const DeviceSpan<T>& span) {
+    return {static_cast<const void*>(&span.handle()), sizeof(void*)};
+  }
+};
+
+/// Compiles a kernel to machine code for a CUDA architecture (90 for sm_90), which needs no GPU. Throws
+/// std::runtime_error with the compiler's log, or when this build has no CUDA.
+struct CudaBinary {
+  std::string cubin;
+  std::string log;  ///< includes the assembler's count of registers and spills
+};
+CudaBinary compile_for_cuda(const Kernel& kernel, int architecture);
+
+bool built_with_cuda();
+
+}  // namespace yoke

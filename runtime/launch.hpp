@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "yoke/runtime/arguments.hpp"
+#include "yoke/runtime/device.hpp"
+
+namespace yoke {
+
+namespace detail {
+/// Where one buffer argument of a chunk lies, in the memory of the worker that runs it.
+struct Memory {
+  void* address = nullptr;
+  std::size_t bytes = 0;
+};
+using DeviceFunction = std::function<void(Device&, Range, std::span<const Memory>)>;
+}  // namespace detail
+
+/// A codelet bound to its arguments, ready for Runtime::run or Runtime::submit. Made by calling a Codelet.
+struct Launch {
+  std::string label;
+  std::vector<detail::Argument> arguments;
+  std::function<void(Range, std::span<const detail::Memory>)> cpu;
+  detail::DeviceFunction opencl;
+  detail::DeviceFunction cuda;
+  std::function<std::size_t(const Worker&)> min_chunk;
+  std::optional<std::size_t> items;
+  std::vector<std::string> workers;
+
+  /// Sets the number of items, which is needed when no buffer is split by item.
+  Launch over(std::size_t count) && {
+    items = count;
+    return std::move(*this);
+  }
+
+  /// Keeps the job to the named workers.
+  Launch on(std::vector<std::string> names) && {
+    workers = std::move(names);
+    return std::move(*this);
+  }
+};
+
+}  // namespace yoke

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "yoke/partitioners/worker.hpp"
+
+namespace yoke {
+
+struct DeviceInfo {
+  Worker worker;
+  unsigned number = 0;  ///< the index in "opencl:1" or "cuda:1"
+  std::string version;
+  std::string uuid;  ///< the same through OpenCL and CUDA; empty when the driver gives none
+  std::vector<std::string> capabilities;
+  std::string unusable;     ///< why it cannot be used, or empty
+  std::string not_in_auto;  ///< why "auto" leaves it out, or empty
+};
+
+/// What this job may use.
+struct Machine {
+  std::string cpu_model;
+  std::size_t packages = 0;
+  std::size_t numa_nodes = 0;
+  std::size_t total_cores = 0;
+  std::vector<std::vector<unsigned>> cores;  ///< the allowed hardware threads of each allowed core, by OS number
+  double cpu_quota = 0;                      ///< the cgroup's limit in cores, or 0 for none
+  std::vector<DeviceInfo> devices;
+  std::string no_opencl;  ///< why there is no OpenCL device, or empty
+  std::string no_cuda;    ///< why there is no CUDA device, or empty
+
+  /// The allowed cores, capped by the quota.
+  std::size_t usable_cores() const;
+};
+
+}  // namespace yoke

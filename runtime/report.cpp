@@ -1,0 +1,77 @@
+#include "yoke/runtime/report.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+namespace yoke {
+
+void Report::add_work(const Report& part) {
+  workers.resize(part.workers.size());
+  for (std::size_t i = 0; i < workers.size(); ++i) {
+    const WorkerReport& more = part.workers[i];
+    workers[i].worker = more.worker;
+    workers[i].items += more.items;
+    workers[i].chunks += more.chunks;
+    workers[i].busy_seconds += more.busy_seconds;
+    workers[i].bytes_in += more.bytes_in;
+    workers[i].bytes_out += more.bytes_out;
+  }
+  timeline.insert(timeline.end(), part.timeline.begin(), part.timeline.end());
+}
+
+nlohmann::ordered_json Report::to_json() const {
+  using Json = nlohmann::ordered_json;
+  Json list = Json::array();
+  for (const WorkerReport& share : workers) {
+    list.push_back({{"name", share.worker.name},
+                    {"kind", to_string(share.worker.kind)},
+                    {"model", share.worker.model},
+                    {"items", share.items},
+                    {"chunks", share.chunks},
+                    {"busy_seconds", share.busy_seconds},
+                    {"bytes_in", share.bytes_in},
+                    {"bytes_out", share.bytes_out}});
+  }
+  return {{"schema", 1},
+          {"workload", workload},
+          {"items", items},
+          {"seconds", seconds},
+          {"verified", verified ? Json(*verified) : Json()},
+          {"partitioner", partitioner},
+          {"memory", "explicit"},
+          {"phases", phases},
+          {"workers", list},
+          {"result", result}};
+}
+
+std::string Report::summary() const {
+  std::string text = fmt::format("{}: {} item{} in {:.3f} s, partitioner {}", workload, items, items == 1 ? "" : "s",
+                                 seconds, partitioner);
+  if (verified) text += *verified ? ", verified" : ", VERIFICATION FAILED";
+  text += '\n';
+
+  // More CPU workers than this would push the devices off the screen, so they share a line.
+  constexpr std::size_t kMostCpuLines = 8;
+  std::vector<WorkerReport> lines;
+  const bool crowded = workers.size() > kMostCpuLines && !workers[kMostCpuLines].worker.is_device();
+  for (const WorkerReport& share : workers) {
+    if (!crowded || share.worker.is_device() || lines.empty()) {
+      lines.push_back(share);
+      continue;
+    }
+    lines[0].worker.name = fmt::format("cpu0-{}", share.worker.index);
+    lines[0].items += share.items;
+    lines[0].chunks += share.chunks;
+    lines[0].busy_seconds += share.busy_seconds;
+  }
+  for (const WorkerReport& line : lines) {
+    const double percent = items == 0 ? 0 : 100.0 * static_cast<double>(line.items) / static_cast<double>(items);
+    text += fmt::format("  {:<8} {:5.1f}% {:>9} items {:>5} chunks {:8.3f} s busy  {}{}\n", line.worker.name, percent,
+                        line.items, line.chunks, line.busy_seconds, line.worker.model,
+                        line.worker.is_host_cpu ? " (this OpenCL device is the CPU)" : "");
+  }
+  return text;
+}
+
+}  // namespace yoke

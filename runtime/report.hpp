@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "yoke/partitioners/range.hpp"
+#include "yoke/partitioners/worker.hpp"
+
+namespace yoke {
+
+struct WorkerReport {
+  Worker worker;
+  std::size_t items = 0;
+  std::size_t chunks = 0;
+  double busy_seconds = 0;
+  std::size_t bytes_in = 0;   ///< host to device
+  std::size_t bytes_out = 0;  ///< device to host
+};
+
+/// One chunk. Times are seconds since the runtime started.
+struct ChunkReport {
+  std::string worker;
+  Range range;
+  double start = 0;
+  double end = 0;
+};
+
+/// Who did what, and when.
+struct Report {
+  std::string workload;
+  std::size_t items = 0;
+  double seconds = 0;            ///< end to end
+  std::optional<bool> verified;  ///< empty where nothing was checked
+  std::string partitioner;
+  std::map<std::string, double> phases;  ///< exclusive wall time; "compute" includes transfers
+  std::vector<WorkerReport> workers;     ///< every worker of the runtime, in its order
+  std::vector<ChunkReport> timeline;     ///< only with RuntimeOptions::timeline
+  std::map<std::string, double> result;  ///< a workload's own figures
+
+  /// Adds the workers' figures and the timeline of another run on the same runtime.
+  void add_work(const Report& part);
+
+  /// The form that `--report` writes, schema 1.
+  nlohmann::ordered_json to_json() const;
+
+  /// A few lines for a person: the time, and each worker's share.
+  std::string summary() const;
+};
+
+}  // namespace yoke

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <chrono>
+#include <concepts>
+#include <memory>
+
+#include "yoke/partitioners/adaptive.hpp"
+#include "yoke/runtime/launch.hpp"
+#include "yoke/runtime/machine.hpp"
+#include "yoke/runtime/options.hpp"
+#include "yoke/runtime/report.hpp"
+
+namespace yoke {
+
+namespace detail {
+struct JobState;
+}
+
+/// A launch that was submitted. Dropping it does not stop the job.
+class Job {
+ public:
+  Job(std::shared_ptr<detail::Engine> engine, std::shared_ptr<detail::JobState> state)
+      : engine_(std::move(engine)), state_(std::move(state)) {}
+
+  /// Throws std::runtime_error if the job failed, or one whose results it reads.
+  Report wait() const;
+  /// True when the job has ended, well or not.
+  bool wait_for(std::chrono::milliseconds limit) const;
+  std::size_t items_done() const;
+
+ private:
+  std::shared_ptr<detail::Engine> engine_;
+  std::shared_ptr<detail::JobState> state_;
+};
+
+/// Runs jobs on the CPU cores and devices that this process may use. Any thread may call it, except from inside a
+/// codelet or a partitioner. A process has one at a time, and none after a fork() that follows its first.
+///
+/// Throughout yoke, std::invalid_argument means bad arguments or input, and std::runtime_error a run that failed.
+class Runtime {
+ public:
+  /// Changes environment variables while it starts, so no other thread may read or set them meanwhile.
+  explicit Runtime(const RuntimeOptions& options = {});
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  /// Waits for submitted jobs. The workers stop when the last Buffer and Job are gone too.
+  ~Runtime();
+
+  /// CPU workers first, then devices.
+  const std::vector<Worker>& workers() const;
+  const Machine& machine() const;
+
+  /// A buffer of zeros.
+  template <class T>
+  Buffer<T> buffer(std::size_t size) {
+    return Buffer<T>({engine_, size, sizeof(T), nullptr});
+  }
+
+  /// A buffer over the caller's memory, which must outlive it and is not copied. Touch the memory only after
+  /// Buffer::read() or write(), or once the buffer is destroyed.
+  template <class T>
+  Buffer<T> wrap(std::span<T> memory) {
+    return Buffer<T>({engine_, memory.size(), sizeof(T), memory.data()});
+  }
+
+  /// Starts a job without waiting. It runs after earlier jobs that write what it uses, read what it writes, or have
+  /// the same partitioner object.
+  Job submit(Launch launch, std::shared_ptr<Partitioner> partitioner);
+
+  /// A temporary partitioner is kept by the job; a named one must outlive it.
+  template <class Policy = Adaptive>
+    requires std::derived_from<std::remove_cvref_t<Policy>, Partitioner>
+  Job submit(Launch launch, Policy&& partitioner = {}) {
+    if constexpr (std::is_lvalue_reference_v<Policy>) {
+      return submit(std::move(launch), std::shared_ptr<Partitioner>(std::shared_ptr<void>(), &partitioner));
+    } else {
+      return submit(std::move(launch), std::make_shared<Policy>(std::forward<Policy>(partitioner)));
+    }
+  }
+
+  /// Submits and waits.
+  template <class Policy = Adaptive>
+  Report run(Launch launch, Policy&& partitioner = {}) {
+    return submit(std::move(launch), std::forward<Policy>(partitioner)).wait();
+  }
+
+  /// Splits host-side work, such as parsing or checking, among the job's own cores, and waits for it.
+  void parallel_for(std::size_t items, const std::function<void(Range)>& body);
+
+  /// The wall time so far during which some job was running.
+  double busy_seconds() const;
+
+  /// A report of no work, to which the jobs of a larger task can be added.
+  Report empty_report() const;
+
+ private:
+  struct HostThreads;
+  std::shared_ptr<detail::Engine> engine_;
+  std::unique_ptr<HostThreads> host_threads_;
+};
+
+}  // namespace yoke

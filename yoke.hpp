@@ -1,0 +1,10 @@
+// The one include for a program with its own codelets or partitioners.
+#pragma once
+
+#include "yoke/partitioners/adaptive.hpp"
+#include "yoke/partitioners/dynamic.hpp"
+#include "yoke/partitioners/registry.hpp"
+#include "yoke/partitioners/static.hpp"
+#include "yoke/runtime/codelet.hpp"
+#include "yoke/runtime/item_kernel.hpp"
+#include "yoke/runtime/runtime.hpp"
