@@ -1,0 +1,67 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "yoke/cli/session.hpp"
+
+namespace yoke::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string as_table(const Json& rows) {
+  std::vector<std::string> lines(rows.size() + 1);
+  for (const auto& column : rows.front().items()) {
+    std::vector<std::string> cells{column.key()};
+    std::size_t width = cells[0].size();
+    for (const Json& row : rows) {
+      const Json& value = row.at(column.key());
+      if (value.is_number_float()) {
+        cells.push_back(fmt::format("{:.2f}", value.get<double>()));
+      } else {
+        cells.push_back(value.is_string() ? value.get<std::string>() : value.dump());
+      }
+      width = std::max(width, cells.back().size());
+    }
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      lines[i] += column.value().is_string() ? fmt::format("  {:<{}}", cells[i], width)
+                                             : fmt::format("  {:>{}}", cells[i], width);
+    }
+  }
+  std::string text;
+  for (const std::string& line : lines) text.append(line, 2).push_back('\n');
+  return text;
+}
+
+}  // namespace
+
+int bench_command(const ComputeArguments& compute, const WorkloadArguments& arguments,
+                  const std::string& command_line) {
+  std::vector<const Workload*> chosen(workloads().begin(), workloads().end());
+  if (!arguments.workload.empty()) chosen = {&find_workload(arguments.workload)};
+  const std::size_t rounds = parse_count(arguments.rounds, "--rounds", 1, 1000);
+  ComputeSession session(compute);
+  const RunRequest request = session.request(arguments);
+  Runtime& runtime = session.runtime();
+
+  Json all{{"schema", 1}, {"command", command_line}, {"version", YOKE_VERSION}, {"rounds", rounds}};
+  for (const Worker& worker : runtime.workers()) {
+    all["hardware"][worker.is_device() ? worker.name : "cpu"] = worker.model + (worker.is_host_cpu ? " (the CPU)" : "");
+  }
+  for (const Workload* workload : chosen) {
+    const Json& result = all["workloads"][workload->name()] = workload->benchmark(runtime, request, rounds);
+    session.clear_progress();
+    if (arguments.json) continue;
+    print(fmt::format("{}\n{}\n", workload->name(), as_table(result.at("rows"))));
+    for (const Json& facts : {all.at("hardware"), result.at("software")}) {
+      for (const auto& fact : facts.items())
+        print(fmt::format("{}: {}\n", fact.key(), fact.value().get<std::string>()));
+    }
+    print(result.at("method").get<std::string>() + '\n');
+  }
+  if (arguments.json) print(json_text(all));
+  session.write_report(all);
+  return 0;
+}
+
+}  // namespace yoke::cli

@@ -1,0 +1,45 @@
+// What each subcommand does, apart from how its arguments are parsed. Each returns the exit status.
+#pragma once
+
+#include <optional>
+
+#include "yoke/workloads/workload.hpp"
+
+namespace yoke::cli {
+
+/// The options of every command that computes.
+struct ComputeArguments {
+  std::optional<std::string> devices;
+  std::optional<std::string> cpus;
+  std::string partitioner = "adaptive";
+  std::string memory = "explicit";
+  std::string report;
+  bool quiet = false;
+};
+
+struct ModexpArguments {
+  std::string table;
+  std::optional<std::string> exponent;
+  std::optional<std::string> modulus;
+  std::string output;
+  bool is_public = false;
+};
+
+struct WorkloadArguments {
+  std::string workload;
+  std::string size;
+  std::string seed = "1";
+  Parameters parameters;
+  std::string rounds = "7";
+  bool list = false;
+  bool json = false;
+};
+
+int devices_command(bool json);
+int selftest_command(ComputeArguments compute);
+int demo_command(ComputeArguments compute);
+int run_command(const ComputeArguments& compute, const WorkloadArguments& arguments);
+int bench_command(const ComputeArguments& compute, const WorkloadArguments& arguments, const std::string& command_line);
+int modexp_command(const ComputeArguments& compute, const ModexpArguments& arguments);
+
+}  // namespace yoke::cli

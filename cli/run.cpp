@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "yoke/cli/session.hpp"
+#include "yoke/partitioners/static.hpp"
+
+namespace yoke::cli {
+
+int run_command(const ComputeArguments& compute, const WorkloadArguments& arguments) {
+  if (arguments.list) {
+    for (const Workload* workload : workloads())
+      print(fmt::format("{:<12}{}\n", workload->name(), workload->description()));
+    return 0;
+  }
+  if (arguments.workload.empty()) throw std::invalid_argument("name a WORKLOAD; `yoke run --list` shows them");
+  const Workload& workload = find_workload(arguments.workload);
+  ComputeSession session(compute);
+  const RunRequest request = session.request(arguments);
+  const Report report = workload.run(session.runtime(), request);
+  const int status = session.finish(report);
+  for (const auto& [name, value] : report.result) print(fmt::format("{} {:g}\n", name, value));
+  return status;
+}
+
+int demo_command(ComputeArguments compute) {
+  if (!compute.devices) {
+    const std::vector<DeviceInfo> devices = survey_machine().devices;
+    const auto accelerator = [](const DeviceInfo& device) {
+      return device.unusable.empty() && device.not_in_auto.empty();
+    };
+    const auto stand_in =
+        std::ranges::find_if(devices, [](const DeviceInfo& device) { return device.unusable.empty(); });
+    if (std::ranges::none_of(devices, accelerator) && stand_in != devices.end()) {
+      compute.devices = fmt::format("cpu,opencl:{}", stand_in->number);
+      print(fmt::format(
+          "No accelerator found, so the CPU workers share the batch with {}. That OpenCL device is the CPU\n"
+          "itself: it shows how work is split, and adds no speed.\n\n",
+          stand_in->worker.name));
+    }
+  }
+
+  ComputeSession session(compute);
+  Runtime& runtime = session.runtime();
+  const Workload& workload = find_workload("modexp");
+  // One row for each device compiles its kernel, which would otherwise count as computing.
+  workload.run(runtime, {.size = std::to_string(runtime.workers().size()),
+                         .partitioner = [] { return std::make_shared<Static>(0.0); }});
+  const std::size_t cores = runtime.machine().usable_cores();
+  RunRequest request = session.request({});
+  request.size = std::to_string(512 * cores);
+  print(fmt::format("{} exponentiations of 2048 bits in constant time, each checked against GMP:\n", request.size));
+  const Report report = workload.run(runtime, request);
+  const int status = session.finish(report);
+
+  const double rate = report.result.at("per_second");
+  const double gmp_rate = report.result.at("gmp_per_second_per_core") * static_cast<double>(cores);
+  print(fmt::format("\nyoke {:.0f} a second; GMP on the same {} core{} {:.0f} a second; ratio {:.2f}\n", rate, cores,
+                    cores == 1 ? "" : "s", gmp_rate, rate / gmp_rate));
+  return status;
+}
+
+}  // namespace yoke::cli

@@ -1,0 +1,89 @@
+#include "yoke/cli/session.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "yoke/partitioners/registry.hpp"
+#include "yoke/runtime/phase_timer.hpp"
+
+namespace yoke::cli {
+
+void warn(const std::string& text) { std::fputs(("yoke: warning: " + text + "\n").c_str(), stderr); }
+
+void print(std::string_view text) { formats::OutputFile("-").write(text); }
+
+std::string json_text(const nlohmann::ordered_json& json) {
+  return json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
+}
+
+Machine survey_machine() { return Runtime({.devices = "cpu"}).machine(); }
+
+ComputeSession::ComputeSession(const ComputeArguments& arguments)
+    : arguments_(arguments), options_{.devices = arguments.devices.value_or("auto")}, bar_(!arguments.quiet) {
+  if (arguments.cpus) options_.cpus = parse_count(*arguments.cpus, "--cpus", 0, 256);
+  if (arguments.cpus && options_.cpus == 0 &&
+      (options_.devices == "auto" || options_.devices.find("cpu") != std::string::npos)) {
+    throw std::invalid_argument("--cpus must be 1 or more; for no CPU workers, leave cpu out of --devices");
+  }
+  if (arguments.memory != "explicit") {
+    throw std::invalid_argument(
+        fmt::format("--memory '{}' is not available; the choice is explicit", arguments.memory));
+  }
+  make_partitioner(arguments.partitioner);
+  if (!arguments.report.empty()) report_file_.emplace(arguments.report);
+}
+
+Runtime& ComputeSession::runtime() {
+  if (runtime_) return *runtime_;
+  Runtime& runtime = runtime_.emplace(options_);
+  start_seconds_ = seconds_since(start_);
+
+  const auto devices = static_cast<std::size_t>(std::ranges::count_if(runtime.workers(), &Worker::is_device));
+  const std::size_t cpus = runtime.workers().size() - devices;
+  if (cpus > runtime.machine().usable_cores()) {
+    warn(
+        fmt::format("{} CPU workers share the {} cores that this job may use", cpus, runtime.machine().usable_cores()));
+  }
+  const std::string policy = make_partitioner(arguments_.partitioner)->name();
+  if (policy.starts_with("static") && ((devices == 0 && policy != "static:1") || (cpus == 0 && policy != "static:0"))) {
+    warn(fmt::format("{} has no {} to share with, so the {} take everything", policy,
+                     cpus == 0 ? "CPU worker" : "device", cpus == 0 ? "devices" : "CPUs"));
+  }
+  return runtime;
+}
+
+PartitionerFactory ComputeSession::partitioner() const {
+  return [text = arguments_.partitioner] { return std::shared_ptr(make_partitioner(text)); };
+}
+
+ProgressCallback ComputeSession::progress() {
+  return [this](std::size_t done, std::size_t total) { bar_.show(done, total); };
+}
+
+RunRequest ComputeSession::request(const WorkloadArguments& arguments) {
+  return {arguments.size, parse_count(arguments.seed, "--seed", 0, std::numeric_limits<std::uint64_t>::max()),
+          arguments.parameters, partitioner(), progress()};
+}
+
+void ComputeSession::write_report(const nlohmann::ordered_json& json) {
+  if (!report_file_) return;
+  report_file_->write(json_text(json));
+  report_file_->commit();
+}
+
+int ComputeSession::finish(Report report) {
+  bar_.clear();
+  const double seconds = seconds_since(start_);
+  report.phases["start"] = start_seconds_;
+  report.phases["write"] += seconds - start_seconds_ - report.seconds;
+  report.seconds = seconds;
+  write_report(report.to_json());
+
+  const bool right = report.verified.value_or(true);
+  if (!arguments_.quiet || !right) std::fputs(report.summary().c_str(), stderr);
+  return right ? 0 : 1;
+}
+
+}  // namespace yoke::cli

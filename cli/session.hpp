@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "yoke/cli/commands.hpp"
+#include "yoke/cli/progress_bar.hpp"
+#include "yoke/formats/output_file.hpp"
+
+namespace yoke::cli {
+
+void warn(const std::string& text);
+
+/// Writes to standard output. Throws std::runtime_error if that fails.
+void print(std::string_view text);
+
+/// Indented, ending in a newline, and valid even if a driver's text is not UTF-8.
+std::string json_text(const nlohmann::ordered_json& json);
+
+/// What this job may use, from a runtime that is started and stopped to find out.
+Machine survey_machine();
+
+/// What computing commands share: their checked options, the runtime, the progress bar and the report.
+class ComputeSession {
+ public:
+  /// Checks the arguments, and that the report can be written, before any work is done.
+  explicit ComputeSession(const ComputeArguments& arguments);
+
+  /// Starts it at the first call.
+  Runtime& runtime();
+
+  PartitionerFactory partitioner() const;
+  ProgressCallback progress();
+  RunRequest request(const WorkloadArguments& arguments);
+  void clear_progress() { bar_.clear(); }
+
+  /// Adds the time that the workload did not count, writes the report, and prints the summary. Returns the exit status.
+  int finish(Report report);
+
+  /// For a command whose report is not a Report.
+  void write_report(const nlohmann::ordered_json& json);
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  ComputeArguments arguments_;
+  RuntimeOptions options_;
+  std::optional<formats::OutputFile> report_file_;
+  std::optional<Runtime> runtime_;
+  double start_seconds_ = 0;
+  ProgressBar bar_;
+};
+
+}  // namespace yoke::cli

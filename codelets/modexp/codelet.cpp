@@ -1,0 +1,48 @@
+#include "yoke/codelets/modexp/codelet.hpp"
+
+#include <fmt/format.h>
+
+#include "yoke/codelets/modexp/cpu.hpp"
+
+namespace yoke::modexp {
+namespace {
+
+const montgomery::Path& path_of(const Variant& variant) {
+  return variant.path != nullptr ? *variant.path : montgomery::chosen_path();
+}
+
+Layout layout_of(const Variant& variant, const Worker& device, std::size_t words) {
+  return variant.layout.value_or(default_layout(device, words));
+}
+
+In<Word> rows_or_one(const Buffer<Word>& buffer, std::size_t words, bool shared) {
+  if (shared && buffer.size() != words) throw std::invalid_argument("a shared exponent or modulus must be one row");
+  return shared ? whole(buffer) : in(buffer, words);
+}
+
+}  // namespace
+
+std::size_t min_chunk(const Worker& worker, std::size_t words, const Variant& variant) {
+  return worker.is_device() ? rows_to_fill(worker, layout_of(variant, worker, words)) : path_of(variant).lanes;
+}
+
+Launch power(const Shape& shape, const Buffer<Word>& bases, const Buffer<Word>& exponents, const Buffer<Word>& moduli,
+             Buffer<Word>& results, const Variant& variant) {
+  if (shape.shortest_words == 0 || shape.shortest_words > shape.words || shape.words > kMaxModulusBits / 64 ||
+      shape.exponent_bits == 0 || shape.exponent_bits >> 31 != 0) {
+    throw std::invalid_argument(fmt::format(
+        "a Shape needs moduli of 1 to {} words, and exponents of 1 to 2^31 - 1 bits", kMaxModulusBits / 64));
+  }
+  const Codelet<In<Word>, In<Word>, In<Word>, Out<Word>> codelet{
+      .name = fmt::format("modexp-{}-{}", 64 * shape.words, shape.exponent_bits),
+      .cpu = [shape, &path = path_of(variant)](Range /*range*/, auto... rows) { power_on_cpu(path, shape, rows...); },
+      .device =
+          [shape, variant](Device& device, Range /*range*/, auto... rows) {
+            power_on_device(device, layout_of(variant, device.worker(), shape.words), shape, rows...);
+          },
+      .min_chunk = [shape, variant](const Worker& worker) { return min_chunk(worker, shape.words, variant); }};
+  return codelet(in(bases, shape.words), rows_or_one(exponents, shape.exponent_words(), shape.shared_exponent),
+                 rows_or_one(moduli, shape.words, shape.shared_modulus), out(results, shape.words).copied_back());
+}
+
+}  // namespace yoke::modexp

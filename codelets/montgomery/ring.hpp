@@ -1,0 +1,72 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "yoke/codelets/montgomery/path.hpp"
+
+namespace yoke::montgomery {
+
+/// Numbers of equal length, one after another.
+struct Rows {
+  const Word* data = nullptr;
+  std::size_t words = 0;
+  std::size_t count = 1;
+
+  /// Rows past the end repeat the last, which fills spare lanes and lets one row serve all.
+  std::span<const Word> operator[](std::size_t row) const {
+    return {data + (row < count ? row : count - 1) * words, words};
+  }
+  Rows from(std::size_t row) const { return count == 1 ? *this : Rows{data + row * words, words, count - row}; }
+};
+
+/// Arithmetic in Montgomery form modulo one odd number a lane. No branch or address depends on a value. Its memory is
+/// wiped when it is destroyed. Use it on the thread that made it, whose rounding mode it holds at nearest.
+class Ring {
+ public:
+  /// For moduli of at most `words` words, with room for `numbers` numbers.
+  Ring(const Path& path, std::size_t words, std::size_t numbers);
+  Ring(const Ring&) = delete;
+  Ring& operator=(const Ring&) = delete;
+  ~Ring();
+
+  /// No modulus may be shorter than `shortest_words`. They must stay in place while they are in use.
+  void set_moduli(Rows moduli, std::size_t shortest_words);
+
+  /// Numbers lie one after another, so a run of them is a table for select().
+  Word* number(std::size_t index) { return numbers_ + index * stride_; }
+
+  /// Converts values of at most `words` words, reduced or not.
+  void enter(Word* out, Rows values);
+  void set_one(Word* out);
+  /// Writes the first `count` lanes as fully reduced rows.
+  void leave(Word* rows, std::size_t count, const Word* x);
+
+  void multiply(Word* out, const Word* a, const Word* b) { path_.multiply(moduli_, out, a, b); }
+  void square(Word* out, const Word* a) { path_.square(moduli_, out, a); }
+  void select(Word* out, const Word* table, std::size_t entries, const Word* indices) {
+    path_.select(moduli_.limbs, out, table, entries, indices);
+  }
+
+ private:
+  void load(Word* out, Rows values);
+  void load_power_of_two(Word* out, std::size_t exponent);
+
+  const Path& path_;
+  std::size_t words_;
+  Moduli moduli_;
+  std::size_t stride_;
+  int rounding_;
+  Rows rows_;
+  std::vector<Word> memory_;
+  Word* values_;
+  Word* inverses_;
+  Word* r_squared_;
+  Word* spare_;
+  Word* numbers_;
+};
+
+/// value mod m, for a value of any length and an odd m whose top word is not zero. Constant-time, like Ring.
+void reduce_wide(std::span<Word> out, std::span<const Word> value, std::span<const Word> m);
+
+}  // namespace yoke::montgomery

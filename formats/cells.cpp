@@ -1,0 +1,45 @@
+#include "yoke/formats/cells.hpp"
+
+#include <algorithm>
+
+namespace yoke::formats {
+
+std::string_view trim(std::string_view text) {
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view blank : {" ", "\t", "\x1A", "\u00A0", "\u202F", "\u200B", "\uFEFF"}) {
+      if (text.starts_with(blank)) text.remove_prefix(blank.size());
+      if (text.ends_with(blank)) text.remove_suffix(blank.size());
+    }
+  }
+  return text;
+}
+
+bool split_cells(std::string_view record, char delimiter, std::vector<std::string>& cells) {
+  const std::string_view padding = delimiter == '\t' ? " " : " \t";
+  cells.clear();
+  for (std::size_t at = record.find_first_not_of(padding); at < record.size();) {
+    std::string quoted;
+    if (record[at] == '"') {
+      while (true) {
+        const std::size_t close = record.find('"', at + 1);
+        if (close == std::string_view::npos) return false;
+        quoted += record.substr(at + 1, close - at - 1);
+        at = close + 1;
+        if (!record.substr(at).starts_with('"')) break;
+        quoted += '"';
+      }
+    }
+    const std::size_t end =
+        std::min(record.size(), delimiter == ' ' ? record.find_first_of(padding, at) : record.find(delimiter, at));
+    const std::string_view rest = trim(record.substr(at, end - at));
+    // Text after a closing quote keeps that quote, so that "12"34 is not read as 1234.
+    if (!quoted.empty() && !rest.empty()) quoted += '"';
+    cells.emplace_back(trim(quoted)).append(rest);
+    at = end == record.size() ? end : record.find_first_not_of(padding, end + 1);
+  }
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  return true;
+}
+
+}  // namespace yoke::formats

@@ -1,0 +1,111 @@
+#include "yoke/formats/integer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "yoke/formats/cells.hpp"
+#include "yoke/formats/line_reader.hpp"
+
+namespace yoke::formats {
+namespace {
+
+constexpr std::size_t kDigitsInDouble = 15;
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_hex_digit(char c) { return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'f'); }
+bool all_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
+
+bool consume(std::string_view& text, std::string_view prefix) {
+  const bool found = text.starts_with(prefix);
+  if (found) text.remove_prefix(prefix.size());
+  return found;
+}
+
+// 'N and ="N" are how people keep a spreadsheet from rounding a long number.
+std::string_view without_text_guard(std::string_view text) {
+  if (text.size() > 3 && text.ends_with('"') && consume(text, "=\"")) text.remove_suffix(1);
+  if (consume(text, "'") && text.ends_with('\'')) text.remove_suffix(1);
+  return text;
+}
+
+// The digits of "1,234,567" or "1 234". One comma or point alone could be a decimal mark, so it does not count.
+std::optional<std::string> ungrouped(std::string_view text) {
+  for (const std::string_view mark : {",", ".", " ", "'", "_", "\u00A0", "\u202F", "\u2019"}) {
+    const std::size_t first = text.find(mark);
+    if (first == 0 || first > 3 || text[0] == '0') continue;
+    std::string digits(text.substr(0, first));
+    std::string_view rest = text.substr(first);
+    for (; rest.size() >= mark.size() + 3 && consume(rest, mark); rest.remove_prefix(3)) digits += rest.substr(0, 3);
+    const bool ambiguous = (mark == "," || mark == ".") && digits.size() == first + 3;
+    if (rest.empty() && all_digits(digits) && !ambiguous) return digits;
+  }
+  return std::nullopt;
+}
+
+bool is_scientific(std::string_view text) {
+  const std::size_t e = text.find_first_of("eE");
+  if (e == std::string_view::npos || e == 0 || text.find_first_not_of("0123456789.,") != e) return false;
+  std::string_view power = text.substr(e + 1);
+  if (!consume(power, "+")) consume(power, "-");
+  return power.size() <= 4 && all_digits(power);
+}
+
+// Throws the cause, for the caller to complete.
+std::string decimal_digits(std::string_view text) {
+  if (all_digits(text)) return std::string(text);
+  if (std::optional<std::string> digits = ungrouped(text)) return std::move(*digits);
+
+  const std::string remedy = "Format the column as text and enter every digit";
+  if (is_scientific(text)) {
+    throw std::invalid_argument("is in scientific notation: a spreadsheet has rounded it, and its digits are lost. " +
+                                remedy);
+  }
+  const std::size_t mark = text.find_last_of(".,");
+  const std::string_view fraction = mark == std::string_view::npos ? "" : text.substr(mark + 1);
+  const std::string whole = ungrouped(text.substr(0, mark)).value_or(std::string(text.substr(0, mark)));
+  if (!all_digits(fraction) || !all_digits(whole)) {
+    const bool hex = !text.empty() && std::ranges::all_of(text, is_hex_digit);
+    throw std::invalid_argument(hex ? "is not a decimal integer; write 0x before a hexadecimal one"
+                                    : "is not an integer");
+  }
+  if (fraction.size() == 3 && whole.size() <= 3 && whole[0] != '0') {
+    throw std::invalid_argument("could be a fraction or have a thousands separator; write its digits alone");
+  }
+  if (fraction.find_first_not_of('0') != std::string_view::npos) throw std::invalid_argument("is not a whole number");
+  if (whole.size() > kDigitsInDouble) {
+    throw std::invalid_argument("was saved as floating point, which has rounded it to about 16 digits. " + remedy);
+  }
+  return whole;
+}
+
+}  // namespace
+
+mpz_class parse_integer(std::string_view text, std::string_view what, std::size_t most_bits) {
+  std::string_view body = without_text_guard(trim(text));
+  const bool negative = consume(body, "-") || consume(body, "\u2212");
+  if (!negative) consume(body, "+");
+  const bool hex = consume(body, "0x") || consume(body, "0X");
+
+  std::string digits;
+  try {
+    if (hex && (body.empty() || !std::ranges::all_of(body, is_hex_digit))) {
+      throw std::invalid_argument("is not a hexadecimal integer");
+    }
+    digits = hex ? std::string(body) : decimal_digits(body);
+  } catch (const std::invalid_argument& cause) {
+    throw std::invalid_argument(fmt::format("{} {} {}", what, quote(text), cause.what()));
+  }
+
+  digits.erase(0, std::min(digits.find_first_not_of('0'), digits.size() - 1));
+  const bool far_too_long = digits.size() > most_bits / 3 + 1;  // a digit holds more than 3 bits
+  mpz_class value = far_too_long ? mpz_class() : mpz_class(digits, hex ? 16 : 10);
+  if (far_too_long || mpz_sizeinbase(value.get_mpz_t(), 2) > most_bits) {
+    throw std::invalid_argument(fmt::format("{} is too large: the limit is {} bits", what, most_bits));
+  }
+  if (negative) value = -value;
+  return value;
+}
+
+}  // namespace yoke::formats

@@ -1,0 +1,82 @@
+#include "yoke/formats/output_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <random>
+
+namespace yoke::formats {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_file_of(int descriptor, const struct stat& file) {
+  struct stat open{};
+  return fstat(descriptor, &open) == 0 && open.st_dev == file.st_dev && open.st_ino == file.st_ino;
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const std::string& path) : name_(path) {
+  struct stat existing{};
+  const bool exists = stat(path.c_str(), &existing) == 0;
+  if (path.empty() || path == "-") {
+    name_ = "standard output";
+    file_ = dup(STDOUT_FILENO);
+  } else if (exists && (is_file_of(STDOUT_FILENO, existing) || is_file_of(STDERR_FILENO, existing))) {
+    // /dev/stdout may lead to a job's log, which must be added to and not replaced.
+    file_ = dup(is_file_of(STDOUT_FILENO, existing) ? STDOUT_FILENO : STDERR_FILENO);
+  } else if (exists && !S_ISREG(existing.st_mode)) {
+    file_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else if (!exists || access(path.c_str(), W_OK) == 0) {
+    open_beside_target();
+    if (exists && file_ >= 0) fchmod(file_, existing.st_mode & 0777);
+  }
+  if (file_ < 0) throw std::invalid_argument(fmt::format("{}: cannot write: {}", name_, std::strerror(errno)));
+}
+
+void OutputFile::open_beside_target() {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(fs::absolute(name_), error);  // replace what a link points to
+  target_ = error ? fs::absolute(name_) : target;
+  const fs::path directory = fs::path(target_).parent_path();
+  temporary_ = directory / fmt::format(".yoke-{:08x}.partial", std::random_device()());
+
+  if (fs::exists("/proc/self/fd", error)) file_ = open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (file_ >= 0) return;
+  file_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  named_ = file_ >= 0;
+}
+
+OutputFile::~OutputFile() {
+  close(file_);
+  if (named_) unlink(temporary_.c_str());
+}
+
+void OutputFile::fail() const {
+  throw std::runtime_error(fmt::format("{}: cannot write: {}", name_, std::strerror(errno)));
+}
+
+void OutputFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(::write(file_, bytes.data(), bytes.size()));
+    if (written < 0) fail();
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void OutputFile::commit() {
+  if (target_.empty()) return;
+  if (fsync(file_) != 0) fail();
+  const std::string self = fmt::format("/proc/self/fd/{}", file_);
+  if (!named_ && linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) fail();
+  named_ = true;
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail();
+  named_ = false;
+}
+
+}  // namespace yoke::formats

@@ -1,0 +1,200 @@
+#include "yoke/workloads/modexp/benchmark.hpp"
+
+#include <openssl/bn.h>
+#include <openssl/crypto.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "yoke/partitioners/dynamic.hpp"
+#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/workloads/modexp/solver.hpp"
+
+namespace yoke::modexp {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::size_t kDistinctRows = 16;
+constexpr double kPeerSeconds = 0.1;
+constexpr double kYokeSeconds = 0.3;  // longer, since a batch has a tail in which some workers are idle
+
+/// The same rows for every contender, and their answers.
+struct Sample {
+  Problems problems;
+  std::vector<mpz_class> answers;
+};
+
+/// Something that is timed: `seconds` computes that many rows, checks them, and returns the time.
+struct Contender {
+  std::string name;
+  std::string hardware;
+  std::function<double(std::size_t rows)> seconds;
+  std::size_t grain = 1;
+  double target_seconds = kPeerSeconds;
+  std::size_t rows = 0;
+  std::vector<double> rates{};
+};
+
+void require_right(bool right, const std::string& who) {
+  if (!right) throw std::runtime_error(who + " gave a wrong result in the benchmark");
+}
+
+// Peers run as a task on the worker that yoke is timed on, so that both have the same core.
+Contender peer(Runtime& runtime, const std::string& name, const std::function<bool(std::size_t row)>& compute) {
+  const auto seconds = [&runtime, name, compute](std::size_t rows) {
+    double elapsed = 0;
+    const Codelet<> loop{.name = name, .cpu = [&](Range /*range*/) {
+                           const auto start = std::chrono::steady_clock::now();
+                           for (std::size_t i = 0; i < rows; ++i) require_right(compute(i % kDistinctRows), name);
+                           elapsed = seconds_since(start);
+                         }};
+    runtime.run(loop().over(1).on({"cpu0"}), Dynamic{});
+    return elapsed;
+  };
+  return {name, "1 core", seconds};
+}
+
+std::shared_ptr<BIGNUM> to_openssl(const mpz_class& value) {
+  BIGNUM* number = nullptr;
+  BN_hex2bn(&number, value.get_str(16).c_str());
+  return {number, BN_free};
+}
+
+// OpenSSL's best case: numbers are converted and Montgomery contexts are made before the clock starts.
+std::function<bool(std::size_t)> openssl_power(const Sample& sample) {
+  struct Row {
+    std::shared_ptr<BIGNUM> base, exponent, modulus, answer;
+    std::shared_ptr<BN_MONT_CTX> montgomery;
+  };
+  const std::shared_ptr<BN_CTX> context(BN_CTX_new(), BN_CTX_free);
+  std::vector<Row> rows;
+  for (std::size_t i = 0; i < kDistinctRows; ++i) {
+    const Problems& problems = sample.problems;
+    rows.push_back({to_openssl(problems.bases[i]),
+                    to_openssl(problems.exponents[i]),
+                    to_openssl(problems.moduli[i]),
+                    to_openssl(sample.answers[i]),
+                    {BN_MONT_CTX_new(), BN_MONT_CTX_free}});
+    BN_MONT_CTX_set(rows[i].montgomery.get(), rows[i].modulus.get(), context.get());
+  }
+  return [rows, context, result = to_openssl(0)](std::size_t i) {
+    const Row& row = rows[i];
+    return BN_mod_exp_mont_consttime(result.get(), row.base.get(), row.exponent.get(), row.modulus.get(), context.get(),
+                                     row.montgomery.get()) == 1 &&
+           BN_cmp(result.get(), row.answer.get()) == 0;
+  };
+}
+
+Contender yoke_on(Runtime& runtime, const RunRequest& request, const Sample& sample, std::span<const Worker> workers,
+                  std::string hardware) {
+  Options options{.partitioner = request.partitioner};
+  std::size_t grain = 0;
+  for (const Worker& worker : workers) {
+    options.workers.push_back(worker.name);
+    grain += min_chunk(worker, mpz_size(sample.problems.moduli[0].get_mpz_t()));
+  }
+  const auto seconds = [solver = std::make_shared<Solver>(runtime, options), &sample](std::size_t rows) {
+    Problems problems;
+    for (std::size_t i = 0; i < rows; ++i) {
+      problems.bases.push_back(sample.problems.bases[i % kDistinctRows]);
+      problems.exponents.push_back(sample.problems.exponents[i % kDistinctRows]);
+      problems.moduli.push_back(sample.problems.moduli[i % kDistinctRows]);
+    }
+    Report unused;
+    const auto start = std::chrono::steady_clock::now();
+    solver->start(std::move(problems));
+    const std::vector<mpz_class> results = solver->finish(unused);
+    const double elapsed = seconds_since(start);
+    for (std::size_t i = 0; i < rows; ++i) require_right(results[i] == sample.answers[i % kDistinctRows], "yoke");
+    return elapsed;
+  };
+  return {"yoke", std::move(hardware), seconds, grain, kYokeSeconds};
+}
+
+// The first three are the baselines of the ratios.
+std::vector<Contender> contenders_for(Runtime& runtime, const RunRequest& request, const Sample& sample) {
+  const std::span<const Worker> all = runtime.workers();
+  const auto cpus = all.first(all.size() - static_cast<std::size_t>(std::ranges::count_if(all, &Worker::is_device)));
+  if (cpus.empty()) throw std::invalid_argument("the baselines run on a CPU worker, so --devices must include cpu");
+
+  std::vector contenders{
+      peer(runtime, "GMP",
+           [&sample](std::size_t row) { return reference(sample.problems, row) == sample.answers[row]; }),
+      peer(runtime, "OpenSSL", openssl_power(sample))};
+  const auto add = [&](std::span<const Worker> workers, std::string hardware) {
+    contenders.push_back(yoke_on(runtime, request, sample, workers, std::move(hardware)));
+  };
+  add(cpus.first(1), "1 core");
+  if (cpus.size() > 2) add(cpus.first(2), "2 cores");
+  if (cpus.size() > 1) add(cpus, std::to_string(cpus.size()) + " cores");
+  for (const Worker& device : all.subspan(cpus.size())) {
+    add({&device, 1}, device.name + (device.is_host_cpu ? " (the CPU)" : ""));
+  }
+  if (cpus.size() != all.size()) add(all, "all workers");
+  return contenders;
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+std::vector<double> ratios(const Contender& contender, const Contender& baseline) {
+  std::vector<double> each = contender.rates;
+  for (std::size_t round = 0; round < each.size(); ++round) each[round] /= baseline.rates[round];
+  return each;
+}
+
+double rounded(double value) { return std::round(value * 100) / 100; }
+
+}  // namespace
+
+Json benchmark(Runtime& runtime, const RunRequest& request, const std::vector<std::size_t>& sizes, std::size_t rounds) {
+  Json rows = Json::array();
+  std::size_t rounds_done = 0;
+  for (const std::size_t bits : sizes) {
+    Sample sample{random_problems(kDistinctRows, bits, request.seed), {}};
+    for (std::size_t row = 0; row < kDistinctRows; ++row) sample.answers.push_back(reference(sample.problems, row));
+
+    std::vector<Contender> contenders = contenders_for(runtime, request, sample);
+    for (Contender& contender : contenders) {
+      // Warm-up runs compile kernels, and find the number of rows that takes about the target time.
+      contender.rows = contender.grain;
+      contender.seconds(contender.rows);
+      for (int trial = 0; trial < 2; ++trial) {
+        const double rate = static_cast<double>(contender.rows) / contender.seconds(contender.rows);
+        contender.rows = round_up(static_cast<std::size_t>(rate * contender.target_seconds) + 1, contender.grain);
+      }
+    }
+    // Contenders take turns, so that a change in clock speed or in a neighbour's load touches all alike.
+    for (std::size_t round = 0; round < rounds; ++round) {
+      for (Contender& each : contenders) each.rates.push_back(static_cast<double>(each.rows) / each.seconds(each.rows));
+      if (request.progress) request.progress(++rounds_done, rounds * sizes.size());
+    }
+    for (const Contender& contender : contenders) {
+      const auto [slowest, fastest] = std::ranges::minmax(contender.rates);
+      rows.push_back({{"bits", bits},
+                      {"code", contender.name},
+                      {"on", contender.hardware},
+                      {"per_second", rounded(median(contender.rates))},
+                      {"slowest", rounded(slowest)},
+                      {"fastest", rounded(fastest)},
+                      {"vs_gmp", rounded(median(ratios(contender, contenders[0])))},
+                      {"vs_openssl", rounded(median(ratios(contender, contenders[1])))},
+                      {"vs_one_core", rounded(median(ratios(contender, contenders[2])))}});
+    }
+  }
+  return {{"method",
+           "Full-length exponents, and a modulus for each row. yoke is in its constant-time mode, timed from mpz_class "
+           "in to mpz_class out. GMP is mpz_powm. OpenSSL is BN_mod_exp_mont_consttime with prepared Montgomery "
+           "contexts. Every result is checked. Rates and ratios are medians over rounds in which all take turns."},
+          {"software",
+           {{"cpu_path", montgomery::chosen_path().name},
+            {"gmp", gmp_version},
+            {"openssl", OpenSSL_version(OPENSSL_VERSION_STRING)}}},
+          {"rows", rows}};
+}
+
+}  // namespace yoke::modexp

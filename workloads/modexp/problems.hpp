@@ -1,0 +1,47 @@
+#pragma once
+
+#include <gmpxx.h>
+
+#include <cstdint>
+#include <stdexcept>
+#include <vector>
+
+#include "yoke/codelets/modexp/shape.hpp"
+
+namespace yoke::modexp {
+
+/// The limit on bases and exponents. Moduli have kMaxModulusBits.
+inline constexpr std::size_t kMaxOperandBits = 65536;
+
+/// Rows of base ^ exponent mod modulus. A column of exponents or moduli may hold one value, for every row.
+struct Problems {
+  std::vector<mpz_class> bases;
+  std::vector<mpz_class> exponents;
+  std::vector<mpz_class> moduli;
+
+  std::size_t size() const { return bases.size(); }
+  const mpz_class& exponent(std::size_t row) const { return exponents[exponents.size() == 1 ? 0 : row]; }
+  const mpz_class& modulus(std::size_t row) const { return moduli[moduli.size() == 1 ? 0 : row]; }
+};
+
+/// A row that has no answer, or is beyond the limits.
+class RowError : public std::invalid_argument {
+ public:
+  RowError(std::size_t row, const std::string& cause)
+      : std::invalid_argument("row " + std::to_string(row + 1) + ": " + cause), row_(row), cause_(cause) {}
+
+  std::size_t row() const { return row_; }  ///< from 0
+  std::string cause() const { return cause_.what(); }
+
+ private:
+  std::size_t row_;
+  std::invalid_argument cause_;  // unlike a string, it copies without throwing
+};
+
+/// GMP's answer for one valid row. Used only to check the codelets.
+mpz_class reference(const Problems& problems, std::size_t row);
+
+/// Rows with odd moduli and exponents of exactly `bits` bits, each row its own. For tests, not for keys.
+Problems random_problems(std::size_t rows, std::size_t bits, std::uint64_t seed);
+
+}  // namespace yoke::modexp

@@ -1,0 +1,172 @@
+#include "yoke/workloads/modexp/solver.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "yoke/workloads/modexp/operands.hpp"
+
+namespace yoke::modexp {
+namespace {
+
+// Rows are padded to the longest in their group. Finer classes would waste less on that, and more on empty lanes.
+std::size_t size_class(std::size_t words, std::size_t per_octave) {
+  return round_up(std::max<std::size_t>(1, words), std::max<std::size_t>(1, std::bit_ceil(words) / (2 * per_octave)));
+}
+
+bool is_even(const mpz_class& value) { return mpz_even_p(value.get_mpz_t()); }
+
+void share_if_equal(std::vector<mpz_class>& column) {
+  if (!column.empty() && std::ranges::adjacent_find(column, std::not_equal_to<mpz_class>{}) == column.end())
+    column.resize(1);
+}
+
+}  // namespace
+
+const mpz_class& Solver::odd_modulus(std::size_t row) const {
+  const auto found = odd_parts_.find(problems_.moduli.size() == 1 ? 0 : row);
+  return found != odd_parts_.end() ? found->second : problems_.modulus(row);
+}
+
+void Solver::check_rows() const {
+  for (const auto* column : {&problems_.exponents, &problems_.moduli}) {
+    if (column->size() == 1 || column->size() == problems_.size()) continue;
+    throw std::invalid_argument(fmt::format("{} bases need one {} or as many, not {}", problems_.size(),
+                                            column == &problems_.moduli ? "modulus" : "exponent", column->size()));
+  }
+  for (std::size_t row = 0; row < problems_.size(); ++row) {
+    const auto limit = [&](const mpz_class& value, const char* what, std::size_t bits) {
+      if (64 * words_of(value).size() <= bits) return;
+      throw RowError(row, fmt::format("the {} is too large: the limit is {} bits", what, bits));
+    };
+    if (sgn(problems_.modulus(row)) <= 0) throw RowError(row, "the modulus must be 1 or more");
+    limit(problems_.modulus(row), "modulus", kMaxModulusBits);
+    limit(problems_.bases[row], "base", kMaxOperandBits);
+    limit(problems_.exponent(row), "exponent", kMaxOperandBits);
+  }
+}
+
+Shape Solver::shape_of(const std::vector<std::size_t>& rows) const {
+  Shape shape{.shortest_words = kMaxModulusBits / 64,
+              .shared_exponent = problems_.exponents.size() == 1,
+              .shared_modulus = problems_.moduli.size() == 1,
+              .public_exponent = options_.is_public};
+  for (const std::size_t row : rows) {
+    const std::size_t words = words_of(odd_modulus(row)).size();
+    shape.words = std::max(shape.words, words);
+    shape.shortest_words = std::min(shape.shortest_words, words);
+    // A secret exponent shows its length in words, and no more.
+    const mpz_class& exponent = problems_.exponent(row);
+    const std::size_t bits =
+        options_.is_public ? mpz_sizeinbase(exponent.get_mpz_t(), 2) : 64 * words_of(exponent).size();
+    shape.exponent_bits = std::max(shape.exponent_bits, bits);
+  }
+  if (shape.known_digits()) shape.exponent_ones = mpz_popcount(mpz_class(abs(problems_.exponent(0))).get_mpz_t());
+  return shape;
+}
+
+void Solver::pack(Group& group, std::vector<char>& no_inverse) {
+  const Shape& shape = group.shape = shape_of(group.rows);
+  const std::size_t count = group.rows.size();
+  group.bases = runtime_.buffer<Word>(count * shape.words);
+  group.exponents = runtime_.buffer<Word>((shape.shared_exponent ? 1 : count) * shape.exponent_words());
+  group.moduli = runtime_.buffer<Word>((shape.shared_modulus ? 1 : count) * shape.words);
+  group.results = runtime_.buffer<Word>(count * shape.words);
+
+  const std::span<Word> bases = group.bases.write();
+  const std::span<Word> exponents = group.exponents.write();
+  const std::span<Word> moduli = group.moduli.write();
+  runtime_.parallel_for(count, [&](Range part) {
+    for (std::size_t i = part.begin; i < part.end; ++i) {
+      const std::size_t row = group.rows[i];
+      const mpz_class& base = problems_.bases[row];
+      const mpz_class& exponent = problems_.exponent(row);
+      if (i == 0 || !shape.shared_exponent)
+        std::ranges::copy(words_of(exponent), &exponents[i * shape.exponent_words()]);
+      if (i == 0 || !shape.shared_modulus) std::ranges::copy(words_of(odd_modulus(row)), &moduli[i * shape.words]);
+      const bool invert = sgn(exponent) < 0;
+      const Word packed =
+          pack_base(bases.subspan(i * shape.words, shape.words), base, invert, odd_modulus(row), options_.is_public);
+      no_inverse[row] = static_cast<char>(packed == 0 || (invert && is_even(problems_.modulus(row)) && is_even(base)));
+    }
+  });
+}
+
+void Solver::start(Problems problems) {
+  jobs_.clear();
+  groups_.clear();
+  odd_parts_.clear();
+  problems_ = std::move(problems);
+  check_rows();
+  if (options_.is_public) {
+    share_if_equal(problems_.exponents);
+    share_if_equal(problems_.moduli);
+  }
+  for (std::size_t i = 0; i < problems_.moduli.size() && problems_.size() != 0; ++i) {
+    const mpz_class& modulus = problems_.moduli[i];
+    if (is_even(modulus)) odd_parts_[i] = modulus >> mpz_scan1(modulus.get_mpz_t(), 0);
+  }
+
+  decltype(groups_) groups;
+  for (std::size_t row = 0; row < problems_.size(); ++row) {
+    const SizeClass size{size_class(words_of(odd_modulus(row)).size(), 4),
+                         size_class(words_of(problems_.exponent(row)).size(), 2)};
+    groups[size].rows.push_back(row);
+  }
+  std::vector<char> no_inverse(problems_.size());
+  for (auto& [size, group] : groups) pack(group, no_inverse);
+  if (const auto bad = std::ranges::find(no_inverse, 1); bad != no_inverse.end()) {
+    throw RowError(static_cast<std::size_t>(bad - no_inverse.begin()),
+                   "the exponent is negative, and the base has no inverse: it shares a factor with the modulus");
+  }
+
+  std::vector<Job> jobs;
+  for (auto& [size, group] : groups) {
+    std::shared_ptr<Partitioner>& partitioner = partitioners_[size];
+    if (!partitioner) partitioner = options_.partitioner();
+    Launch launch = power(group.shape, group.bases, group.exponents, group.moduli, group.results, options_.variant);
+    jobs.push_back(runtime_.submit(std::move(launch).on(options_.workers), partitioner));
+  }
+  groups_ = std::move(groups);
+  jobs_ = std::move(jobs);
+}
+
+std::vector<mpz_class> Solver::finish(Report& report, const ProgressCallback& progress) {
+  const auto groups = std::exchange(groups_, {});
+  std::vector<mpz_class> results(groups.empty() ? 0 : problems_.size());
+  const std::vector<Job> jobs = std::exchange(jobs_, {});
+  for (const Job& job : jobs) {
+    while (progress && !job.wait_for(std::chrono::milliseconds(100))) {
+      std::size_t done = 0;
+      for (const Job& each : jobs) done += each.items_done();
+      progress(done, results.size());
+    }
+    report.add_work(job.wait());
+  }
+  for (const auto& entry : groups) {
+    const Group& group = entry.second;
+    const Word* rows = group.results.read().data();
+    const std::size_t words = group.shape.words;
+    runtime_.parallel_for(group.rows.size(), [&](Range part) {
+      for (std::size_t i = part.begin; i < part.end; ++i) {
+        const std::size_t row = group.rows[i];
+        mpz_import(results[row].get_mpz_t(), words, -1, sizeof(Word), 0, 0, rows + i * words);
+        if (!is_even(problems_.modulus(row))) continue;
+        lift_to_even_modulus(results[row], problems_.bases[row], problems_.exponent(row), problems_.modulus(row));
+      }
+    });
+  }
+  report.items += results.size();
+  if (progress) progress(results.size(), results.size());
+  return results;
+}
+
+std::vector<mpz_class> solve(Runtime& runtime, Problems problems, const Options& options) {
+  Solver solver(runtime, options);
+  solver.start(std::move(problems));
+  Report unused;
+  return solver.finish(unused);
+}
+
+}  // namespace yoke::modexp

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+
+#include "yoke/codelets/modexp/codelet.hpp"
+#include "yoke/workloads/modexp/problems.hpp"
+#include "yoke/workloads/workload.hpp"
+
+namespace yoke::modexp {
+
+struct Options {
+  /// The values are no secret, so timing may depend on them. Short exponents such as 65537 gain the most.
+  bool is_public = false;
+  PartitionerFactory partitioner = [] { return std::make_shared<Adaptive>(); };
+  std::vector<std::string> workers{};  ///< empty for all
+  Variant variant{};
+};
+
+/// Runs one batch of rows at a time, as a job for each range of sizes. Partitioners carry over from batch to batch.
+class Solver {
+ public:
+  explicit Solver(Runtime& runtime, Options options = {}) : runtime_(runtime), options_(std::move(options)) {}
+
+  /// Does not wait. Throws RowError for the first bad row, and then starts nothing.
+  void start(Problems problems);
+
+  /// Waits for the batch, and adds it to `report`. `progress` is told the batch's own counts.
+  std::vector<mpz_class> finish(Report& report, const ProgressCallback& progress = {});
+
+  const Problems& problems() const { return problems_; }
+
+ private:
+  using SizeClass = std::pair<std::size_t, std::size_t>;  // of the modulus, and of the exponent
+
+  struct Group {
+    std::vector<std::size_t> rows;
+    Shape shape;
+    Buffer<std::uint64_t> bases, exponents, moduli, results;
+  };
+
+  const mpz_class& odd_modulus(std::size_t row) const;
+  void check_rows() const;
+  Shape shape_of(const std::vector<std::size_t>& rows) const;
+  void pack(Group& group, std::vector<char>& no_inverse);
+
+  Runtime& runtime_;
+  Options options_;
+  std::map<SizeClass, std::shared_ptr<Partitioner>> partitioners_;
+  Problems problems_;
+  std::map<std::size_t, mpz_class> odd_parts_;         // of the even moduli, by their index
+  std::map<SizeClass, Group, std::greater<>> groups_;  // the slowest first, so that quick ones fill the last gaps
+  std::vector<Job> jobs_;
+};
+
+/// The results of one batch, in order and fully reduced. A negative exponent means a power of the inverse.
+std::vector<mpz_class> solve(Runtime& runtime, Problems problems, const Options& options = {});
+
+}  // namespace yoke::modexp

@@ -1,0 +1,130 @@
+#include "yoke/workloads/modexp/table_job.hpp"
+
+#include <array>
+#include <mutex>
+
+#include "yoke/formats/integer.hpp"
+#include "yoke/runtime/phase_timer.hpp"
+
+namespace yoke::modexp {
+namespace {
+
+mpz_class parse_modulus(std::string_view text, const std::string& what) {
+  mpz_class modulus = formats::parse_integer(text, what, kMaxModulusBits);
+  if (modulus <= 0) throw std::invalid_argument(what + " must be 1 or more, not " + formats::quote(text));
+  return modulus;
+}
+
+std::vector<std::string> columns_for(bool exponent_given, bool modulus_given) {
+  std::vector<std::string> columns{"base"};
+  if (!exponent_given) columns.emplace_back("exponent");
+  if (!modulus_given) columns.emplace_back("modulus");
+  return columns;
+}
+
+constexpr std::size_t kRowOverheadBytes = 256;  // the strings and numbers around a row's digits
+
+// Enough text to fill every worker eight times with 2048-bit rows.
+std::size_t batch_bytes(const Runtime& runtime) {
+  std::size_t rows = 0;
+  for (const Worker& worker : runtime.workers()) rows += 8 * min_chunk(worker, 2048 / 64);
+  return std::max(std::size_t{1} << 20, rows * 2048);
+}
+
+std::string as_lines(Runtime& runtime, const std::vector<mpz_class>& numbers) {
+  std::vector<std::string> lines(numbers.size());
+  runtime.parallel_for(numbers.size(), [&](Range part) {
+    for (std::size_t i = part.begin; i < part.end; ++i) lines[i] = numbers[i].get_str();
+  });
+  std::string text;
+  for (const std::string& line : lines) text.append(line).push_back('\n');
+  return text;
+}
+
+}  // namespace
+
+TableJob::TableJob(const std::string& path, const std::optional<std::string>& exponent,
+                   const std::optional<std::string>& modulus)
+    : exponent_(exponent ? std::optional(formats::parse_integer(*exponent, "--exponent", kMaxOperandBits))
+                         : std::nullopt),
+      modulus_(modulus ? std::optional(parse_modulus(*modulus, "--modulus")) : std::nullopt),
+      table_(path, columns_for(exponent.has_value(), modulus.has_value())) {}
+
+std::vector<std::string> TableJob::overridden_columns() const {
+  std::vector<std::string> columns;
+  if (exponent_ && table_.has_column("exponent")) columns.emplace_back("exponent");
+  if (modulus_ && table_.has_column("modulus")) columns.emplace_back("modulus");
+  return columns;
+}
+
+std::vector<formats::TableRow> TableJob::read_rows(std::size_t budget_bytes) {
+  std::vector<formats::TableRow> rows;
+  std::size_t bytes = 0;
+  for (formats::TableRow row; bytes < budget_bytes && table_.next(row); row = {}) {
+    // A shared modulus is not in the text, and makes each row's result as long.
+    bytes += kRowOverheadBytes + (modulus_ ? mpz_sizeinbase(modulus_->get_mpz_t(), 10) : 0);
+    for (const std::string& cell : row.cells) bytes += cell.size();
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+Problems TableJob::parse(Runtime& runtime, const std::vector<formats::TableRow>& rows) const {
+  const auto column = [&](const std::optional<mpz_class>& shared) {
+    return shared ? std::vector{*shared} : std::vector<mpz_class>(rows.size());
+  };
+  Problems problems{column(std::nullopt), column(exponent_), column(modulus_)};
+
+  std::mutex mutex;
+  std::map<std::size_t, std::string> errors;  // by row, so that the first is reported whichever thread finds it
+  runtime.parallel_for(rows.size(), [&](Range part) {
+    std::size_t i = part.begin;
+    try {
+      for (; i < part.end; ++i) {
+        const std::vector<std::string>& cells = rows[i].cells;
+        problems.bases[i] = formats::parse_integer(cells[0], "the base", kMaxOperandBits);
+        if (!exponent_) problems.exponents[i] = formats::parse_integer(cells[1], "the exponent", kMaxOperandBits);
+        if (!modulus_) problems.moduli[i] = parse_modulus(cells.back(), "the modulus");
+      }
+    } catch (const std::invalid_argument& error) {
+      const std::scoped_lock lock(mutex);
+      errors[i] = error.what();
+    }
+  });
+  if (!errors.empty()) throw RowError(errors.begin()->first, errors.begin()->second);
+  return problems;
+}
+
+Report TableJob::run(Runtime& runtime, const Options& options, const std::function<void(std::string_view)>& write,
+                     const ProgressCallback& progress) {
+  Report report = runtime.empty_report();
+  report.workload = "modexp";
+  report.partitioner = options.partitioner()->name();
+  PhaseTimer timer(runtime, report);
+
+  // Two batches are in flight, so that the workers have the next while one is written and another is read.
+  std::array solvers{Solver(runtime, options), Solver(runtime, options)};
+  std::size_t rows_read = 0;
+  for (std::size_t turn = 0;; ++turn) {
+    const std::vector<formats::TableRow> rows = read_rows(batch_bytes(runtime));
+    rows_read += rows.size();
+    try {
+      solvers[turn % 2].start(parse(runtime, rows));
+    } catch (const RowError& error) {
+      throw formats::input_error(table_.name(), rows[error.row()].line, error.cause());
+    }
+    timer.end("read");
+
+    const std::size_t before = report.items;
+    const double fraction = rows.empty() ? 1 : table_.fraction_read();
+    const auto total = static_cast<std::size_t>(fraction > 0 ? static_cast<double>(rows_read) / fraction : 0);
+    const std::vector<mpz_class> results = solvers[(turn + 1) % 2].finish(report, [&](std::size_t done, std::size_t) {
+      if (progress) progress(before + done, total);
+    });
+    write(as_lines(runtime, results));
+    timer.end("write");
+    if (rows.empty()) return report;
+  }
+}
+
+}  // namespace yoke::modexp

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "yoke/formats/table.hpp"
+#include "yoke/workloads/modexp/solver.hpp"
+
+namespace yoke::modexp {
+
+/// A table of rows, as `yoke modexp` reads it.
+class TableJob {
+ public:
+  /// An exponent or modulus that is given here serves every row, and is not a column. Reads the table's start, and
+  /// throws std::invalid_argument for bad input.
+  TableJob(const std::string& path, const std::optional<std::string>& exponent,
+           const std::optional<std::string>& modulus);
+
+  /// Columns in the header that a given value overrides.
+  std::vector<std::string> overridden_columns() const;
+
+  /// Streams the table through the runtime, and passes `write` one decimal result a line, in order. A bad row throws
+  /// std::invalid_argument naming the file, line and cause.
+  Report run(Runtime& runtime, const Options& options, const std::function<void(std::string_view)>& write,
+             const ProgressCallback& progress = {});
+
+ private:
+  std::vector<formats::TableRow> read_rows(std::size_t budget_bytes);
+  Problems parse(Runtime& runtime, const std::vector<formats::TableRow>& rows) const;
+
+  std::optional<mpz_class> exponent_;
+  std::optional<mpz_class> modulus_;
+  formats::TableReader table_;
+};
+
+}  // namespace yoke::modexp

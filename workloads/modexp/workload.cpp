@@ -1,0 +1,125 @@
+#include "yoke/workloads/modexp/workload.hpp"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <nlohmann/json.hpp>
+
+#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/workloads/modexp/benchmark.hpp"
+#include "yoke/workloads/modexp/solver.hpp"
+
+namespace yoke::modexp {
+namespace {
+
+// A generated input is held in memory, unlike a table.
+constexpr std::size_t kMostGeneratedBytes = std::size_t{8} << 30;
+
+struct Verdict {
+  bool right;
+  double gmp_seconds;  // summed over the threads
+};
+
+Verdict verify(Runtime& runtime, const Problems& problems, const std::vector<mpz_class>& results) {
+  std::atomic<bool> right = results.size() == problems.size();
+  std::atomic<double> seconds = 0;
+  runtime.parallel_for(results.size(), [&](Range part) {
+    const auto start = std::chrono::steady_clock::now();
+    for (std::size_t row = part.begin; row < part.end; ++row) {
+      if (results[row] != reference(problems, row)) right = false;
+    }
+    seconds += seconds_since(start);
+  });
+  return {right, seconds};
+}
+
+// Random rows, and the operands that carry furthest. Exponents are cut short to keep a slow device quick.
+Problems awkward_problems(std::size_t bits) {
+  Problems problems = random_problems(11, bits, bits);
+  const mpz_class ones = (mpz_class(1) << bits) - 1;
+  for (mpz_class& exponent : problems.exponents) exponent &= (mpz_class(1) << 100) - 1;
+  problems.moduli[0] = problems.moduli[1] = problems.bases[2] = ones;
+  problems.bases[0] = ones - 1;
+  problems.bases[3] = problems.exponents[4] = 0;
+  problems.bases[5] = -problems.bases[5] * ones;
+  problems.moduli[6] = ones - 1;
+  return problems;
+}
+
+class Modexp : public Workload {
+ public:
+  std::string name() const override { return "modexp"; }
+  std::string description() const override { return "modular exponentiation; --size is the number of rows"; }
+  std::vector<Option> options() const override {
+    return {{"bits", "modexp: the length of moduli and exponents (default 2048; bench takes 1024, 2048 and 4096)"}};
+  }
+
+  Report run(Runtime& runtime, const RunRequest& request) const override {
+    const std::size_t bits = bits_in(request).value_or(2048);
+    const std::size_t most_rows = kMostGeneratedBytes / (bits + 256);  // eight copies of a number, and their headers
+    const std::size_t rows = request.size.empty() ? 1024 : parse_count(request.size, "--size", 0, most_rows);
+
+    Report report = runtime.empty_report();
+    report.workload = name();
+    report.partitioner = request.partitioner()->name();
+    PhaseTimer timer(runtime, report);
+    Solver solver(runtime, {.partitioner = request.partitioner});
+    solver.start(random_problems(rows, bits, request.seed));
+    timer.end("read");
+    const std::vector<mpz_class> results = solver.finish(report, request.progress);
+    timer.end("write");
+    const Verdict verdict = verify(runtime, solver.problems(), results);
+    timer.end("verify");
+
+    report.verified = verdict.right;
+    report.result["bits"] = static_cast<double>(bits);
+    if (rows != 0) {
+      report.result["per_second"] = static_cast<double>(rows) / report.phases["compute"];
+      report.result["gmp_per_second_per_core"] = static_cast<double>(rows) / verdict.gmp_seconds;
+    }
+    return report;
+  }
+
+  std::vector<Check> checks(Runtime& runtime, const Worker& worker) const override {
+    const std::vector<const montgomery::Path*> paths =
+        worker.is_device() ? std::vector<const montgomery::Path*>{nullptr} : montgomery::runnable_paths();
+    std::vector<Check> found;
+    for (const montgomery::Path* path : paths) {
+      for (const std::size_t bits : {64U, 1024U, 2048U, 4096U}) {
+        const auto passes = [&runtime, bits, path, name = worker.name] {
+          Problems problems = awkward_problems(bits);
+          Options options{.workers = {name}, .variant = {path}};
+          const bool secret_right = verify(runtime, problems, solve(runtime, problems, options)).right;
+          problems.exponents = {65537};
+          problems.moduli.resize(1);
+          options.is_public = true;
+          return verify(runtime, problems, solve(runtime, problems, options)).right && secret_right;
+        };
+        found.push_back(
+            {fmt::format("{} bits{}{}", bits, path != nullptr ? ", " : "", path != nullptr ? path->name : ""), passes});
+      }
+    }
+    return found;
+  }
+
+  nlohmann::ordered_json benchmark(Runtime& runtime, const RunRequest& request, std::size_t rounds) const override {
+    const std::optional<std::size_t> bits = bits_in(request);
+    return modexp::benchmark(runtime, request, bits ? std::vector{*bits} : std::vector<std::size_t>{1024, 2048, 4096},
+                             rounds);
+  }
+
+ private:
+  static std::optional<std::size_t> bits_in(const RunRequest& request) {
+    if (!request.parameters.contains("bits")) return std::nullopt;
+    return parse_count(request.parameters.at("bits"), "--bits", 1, kMaxModulusBits);
+  }
+};
+
+}  // namespace
+
+const Workload& workload() {
+  static const Modexp modexp;
+  return modexp;
+}
+
+}  // namespace yoke::modexp

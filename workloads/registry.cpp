@@ -1,0 +1,36 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <charconv>
+
+#include "yoke/workloads/modexp/workload.hpp"
+
+namespace yoke {
+
+std::span<const Workload* const> workloads() {
+  static const std::array<const Workload*, 1> all{
+      &modexp::workload(),
+  };
+  return all;
+}
+
+const Workload& find_workload(const std::string& name) {
+  std::string names;
+  for (const Workload* workload : workloads()) {
+    if (workload->name() == name) return *workload;
+    names.append(names.empty() ? "" : ", ").append(workload->name());
+  }
+  throw std::invalid_argument(fmt::format("unknown workload '{}'; choose from {}", name, names));
+}
+
+std::size_t parse_count(const std::string& text, const std::string& option, std::size_t least, std::size_t most) {
+  std::size_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size() || value < least || value > most) {
+    throw std::invalid_argument(
+        fmt::format("{} must be a whole number from {} to {}, not '{}'", option, least, most, text));
+  }
+  return value;
+}
+
+}  // namespace yoke

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "yoke/runtime/runtime.hpp"
+
+namespace yoke {
+
+/// A task of several jobs needs a partitioner for each, so it takes a way to make them.
+using PartitionerFactory = std::function<std::shared_ptr<Partitioner>()>;
+
+/// Called several times a second on the caller's thread. `total` may be an estimate, or 0 when unknown.
+using ProgressCallback = std::function<void(std::size_t done, std::size_t total)>;
+
+/// Options that the user gave for one workload, by name.
+using Parameters = std::map<std::string, std::string>;
+
+struct RunRequest {
+  std::string size{};  ///< empty for the workload's default
+  std::uint64_t seed = 1;
+  Parameters parameters{};
+  PartitionerFactory partitioner = [] { return std::make_shared<Adaptive>(); };
+  ProgressCallback progress{};
+};
+
+/// One comparison of a codelet with its reference.
+struct Check {
+  std::string name;
+  std::function<bool()> passes;
+};
+
+/// A whole job that can make its own input and check its own result.
+class Workload {
+ public:
+  struct Option {
+    std::string name;
+    std::string help;
+  };
+
+  virtual ~Workload() = default;
+  virtual std::string name() const = 0;
+  virtual std::string description() const = 0;
+  virtual std::vector<Option> options() const { return {}; }
+
+  /// Generates an input from the seed, runs it, and sets Report::verified.
+  virtual Report run(Runtime& runtime, const RunRequest& request) const = 0;
+
+  /// Quick checks of each of its codelets on one worker.
+  virtual std::vector<Check> checks(Runtime& runtime, const Worker& worker) const = 0;
+
+  /// {"method": text, "software": {name: version}, "rows": [{column: value}]}, with baselines from the same run.
+  virtual nlohmann::ordered_json benchmark(Runtime& runtime, const RunRequest& request, std::size_t rounds) const = 0;
+};
+
+std::span<const Workload* const> workloads();
+
+/// Throws std::invalid_argument listing the choices.
+const Workload& find_workload(const std::string& name);
+
+/// Reads a whole number in [least, most] for a workload's option. Throws std::invalid_argument.
+std::size_t parse_count(const std::string& text, const std::string& option, std::size_t least, std::size_t most);
+
+}  // namespace yoke
