@@ -1,0 +1,27 @@
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+add_library(test_paths INTERFACE)
+target_compile_definitions(test_paths INTERFACE YOKE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                YOKE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+if(YOKE_SANITIZE)
+  target_compile_definitions(test_paths INTERFACE YOKE_SANITIZED)
+endif()
+
+# Programs that tests start, because they need a process of their own or run under another tool.
+foreach(name runtime_probe constant_time_probe)
+  add_executable(${name} probes/${name}.cpp)
+  target_link_libraries(${name} PRIVATE yoke yoke_options test_paths OpenCL::OpenCL)
+  target_compile_definitions(${name} PRIVATE CL_TARGET_OPENCL_VERSION=120)
+endforeach()
+
+file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp *_test.cpp */*_test.cpp)
+add_executable(yoke_tests ${test_sources})
+target_link_libraries(yoke_tests PRIVATE yoke yoke_options test_paths Catch2::Catch2 fmt::fmt)
+add_dependencies(yoke_tests yoke_cli runtime_probe constant_time_probe own_codelet own_partitioner)
+if(NOT YOKE_SANITIZE)
+  # Optimising Catch2's macros takes far longer than it saves. The stand-ins do real arithmetic.
+  list(FILTER test_sources EXCLUDE REGEX "stand_ins")
+  set_source_files_properties(${test_sources} PROPERTIES COMPILE_OPTIONS -O0)
+endif()
+catch_discover_tests(yoke_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")

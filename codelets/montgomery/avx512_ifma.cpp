@@ -6,7 +6,7 @@
 namespace yoke::montgomery {
 namespace {
 
-// tests/codelets/stand_ins.hpp has the same operations in plain C++.
+// tests/support/stand_ins.cpp has the same operations in plain C++.
 struct Ifma {
   using Vec = Word __attribute__((vector_size(64), may_alias));
   static constexpr std::size_t kLanes = 8;

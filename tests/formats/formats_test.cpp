@@ -1,0 +1,154 @@
+#include <sys/stat.h>
+
+#include "yoke/formats/integer.hpp"
+#include "yoke/formats/output_file.hpp"
+#include "yoke/formats/table.hpp"
+#include "yoke/tests/support/catch.hpp"
+#include "yoke/tests/support/shell.hpp"
+
+namespace yoke::formats {
+namespace {
+
+using namespace std::string_literals;
+
+// The rows as "a b c/d e f/".
+std::string read_table(const std::string& text, std::vector<std::string> columns = {"base", "exponent", "modulus"}) {
+  const test::Sandbox sandbox;
+  TableReader reader(sandbox.write("t.csv", text), std::move(columns));
+  std::string rows;
+  for (TableRow row; reader.next(row); rows.back() = '/') {
+    for (const std::string& cell : row.cells) rows += cell + ' ';
+  }
+  return rows;
+}
+
+std::string as_utf16(const std::string& ascii) {
+  std::string text = "\xFF\xFE";
+  for (const char c : ascii) text += {c, '\0'};
+  return text;
+}
+
+mpz_class parse(const std::string& text) { return parse_integer(text, "the base", 128); }
+
+}  // namespace
+
+TEST_CASE("tables: the ways people save one all read alike") {
+  for (const std::string& text : {
+           "2,3,5\n7,11,13\n"s,
+           "2,3,5\r\n7,11,13"s,
+           "2,3,5\r7,11,13\r"s,
+           "\xEF\xBB\xBF"
+           "base;exponent;modulus\r\n2;3;5\r\n;;\r\n7;11;13;\r\n"s,
+           "2\t3\t5\n\n\n7\t11\t13\n"s,
+           "  2   3 5\n7\t11  13  \n"s,
+           "2, 3, 5\n7 ,11 , 13\n"s,
+           "2,\t3,\t5\n7,\t11,\t13\n"s,
+           "\"Base\",\"EXPONENT\",\" Modulus \"\n\"2\",\"3\",\"5\"\n7,11,13\n"s,
+           "Keys for 2024, batch 7\n\nid,modulus,note,base,exponent\n1,5,\"a, \"\"b\"\"\nc\",2,3\n2,13,,7,11\n"s,
+           "My numbers;;\n2;3;5\n7;11;13\n"s,
+           "sep=;\nbase;exponent;modulus\n2;3;5\n7;11;13\n"s,
+           "# modulus exponent base\n5 3 2\n13 11 7\n"s,
+           "# a note\n2,3,5\n# another\n7,11,13\n"s,
+           "#,base,exponent,modulus\n1,2,3,5\n2,7,11,13\n"s,
+           ",base,exponent,modulus\n0,2,3,5\n1,7,11,13\n"s,
+           "base,exponent,modulus,\n2,3,5,\nbase,exponent,modulus\n7,11,13,\n"s,
+           "2,3,5,first\n7,11,13,second\n"s,
+           as_utf16("base\texponent\tmodulus\r\n2\t3\t5\r\n7\t11\t13\r\n"),
+       }) {
+    INFO(text);
+    CHECK(read_table(text) == "2 3 5/7 11 13/");
+  }
+  CHECK(read_table("2024 results\nBASE\n4\n9\n", {"base"}) == "4/9/");
+  CHECK(read_table("4\n9\n", {"base"}) == "4/9/");
+  CHECK(read_table("").empty());
+  CHECK(read_table("base,exponent,modulus\n").empty());
+}
+
+TEST_CASE("tables: lines and characters that straddle blocks stay whole") {
+  std::string text;
+  std::string expected;
+  for (int row = 0; row < 30000; ++row) {
+    text += std::to_string(row) + ",1,2\r\n";
+    expected += std::to_string(row) + " 1 2/";
+  }
+  CHECK((read_table(text) == expected));
+  CHECK((read_table(as_utf16(text)) == expected));
+  CHECK_THROWS_WITH(read_table(text + "1,2\r\n"), has("t.csv:30001: "));
+}
+
+TEST_CASE("tables: a bad table names the file, line and cause") {
+  CHECK_THROWS_WITH(read_table("2,3,5\n\n7,11\n"), has("t.csv:3: the modulus is missing"));
+  CHECK_THROWS_WITH(read_table("2,,5\n"), has("t.csv:1: the exponent is missing"));
+  CHECK_THROWS_WITH(read_table("2,3\n7,11,13\n"), has("t.csv:1: the modulus is missing"));
+  CHECK_THROWS_WITH(read_table("1,2,3,5\n"), has("t.csv:1: found 4 columns, expected 3"));
+  CHECK_THROWS_WITH(read_table("base,exponent,modulus\n1,234,3,5\n"), has("t.csv:2: found 4 columns"));
+  CHECK_THROWS_WITH(read_table("id base exponent modulus x\n2 3 5 1\n"), has("t.csv:2: found 4 columns"));
+  CHECK_THROWS_WITH(read_table("base,power,modulus\n2,3,5\n"), has("t.csv:1: ") && has("no column 'exponent'"));
+  CHECK_THROWS_WITH(read_table("m,e,b\n2,3,5\n"), has("no column 'base'"));
+  CHECK_THROWS_WITH(read_table("base,base,exponent,modulus\n"), has("two columns named 'base'"));
+  CHECK_THROWS_WITH(read_table("2,3,5\n\"7,11,13\n1,1,1\n"), has("t.csv:2: a quote is opened"));
+  CHECK_THROWS_WITH(read_table("2,3,5\n\0\0\0"s), has("t.csv:2: this is not a text file"));
+  CHECK_THROWS_WITH(read_table("PK\x03\x04..."), has("save the sheet as CSV"));
+  CHECK_THROWS_WITH(read_table(as_utf16("2,3,5\n") + "x"), has("not valid UTF-16"));
+  CHECK_THROWS_WITH(read_table(std::string(2 << 20, '1')), has("t.csv:1: the line is too long"));
+  CHECK_THROWS_WITH(TableReader("/no/such.csv", {"base"}), has("/no/such.csv: cannot open"));
+}
+
+TEST_CASE("tables: a damaged row is never taken for a title or a comment") {
+  CHECK(read_table("2x,3,5\n7,11,13\n") == "2x 3 5/7 11 13/");
+  CHECK(read_table("x2,3,5\n7,11,13\n") == "x2 3 5/7 11 13/");
+  CHECK(read_table("2,3,5\n#REF!,11,13\n#N/A,1,2\n####,1,2\n") == "2 3 5/#REF! 11 13/#N/A 1 2/#### 1 2/");
+  CHECK(read_table("\"12\"34,3,5\n") == "12\"34 3 5/");
+}
+
+TEST_CASE("integers: spellings") {
+  for (const char* text : {"1234567", "+1234567", "001234567", "0x12d687", "0X12D687", " 1234567\u00A0", "1,234,567",
+                           "1.234.567", "1 234 567", "1'234'567", "1234567.0", "1,234,567.00", "'1234567", "=\"1234567\""}) {
+    INFO(text);
+    CHECK(parse(text) == 1234567);
+  }
+  CHECK(parse("-0x10") == -16);
+  CHECK(parse("\u221216") == -16);
+  CHECK(parse("010") == 10);
+  CHECK(parse("0x1e5") == 0x1e5);
+  CHECK(parse("000") == 0);
+  CHECK(parse("0x" + std::string(500, '0') + std::string(32, 'f')) == (mpz_class(1) << 128) - 1);
+}
+
+TEST_CASE("integers: what is rounded, ambiguous or too large is refused") {
+  for (const char* text : {"1.23E+45", "1,23E+45", "1e10", "-4.5e3"}) CHECK_THROWS_WITH(parse(text), has("spreadsheet"));
+  CHECK_THROWS_WITH(parse("12345678901234567168.0"), has("rounded"));
+  CHECK_THROWS_WITH(parse("1.000"), has("thousands separator"));
+  CHECK_THROWS_WITH(parse("2.5"), has("the base '2.5' is not a whole number"));
+  CHECK_THROWS_WITH(parse("deadbeef"), has("write 0x"));
+  for (const char* text : {"", "-", "--1", "0x", "0x-1", "0x1 2", "1 2", "12z", "NaN", "1,2,3", ".", "5."}) {
+    INFO(text);
+    CHECK_THROWS_AS(parse(text), std::invalid_argument);
+  }
+  CHECK_THROWS_WITH(parse("0x1" + std::string(32, '0')), has("the limit is 128 bits"));
+  CHECK_THROWS_WITH(parse(std::string(1000000, '9')), has("the limit is 128 bits"));
+}
+
+TEST_CASE("output files: appear whole or not at all") {
+  const test::Sandbox sandbox;
+  const std::string path = sandbox.write("out", "old");
+  chmod(path.c_str(), 0600);
+  OutputFile(path).write("abandoned");
+  CHECK(sandbox.read("out") == "old");
+  CHECK(sandbox.file_count() == 1);
+
+  std::filesystem::create_symlink(path, sandbox.path("link"));
+  OutputFile output(sandbox.path("link"));
+  output.write("new");
+  CHECK(sandbox.read("out") == "old");
+  output.commit();
+  CHECK(sandbox.read("out") == "new");
+  CHECK(sandbox.run("stat -c %a out").out == "600\n");
+  CHECK(sandbox.file_count() == 2);
+
+  CHECK_THROWS_WITH(OutputFile(sandbox.path("no/out")), has("cannot write: No such file"));
+  CHECK_THROWS_WITH(OutputFile(sandbox.path("")), has("Is a directory"));
+  CHECK_THROWS_WITH(OutputFile("/dev/full").write("x"), has("No space left"));
+}
+
+}  // namespace yoke::formats

@@ -1,0 +1,177 @@
+// Usage: runtime_probe SCENARIO. Prints what happened; runtime/process_test.cpp judges it.
+#include <CL/cl.h>
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <iostream>
+#include <thread>
+
+#include "yoke/tests/support/kernels.hpp"
+#include "yoke/workloads/modexp/solver.hpp"
+
+namespace yoke::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+void attempt(const std::function<void()>& action) {
+  try {
+    action();
+    std::cout << "worked\n";
+  } catch (const std::exception& error) {
+    std::cout << "error: " << error.what() << '\n';
+  }
+  std::cout.flush();
+}
+
+void work(Runtime& runtime) {
+  auto y = runtime.buffer<U32>(1000);
+  runtime.run(number(3, out(y)), Static{0.5});
+  if (contents(y) != counting(1000, 3)) throw std::runtime_error("wrong result");
+}
+
+void print_cpu_seconds_while_sleeping() {
+  std::this_thread::sleep_for(100ms);
+  const std::clock_t before = std::clock();
+  std::this_thread::sleep_for(1s);
+  std::cout << static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC << '\n';
+}
+
+/// Holds a device's queue until the test completes or fails the event, as a long kernel would.
+cl_event block_queue(Device& device) {
+  cl_context context = nullptr;
+  clGetCommandQueueInfo(device.opencl_queue(), CL_QUEUE_CONTEXT, sizeof(cl_context), static_cast<void*>(&context), nullptr);
+  cl_event gate = clCreateUserEvent(context, nullptr);
+  clEnqueueBarrierWithWaitList(device.opencl_queue(), 1, &gate, nullptr);
+  return gate;
+}
+
+/// Runs two chunks on a device, and calls `meanwhile` when both are queued and the first cannot finish.
+void with_blocked_device(const std::function<cl_int()>& meanwhile) {
+  Runtime runtime({.devices = "cpu,opencl:0"});
+  auto x = runtime.buffer<U32>(2);
+  std::atomic<cl_event> gate = nullptr;
+  std::atomic<int> launched = 0;
+  const Codelet<In<U32>> blocked{.name = "blocked", .opencl = [&](Device& device, Range, DeviceSpan<const U32>) {
+                                   if (gate == nullptr) gate = block_queue(device);
+                                   ++launched;
+                                 }};
+  const Job job = runtime.submit(blocked(in(x)), Dynamic{1});
+  while (launched != 2) std::this_thread::sleep_for(1ms);
+  std::this_thread::sleep_for(50ms);
+  clSetUserEventStatus(gate, meanwhile());
+  attempt([&] { job.wait(); });
+  clReleaseEvent(gate);
+  attempt([&] { work(runtime); });
+}
+
+void idle() {
+  Runtime runtime({.devices = "cpu,opencl"});
+  work(runtime);
+  print_cpu_seconds_while_sleeping();
+}
+
+void waiting() {
+  with_blocked_device([] {
+    print_cpu_seconds_while_sleeping();
+    return CL_COMPLETE;
+  });
+}
+
+void lost_device() {
+  with_blocked_device([] { return CL_OUT_OF_RESOURCES; });
+}
+
+void masks() {
+  Runtime runtime({.devices = "cpu,opencl"});
+  work(runtime);
+  runtime.parallel_for(1000, [](Range /*range*/) {});
+  cpu_set_t all;
+  CPU_ZERO(&all);
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    cpu_set_t mask;
+    if (sched_getaffinity(std::stoi(task.path().filename()), sizeof mask, &mask) == 0) CPU_OR(&all, &all, &mask);
+  }
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &all)) std::cout << cpu << '\n';
+  }
+}
+
+void signals() {
+  const auto snapshot = [] {
+    std::vector<void (*)(int)> handlers;
+    for (int number = 1; number < 32; ++number) {
+      struct sigaction action {};
+      sigaction(number, nullptr, &action);
+      handlers.push_back(action.sa_handler);
+    }
+    return handlers;
+  };
+  std::signal(SIGUSR1, [](int /*number*/) {});
+  const auto before = snapshot();
+  {
+    Runtime runtime({.devices = "cpu,opencl"});
+    work(runtime);
+    std::cout << (snapshot() == before ? "kept\n" : "changed\n");
+  }
+  std::cout << (snapshot() == before ? "kept\n" : "changed\n");
+}
+
+void forked() {
+  std::optional<Runtime> runtime(std::in_place, RuntimeOptions{.devices = "cpu,opencl"});
+  auto buffer = runtime->buffer<U32>(10);
+  work(*runtime);
+  if (fork() == 0) {
+    attempt([&] { runtime->run(number(1, out(buffer))); });
+    attempt([] { const Runtime another; });
+    buffer = {};
+    runtime.reset();
+    _exit(0);
+  }
+  wait(nullptr);
+  attempt([&] { work(*runtime); });
+}
+
+void large_allocation() {
+  Runtime runtime({.devices = "opencl:0"});
+  const std::size_t largest = runtime.workers()[0].max_allocation_bytes;
+  auto large = runtime.buffer<char>(largest + 4096);
+  const Codelet<In<char>> touch{.name = "touch", .device = [](Device&, Range, DeviceSpan<const char>) {}};
+  attempt([&] { runtime.run(touch(whole(large)).over(1)); });
+  attempt([&] { runtime.run(touch(in(large, 4096)), Dynamic{largest}); });
+}
+
+// For Oclgrind, which is slow: small numbers, in each kind of layout.
+void device_kernels() {
+  Runtime runtime({.devices = "opencl"});
+  auto pinned = runtime.buffer<U32>(1 << 16);  // Oclgrind poses as a discrete card
+  runtime.run(number(3, out(pinned)));
+  if (contents(pinned) != counting(pinned.size(), 3)) std::cout << "wrong\n";
+  for (const modexp::Layout layout : {modexp::Layout{32, 6, 1, 4}, {32, 2, 4, 8}, {32, 1, 8, 8}}) {
+    for (const bool is_public : {false, true}) {
+      modexp::Problems problems = modexp::random_problems(3, 190, 1);
+      for (mpz_class& exponent : problems.exponents) exponent >>= 150;
+      if (is_public) problems.exponents = problems.moduli = {problems.exponents[0] | 1};
+      const auto results = modexp::solve(runtime, problems, {.is_public = is_public, .variant = {nullptr, layout}});
+      for (std::size_t row = 0; row < 3; ++row) std::cout << (results[row] == reference(problems, row) ? "" : "wrong\n");
+    }
+  }
+  std::cout << runtime.workers()[0].model << '\n';
+}
+
+}  // namespace
+}  // namespace yoke::test
+
+int main(int argc, char** argv) try {
+  using namespace yoke::test;
+  const std::map<std::string, void (*)()> scenarios{
+      {"idle", idle},       {"waiting", waiting}, {"lost-device", lost_device},           {"masks", masks},
+      {"signals", signals}, {"fork", forked},     {"large-allocation", large_allocation}, {"device-kernels", device_kernels}};
+  scenarios.at(argc == 2 ? argv[1] : "")();
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,13 @@
+#define CATCH_CONFIG_RUNNER
+#include "yoke/tests/support/catch.hpp"
+
+#include <cstdlib>
+
+int main(int argc, char** argv) {
+  for (const char* name : {"YOKE_DEVICES", "YOKE_CPUS", "YOKE_PARTITIONER", "YOKE_MEMORY", "YOKE_REPORT", "YOKE_QUIET"}) {
+    unsetenv(name);
+  }
+  setenv("POCL_DEVICES", "pthread pthread", 1);
+  setenv("YOKE_CACHE_DIR", YOKE_BIN_DIR "/../../test-cache", 1);
+  return Catch::Session().run(argc, argv);
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "yoke/codelets/montgomery/path.hpp"
+
+namespace yoke::test {
+
+/// The paths that this CPU runs, and every SIMD path again with its instructions written in plain C++.
+std::vector<const montgomery::Path*> all_paths();
+
+}  // namespace yoke::test
