@@ -15,7 +15,10 @@ CLI::Option* add_optional(CLI::App& command, const std::string& name, std::optio
   return command.add_option_function<std::string>(name, [&value](const std::string& text) { value = text; }, help);
 }
 
-CLI::App& add_computing(CLI::App& app, const std::string& name, const std::string& help, ComputeArguments& compute) {
+// Each command has its own arguments, since CLI11 applies the environment to those that were not chosen too.
+CLI::App& add_computing(CLI::App& app, const std::string& name, const std::string& help,
+                        std::map<std::string, ComputeArguments>& by_command) {
+  ComputeArguments& compute = by_command[name];
   CLI::App& command = *app.add_subcommand(name, help);
   add_optional(command, "--devices", compute.devices, "auto, or a list of cpu, opencl[:INDEX], cuda[:INDEX]")
       ->envname("YOKE_DEVICES");
@@ -48,7 +51,7 @@ int parse_and_run(int argc, char** argv) {
   app.set_version_flag("--version", "yoke " YOKE_VERSION);
   app.require_subcommand(0, 1);
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  ComputeArguments compute;
+  std::map<std::string, ComputeArguments> compute;
   ModexpArguments modexp;
   WorkloadArguments workload;
 
@@ -84,11 +87,11 @@ int parse_and_run(int argc, char** argv) {
 
   std::string command_line = "yoke";
   for (const char* argument : std::span(argv + 1, argv + argc)) command_line.append(" ").append(argument);
-  if (modexp_app.parsed()) return modexp_command(compute, modexp);
-  if (run.parsed()) return run_command(compute, workload);
-  if (bench.parsed()) return bench_command(compute, workload, command_line);
-  if (selftest.parsed()) return selftest_command(compute);
-  if (demo.parsed()) return demo_command(compute);
+  if (modexp_app.parsed()) return modexp_command(compute["modexp"], modexp);
+  if (run.parsed()) return run_command(compute["run"], workload);
+  if (bench.parsed()) return bench_command(compute["bench"], workload, command_line);
+  if (selftest.parsed()) return selftest_command(compute["selftest"]);
+  if (demo.parsed()) return demo_command(compute["demo"]);
   if (devices.parsed()) return devices_command(workload.json);
   std::cerr << app.help();
   return kBadInput;

@@ -52,7 +52,8 @@ std::vector<std::string> as_names(std::vector<std::string> cells) {
 
 // A delimiter that can also appear inside a number, or around one, gives way to one that cannot.
 char guess_delimiter(std::string_view line, std::string_view candidates) {
-  for (const char delimiter : std::string_view("\t;|, ")) {
+  const bool tab_is_padding = line.find(",\t") != std::string_view::npos || line.find(";\t") != std::string_view::npos;
+  for (const char delimiter : std::string_view(tab_is_padding ? ";|,\t " : "\t;|, ")) {
     if (candidates.find(delimiter) != std::string_view::npos && cells_of(line, delimiter).size() > 1) return delimiter;
   }
   const std::size_t trailing = trim(line).find_last_of(";|");  // one column, as in "5;"

@@ -17,7 +17,8 @@ typedef ulong yoke_u64;
 typedef long yoke_i64;
 
 #define YOKE_KERNEL __kernel
-#define YOKE_FUNCTION static inline
+// Always inlined: PoCL lets all groups share a local array whose address the optimiser has moved into a helper.
+#define YOKE_FUNCTION static inline __attribute__((always_inline))
 #define YOKE_GLOBAL __global
 #define YOKE_LOCAL __local
 #define YOKE_LOCAL_ARRAY __local
@@ -30,6 +31,12 @@ typedef long yoke_i64;
 #define yoke_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define yoke_atomic_add(address, value) atomic_add(address, value)
 #define yoke_mul_hi64(a, b) mul_hi((yoke_u64)(a), (yoke_u64)(b))
+
+// The value, with all that the optimiser knew about it forgotten.
+YOKE_FUNCTION yoke_u32 yoke_opaque(yoke_u32 value) {
+  volatile yoke_u32 hidden = value;
+  return hidden;
+}
 
 typedef __local yoke_u32* yoke_team;
 #define YOKE_TEAM_MEMORY(name, group_size) __local yoke_u32 name[group_size]
@@ -73,6 +80,11 @@ typedef long long yoke_i64;
 #define yoke_barrier() __syncthreads()
 #define yoke_atomic_add(address, value) atomicAdd(address, value)
 #define yoke_mul_hi64(a, b) __umul64hi(a, b)
+
+YOKE_FUNCTION yoke_u32 yoke_opaque(yoke_u32 value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
 
 typedef int yoke_team;
 #define YOKE_TEAM_MEMORY(name, group_size) const yoke_team name = 0

@@ -18,9 +18,7 @@ YOKE_FUNCTION void look_up(limb* x, YOKE_GLOBAL const limb* table, yoke_u32 entr
   EACH_LIMB(i, 0) x[i] = 0;
 #pragma unroll 1
   for (yoke_u32 entry = 0; entry < entries; ++entry) {
-    // Volatile, or the compiler could skip the reads whose mask is zero.
-    volatile limb opaque = 0 - is_zero(entry ^ digit);
-    const limb mask = opaque;
+    const limb mask = (limb)0 - yoke_opaque(entry == digit);  // or a compiler could skip reads whose mask is zero
     EACH_LIMB(i, 0) x[i] |= TABLE(entry, i) & mask;
   }
 }
@@ -32,6 +30,7 @@ YOKE_KERNEL void modexp(yoke_u64 count, YOKE_GLOBAL const limb* bases, YOKE_GLOB
                         yoke_u32 exponent_bits, yoke_u32 window, yoke_u32 is_public) {
   YOKE_TEAM_MEMORY(team, GROUP);
   const yoke_u32 entries = 1u << window;
+  const yoke_u32 may_skip = is_public && exponent_stride == 0;
   YOKE_GLOBAL limb* table = tables + yoke_group_id() * GROUP * LIMBS * entries + yoke_local_id();
 
   // A whole group goes round together, since its threads share barriers. Teams past the end repeat the last row.
@@ -42,47 +41,44 @@ YOKE_KERNEL void modexp(yoke_u64 count, YOKE_GLOBAL const limb* bases, YOKE_GLOB
     limb m[LIMBS], x[LIMBS], y[LIMBS];
     load(m, moduli + row * modulus_stride, length);
     const limb inverse = negated_inverse(team, m);
+    seed_r_squared(team, x, m, shortest_bits);
 
-    r_squared(team, x, m, inverse, shortest_bits);
-    load(y, bases + row * length, length);
-    multiply(team, y, x, m, inverse);
-    {
-      limb one[LIMBS];
-      set_plain_one(one);
-      multiply(team, x, one, m, inverse);
-    }
-    EACH_LIMB(i, 0) {
-      TABLE(0, i) = x[i];
-      TABLE(1, i) = x[i] = y[i];
-    }
-#pragma unroll 1
-    for (yoke_u32 entry = 2; entry < entries; ++entry) {
-      multiply(team, x, y, m, inverse);
-      EACH_LIMB(i, 0) TABLE(entry, i) = x[i];
-    }
-
-    yoke_u32 bit = (exponent_bits - 1) / window * window;
-    look_up(x, table, entries, digit_at(exponent, exponent_bits, bit, window), is_public);
-    while (bit != 0) {
-      bit -= window;
-      const yoke_u32 digit = digit_at(exponent, exponent_bits, bit, window);
-      // A zero digit can be skipped only when every thread has it.
-      yoke_u32 steps = window + 1;
-      if (is_public && exponent_stride == 0) steps -= digit == 0;
-      // One call serves the squarings and the product, which keeps the hot code within the instruction cache.
-#pragma unroll 1
-      for (yoke_u32 step = 0; step < steps; ++step) {
-        if (step == window) {
-          look_up(y, table, entries, digit, is_public);
-        } else {
-          EACH_LIMB(i, 0) y[i] = x[i];
-        }
-        multiply(team, x, y, m, inverse);
+    // Every product goes through one call, so that the kernel compiles quickly and stays in the instruction cache.
+    // The steps: square up to R^2; make each table entry; for each digit, square and multiply; leave Montgomery form.
+    const yoke_u32 table_end = SEED_SQUARINGS + entries;
+    yoke_u32 bit = (exponent_bits - 1) / window * window;  // where the last digit that was used starts
+    yoke_u32 squarings = 0;                                // since that digit
+    for (yoke_u32 step = 0, last = 0; !last; step += step <= table_end) {
+      const yoke_u32 entry = step - SEED_SQUARINGS;  // wraps to a large number during the first steps
+      if (step == table_end) look_up(x, table, entries, digit_at(exponent, exponent_bits, bit, window), is_public);
+      if (step >= table_end && squarings == window) {
+        // A zero digit can be skipped only when every thread has it.
+        const yoke_u32 skip = may_skip && digit_at(exponents, exponent_bits, bit - window, window) == 0;
+        bit -= skip ? window : 0;
+        squarings = skip ? 0 : window;
       }
+      last = step >= table_end && bit == 0;
+
+      if (last || entry == 0) {
+        if (!last) EACH_LIMB(i, 0) TABLE(1, i) = x[i];  // R^2 waits here for the next step
+        set_plain_one(y);
+      } else if (entry == 1) {
+        look_up(x, table, entries, 1, 1);
+        load(y, bases + row * length, length);
+      } else if (entry < entries) {
+        look_up(y, table, entries, 1, 1);
+      } else if (squarings == window) {
+        bit -= window;
+        squarings = 0;
+        look_up(y, table, entries, digit_at(exponent, exponent_bits, bit, window), is_public);
+      } else {
+        squarings += step >= table_end;
+        EACH_LIMB(i, 0) y[i] = x[i];
+      }
+      multiply(team, x, y, m, inverse);
+      if (entry < entries) EACH_LIMB(i, 0) TABLE(entry, i) = x[i];
     }
 
-    set_plain_one(y);
-    multiply(team, x, y, m, inverse);
     EACH_LIMB(i, 0) {
       if (wanted < count && MEMBER * LIMBS + i < length) results[row * length + MEMBER * LIMBS + i] = x[i];
     }

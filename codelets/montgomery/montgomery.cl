@@ -14,10 +14,14 @@ typedef yoke_u64 wide;
 
 // An array stays in registers only if every loop over it is unrolled.
 #if UNROLLED
-#define EACH_LIMB(i, first) _Pragma("unroll") for (int i = first; i < LIMBS; ++i)
+#define UNROLL _Pragma("unroll")
 #else
-#define EACH_LIMB(i, first) for (int i = first; i < LIMBS; ++i)
+#define UNROLL
 #endif
+#define EACH_LIMB(i, first) UNROLL for (int i = first; i < LIMBS; ++i)
+
+// The rows of a product that are unrolled together. More take far longer to compile; fewer move registers more often.
+#define PASS (LIMBS <= 16 && LIMBS % 4 == 0 ? 4 : LIMBS)
 
 #define MEMBER (yoke_local_id() % TEAM)
 
@@ -83,7 +87,8 @@ YOKE_FUNCTION void normalise(yoke_team team, limb* x, limb top, const limb* m) {
 YOKE_FUNCTION void double_mod(yoke_team team, limb* x, const limb* m) {
   limb carry = 0;
   EACH_LIMB(i, 0) {
-    const limb top_bit = x[i] >> (LIMB_BITS - 1);
+    // Opaque, or LLVM makes this a funnel shift, which Oclgrind cannot run.
+    const limb top_bit = yoke_opaque((yoke_u32)(x[i] >> (LIMB_BITS - 1)));
     x[i] = x[i] << 1 | carry;
     carry = top_bit;
   }
@@ -98,18 +103,18 @@ YOKE_FUNCTION limb negated_inverse(yoke_team team, const limb* m) {
   return 0 - inverse;
 }
 
-// x = x * y / R mod m, fully reduced, when one of x and y is below m. They may be the same array.
+// x = x * y / R mod m, fully reduced, when one of x and y is below m. x and y are different arrays.
 //
 // For each limb of y, add x times it, add the multiple of m that clears the lowest limb, and shift down a limb. A
 // thread's carries wait in `top` until the end, so that a row costs three exchanges and no ripple.
-YOKE_FUNCTION void multiply(yoke_team team, limb* x, const limb* y, const limb* m, limb inverse) {
+YOKE_FUNCTION void multiply(yoke_team team, limb* x, limb* y, const limb* m, limb inverse) {
   limb sum[LIMBS];
   limb top = 0;
   EACH_LIMB(i, 0) sum[i] = 0;
 #pragma unroll 1
-  for (yoke_u32 owner = 0; owner < TEAM; ++owner) {
-    EACH_LIMB(j, 0) {
-      const limb row = team_read(team, y[j], owner);
+  for (yoke_u32 done = 0; done < LIMBS * TEAM; done += PASS) {
+    UNROLL for (int j = 0; j < PASS; ++j) {
+      const limb row = team_read(team, y[j], done / LIMBS);
       wide product = (wide)x[0] * row + sum[0];
       const limb digit = team_read(team, (limb)product * inverse, 0);
       wide reduced = (wide)m[0] * digit + (limb)product;
@@ -124,22 +129,27 @@ YOKE_FUNCTION void multiply(yoke_team team, limb* x, const limb* y, const limb* 
       sum[LIMBS - 1] = (limb)last;
       top = (limb)(last >> LIMB_BITS);
     }
+    if (PASS != LIMBS) {  // registers cannot be indexed, so the next rows rotate into place
+      limb rotated[LIMBS];
+      EACH_LIMB(i, 0) rotated[i] = y[(i + PASS) % LIMBS];
+      EACH_LIMB(i, 0) y[i] = rotated[i];
+    }
   }
   EACH_LIMB(i, 0) x[i] = sum[i];
   normalise(team, x, top, m);
 }
 
-// x = R^2 mod m, for an m of at least `shortest_bits` bits. Doubling reaches R * 2^(bits of R / 64), and each
-// Montgomery squaring doubles that exponent.
-YOKE_FUNCTION void r_squared(yoke_team team, limb* x, const limb* m, limb inverse, yoke_u32 shortest_bits) {
+// Montgomery squaring doubles the exponent e of R * 2^e, so this many of them take the seed to R^2.
+#define SEED_SQUARINGS 6
+
+// x = R * 2^(bits of R / 2^SEED_SQUARINGS) mod m, by doubling, for an m of at least `shortest_bits` bits.
+YOKE_FUNCTION void seed_r_squared(yoke_team team, limb* x, const limb* m, yoke_u32 shortest_bits) {
   const yoke_u32 r_bits = LIMB_BITS * LIMBS * TEAM;
   const yoke_u32 start = shortest_bits - 1;
   EACH_LIMB(i, 0) x[i] = (limb)(MEMBER * LIMBS + i == start / LIMB_BITS) << (start % LIMB_BITS);
   normalise(team, x, 0, m);  // for m = 1
 #pragma unroll 1
-  for (yoke_u32 bit = start; bit < r_bits + r_bits / 64; ++bit) double_mod(team, x, m);
-#pragma unroll 1
-  for (int squaring = 0; squaring < 6; ++squaring) multiply(team, x, x, m, inverse);
+  for (yoke_u32 bit = start; bit < r_bits + (r_bits >> SEED_SQUARINGS); ++bit) double_mod(team, x, m);
 }
 
 // This thread's part of a row of `length` limbs, which is zero past its end.

@@ -8,7 +8,7 @@
 namespace yoke::detail {
 namespace {
 
-// OpenCL 2.0 values. yoke builds against the 1.2 API, and an older device just declines the query.
+// OpenCL 2.0 values. yoke builds against the 1.2 API.
 constexpr cl_device_info kSvmCapabilities = 0x1053;
 constexpr cl_device_info kUuid = 0x106A;
 
@@ -16,6 +16,7 @@ std::vector<std::string> capabilities_of(cl_device_id device) {
   std::vector<std::string> found;
   if (device_property<cl_bitfield>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0) found.emplace_back("fp64");
   if (device_property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0) found.emplace_back("shares-host-memory");
+  if (query_text(clGetDeviceInfo, device, CL_DEVICE_VERSION).starts_with("OpenCL 1.")) return found;
   auto svm = device_property<cl_bitfield>(device, kSvmCapabilities);
   for (const char* name : {"svm-coarse", "svm-fine", "svm-system", "svm-atomics"}) {
     if ((svm & 1) != 0) found.emplace_back(name);

@@ -23,7 +23,7 @@ TEST_CASE("device kernel: agrees with GMP on both sides of word boundaries") {
 
 TEST_CASE("device kernel: teams of threads agree with GMP") {
   Runtime runtime({.devices = "opencl:0"});
-  // The last is what a GPU uses for 4096 bits.
+  // The last has the team that a GPU uses for 4096 bits. With no CPU workers, PoCL runs groups side by side.
   for (const modexp::Layout layout : {modexp::Layout{32, 4, 1, 8}, {32, 3, 2, 8}, {32, 1, 32, 64}, {32, 16, 8, 32}}) {
     const std::size_t full = layout.limb_bits * layout.limbs * layout.team;
     for (const std::size_t bits : {full, full - 1, full / 2 + 1, full / layout.team, std::size_t{1}}) {

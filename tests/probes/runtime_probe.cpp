@@ -1,5 +1,6 @@
 // Usage: runtime_probe SCENARIO. Prints what happened; runtime/process_test.cpp judges it.
 #include <CL/cl.h>
+#include <dlfcn.h>
 #include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +12,27 @@
 
 #include "yoke/tests/support/kernels.hpp"
 #include "yoke/workloads/modexp/solver.hpp"
+
+// These two take the place of the driver's functions, for StarPU too, and fail on demand.
+namespace {
+std::atomic<bool> kernels_fail = false;
+std::atomic<bool> allocations_fail = false;
+}  // namespace
+
+cl_int clGetEventInfo(cl_event event, cl_event_info param_name, size_t param_value_size, void* param_value,
+                      size_t* param_value_size_ret) {
+  static const auto real = reinterpret_cast<decltype(&clGetEventInfo)>(dlsym(RTLD_NEXT, "clGetEventInfo"));
+  const cl_int status = real(event, param_name, param_value_size, param_value, param_value_size_ret);
+  if (kernels_fail) *static_cast<cl_int*>(param_value) = CL_OUT_OF_RESOURCES;
+  return status;
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void* host_ptr, cl_int* errcode_ret) {
+  static const auto real = reinterpret_cast<decltype(&clCreateBuffer)>(dlsym(RTLD_NEXT, "clCreateBuffer"));
+  if (!allocations_fail) return real(context, flags, size, host_ptr, errcode_ret);
+  *errcode_ret = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  return nullptr;
+}
 
 namespace yoke::test {
 namespace {
@@ -40,7 +62,7 @@ void print_cpu_seconds_while_sleeping() {
   std::cout << static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC << '\n';
 }
 
-/// Holds a device's queue until the test completes or fails the event, as a long kernel would.
+/// Holds a device's queue until the test completes the event, as a long kernel would.
 cl_event block_queue(Device& device) {
   cl_context context = nullptr;
   clGetCommandQueueInfo(device.opencl_queue(), CL_QUEUE_CONTEXT, sizeof(cl_context), static_cast<void*>(&context), nullptr);
@@ -50,7 +72,7 @@ cl_event block_queue(Device& device) {
 }
 
 /// Runs two chunks on a device, and calls `meanwhile` when both are queued and the first cannot finish.
-void with_blocked_device(const std::function<cl_int()>& meanwhile) {
+void with_blocked_device(const std::function<void()>& meanwhile) {
   Runtime runtime({.devices = "cpu,opencl:0"});
   auto x = runtime.buffer<U32>(2);
   std::atomic<cl_event> gate = nullptr;
@@ -62,7 +84,8 @@ void with_blocked_device(const std::function<cl_int()>& meanwhile) {
   const Job job = runtime.submit(blocked(in(x)), Dynamic{1});
   while (launched != 2) std::this_thread::sleep_for(1ms);
   std::this_thread::sleep_for(50ms);
-  clSetUserEventStatus(gate, meanwhile());
+  meanwhile();
+  if (!kernels_fail) clSetUserEventStatus(gate, CL_COMPLETE);
   attempt([&] { job.wait(); });
   clReleaseEvent(gate);
   attempt([&] { work(runtime); });
@@ -74,15 +97,16 @@ void idle() {
   print_cpu_seconds_while_sleeping();
 }
 
-void waiting() {
-  with_blocked_device([] {
-    print_cpu_seconds_while_sleeping();
-    return CL_COMPLETE;
-  });
-}
+void waiting() { with_blocked_device(print_cpu_seconds_while_sleeping); }
 
 void lost_device() {
-  with_blocked_device([] { return CL_OUT_OF_RESOURCES; });
+  with_blocked_device([] { kernels_fail = true; });
+}
+
+void full_device() {
+  Runtime runtime({.devices = "cpu,opencl:0"});
+  allocations_fail = true;
+  attempt([&] { work(runtime); });
 }
 
 void masks() {
@@ -168,7 +192,7 @@ void device_kernels() {
 int main(int argc, char** argv) try {
   using namespace yoke::test;
   const std::map<std::string, void (*)()> scenarios{
-      {"idle", idle},       {"waiting", waiting}, {"lost-device", lost_device},           {"masks", masks},
+      {"idle", idle},       {"waiting", waiting}, {"lost-device", lost_device}, {"full-device", full_device},           {"masks", masks},
       {"signals", signals}, {"fork", forked},     {"large-allocation", large_allocation}, {"device-kernels", device_kernels}};
   scenarios.at(argc == 2 ? argv[1] : "")();
 } catch (const std::exception& error) {

@@ -42,6 +42,10 @@ TEST_CASE("process: a device that fails in mid-kernel ends every job with an err
   CHECK_THAT(out, has("error: opencl0 was lost: a kernel failed while it ran") && !has("worked"));
 }
 
+TEST_CASE("process: a device whose memory another program holds is an error, not a hang") {
+  CHECK_THAT(output_of("ASAN_OPTIONS=detect_leaks=0 runtime_probe full-device"), has("was lost: it has been out of memory"));
+}
+
 TEST_CASE("process: every thread stays inside the affinity mask") {
   const std::string cpu = std::to_string(detail::survey_cpus().cores.back().back());
   CHECK(output_of("taskset -c " + cpu + " runtime_probe masks") == cpu + "\n");
