@@ -30,7 +30,7 @@ struct WorkloadArguments {
   std::string size;
   std::string seed = "1";
   Parameters parameters;
-  std::string rounds = "7";
+  std::string rounds = "5";
   bool list = false;
   bool json = false;
 };

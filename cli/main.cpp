@@ -69,7 +69,7 @@ int parse_and_run(int argc, char** argv) {
 
   CLI::App& bench = add_computing(app, "bench", "Measure rates beside the baselines", compute);
   add_workload_options(bench, workload);
-  bench.add_option("--rounds", workload.rounds, "How often each rate is measured (default 7)");
+  bench.add_option("--rounds", workload.rounds, "How often each rate is measured (default 5)");
   bench.add_flag("--json", workload.json, "Print JSON");
 
   const CLI::App& selftest = add_computing(app, "selftest", "Check every codelet on every device", compute);

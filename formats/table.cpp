@@ -24,8 +24,9 @@ bool is_comment(std::string_view line) {
   const std::string_view cell = line.substr(0, line.find_first_of(",;|\t "));
   const bool hashes = cell.size() > 2 && cell.find_first_not_of('#') == std::string_view::npos &&
                       line.find_first_of("0123456789") != std::string_view::npos;
-  return !(hashes || cell == "#N/A" || cell == "#NV" ||
-           (cell.size() > 2 && (cell.ends_with('!') || cell.ends_with('?'))));
+  const bool error_value =
+      hashes || cell == "#N/A" || cell == "#NV" || (cell.size() > 2 && (cell.ends_with('!') || cell.ends_with('?')));
+  return !error_value;
 }
 
 bool starts_like_number(std::string_view cell) {

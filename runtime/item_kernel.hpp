@@ -41,7 +41,7 @@ namespace yoke {
 
 namespace detail {
 template <class T>
-const T& as_kernel_value(const T& value) {
+T as_kernel_value(const T& value) {
   return value;
 }
 template <class T>

@@ -10,7 +10,7 @@ namespace yoke {
 
 Report Job::wait() const {
   engine_->wait(*state_, std::nullopt);
-  if (state_->error) throw std::runtime_error(*state_->error);
+  if (const auto& error = state_->error) throw std::runtime_error(*error);
   return state_->report;
 }
 

@@ -19,6 +19,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp *_test.cpp */*_test.cpp)
 add_executable(yoke_tests ${test_sources})
 target_link_libraries(yoke_tests PRIVATE yoke yoke_options test_paths Catch2::Catch2 fmt::fmt)
 add_dependencies(yoke_tests yoke_cli runtime_probe constant_time_probe own_codelet own_partitioner)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT YOKE_SANITIZE)
   # Optimising Catch2's macros takes far longer than it saves. The stand-ins do real arithmetic.
   list(FILTER test_sources EXCLUDE REGEX "stand_ins")

@@ -47,8 +47,8 @@ TEST_CASE("layers: includes point down, and only the runtime's inside sees StarP
       } else if (layer.first == "partitioners") {
         CHECK(include.header.find('.') == std::string::npos);  // the standard library only
       }
-      const bool inside = include.file.starts_with("runtime/detail/") ||
-                          (layer.first == "runtime" && include.file.ends_with(".cpp"));
+      const bool inside =
+          include.file.starts_with("runtime/detail/") || (layer.first == "runtime" && include.file.ends_with(".cpp"));
       for (const char* internal : {"starpu", "hwloc", "CL/", "cuda", "yoke/runtime/detail/"}) {
         CHECK((inside || !include.header.starts_with(internal)));
       }

@@ -50,7 +50,8 @@ Engine::Engine(const RuntimeOptions& options) : scheduler_(drivers_, changed_, o
   const ScopedSignalHandlers handlers;
   ScopedEnvironment environment;
   // These plug-ins are slow to start, and "gl" knocks on X displays.
-  environment.set_default("HWLOC_PLUGINS_BLACKLIST", "hwloc_gl,hwloc_opencl,hwloc_cuda,hwloc_nvml,hwloc_rsmi");
+  environment.set_default("HWLOC_PLUGINS_BLACKLIST",
+                          "hwloc_gl,hwloc_pci,hwloc_opencl,hwloc_cuda,hwloc_nvml,hwloc_rsmi");
   machine_ = survey_cpus();
   const std::size_t cpus = selection.cpu_workers(machine_);
 
@@ -181,7 +182,7 @@ void Engine::bring_to_host(const std::shared_ptr<Storage>& storage, Access acces
   auto lock = enter();
   take_host_turn(lock, storage, access);
   if (abandoned_) throw std::runtime_error(*abandoned_);
-  if (access == Access::read && storage->error) throw std::runtime_error(*storage->error);
+  if (const auto& error = storage->error; error && access == Access::read) throw std::runtime_error(*error);
 }
 
 void Engine::close(const std::shared_ptr<Storage>& storage) noexcept {

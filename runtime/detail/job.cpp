@@ -22,7 +22,7 @@ std::size_t count_items(const Launch& launch) {
     if (argument.item_bytes == 0) continue;
     const std::size_t own = argument.storage->bytes() / argument.item_bytes;
     if (argument.storage->bytes() % argument.item_bytes != 0) throw refuse("is not a whole number of items");
-    if (items.value_or(own) != own) throw refuse(fmt::format("holds {} items, where the job has {}", own, *items));
+    if (items && *items != own) throw refuse(fmt::format("holds {} items, where the job has {}", own, *items));
     items = own;
   }
   if (!items) {

@@ -35,7 +35,7 @@ struct JobState {
   std::shared_ptr<Partitioner> partitioner;  ///< null for the host's turn
   Batch batch;
   std::map<std::size_t, Seat> seats;  ///< by the runtime's worker index
-  std::optional<Dealer> dealer;       ///< from the job's start
+  std::unique_ptr<Dealer> dealer;     ///< from the job's start
 
   std::size_t blockers = 0;  ///< earlier jobs that must end first
   std::vector<std::shared_ptr<JobState>> dependents;

@@ -63,9 +63,9 @@ bool Scheduler::start(const std::shared_ptr<JobState>& job) {
   }
 
   for (const Argument& argument : job->launch.arguments) {
-    if (argument.access != Access::write && argument.storage->error) job->fail(*argument.storage->error);
+    if (const auto& error = argument.storage->error; error && argument.access != Access::write) job->fail(*error);
   }
-  if (!job->error) guarded(*job, [&] { job->dealer.emplace(*job->partitioner, job->batch); });
+  if (!job->error) guarded(*job, [&] { job->dealer = std::make_unique<Dealer>(*job->partitioner, job->batch); });
   if (job->error || job->batch.items == 0) return false;
   // Devices with no seat wake too, since they may hold the job's data.
   ring_devices();

@@ -31,7 +31,8 @@ TEST_CASE("cli: the 121 reference cases on CPU, on OpenCL and split") {
   const Sandbox sandbox;
   for (const char* options : {"--devices cpu", "--devices opencl:0", "--devices cpu,opencl --partitioner static:0.5",
                               "--devices cpu,opencl:0 --partitioner dynamic:2 --public"}) {
-    const Outcome outcome = sandbox.run(fmt::format("yoke modexp '{}/modexp/cases.csv' {}", kSharedData.string(), options));
+    const Outcome outcome =
+        sandbox.run(fmt::format("yoke modexp '{}/modexp/cases.csv' {}", kSharedData.string(), options));
     INFO(options << outcome.err);
     CHECK(outcome.status == 0);
     CHECK(outcome.out == read_text(kSharedData / "modexp/expected.txt"));
@@ -102,8 +103,10 @@ TEST_CASE("cli: bad arguments exit with 2, and a failed write with 1") {
 
 TEST_CASE("cli: the report has schema 1, adds up, and follows the environment") {
   const Sandbox sandbox;
-  REQUIRE(sandbox.run("YOKE_DEVICES=cpu,opencl:0 YOKE_CPUS=2 YOKE_PARTITIONER=static:0.25 YOKE_REPORT=r.json "
-                      "yoke run modexp --size 400 --bits 256 --cpus 1").status == 0);
+  REQUIRE(sandbox
+              .run("YOKE_DEVICES=cpu,opencl:0 YOKE_CPUS=2 YOKE_PARTITIONER=static:0.25 YOKE_REPORT=r.json "
+                   "yoke run modexp --size 400 --bits 256 --cpus 1")
+              .status == 0);
   const Json report = Json::parse(sandbox.read("r.json"));
   check_has_fields(report, sample("report-1.json"));
   CHECK(report["schema"] == 1);
@@ -127,7 +130,8 @@ TEST_CASE("cli: ten times the rows take no more memory, and keep their order") {
   const auto peak_for = [&](int rows) {
     const Outcome outcome = sandbox.run(fmt::format(
         "seq {0} | /usr/bin/time -f %M yoke modexp -q --exponent 1 --modulus 1000000007 --devices cpu,opencl:0 "
-        "--partitioner static | cmp - <(seq {0})", rows));
+        "--partitioner static | cmp - <(seq {0})",
+        rows));
     REQUIRE(outcome.status == 0);
     return std::stod(outcome.err);
   };

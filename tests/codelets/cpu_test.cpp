@@ -1,9 +1,10 @@
+#include "yoke/codelets/modexp/cpu.hpp"
+
 #include <bit>
 #include <cfenv>
 #include <random>
 #include <set>
 
-#include "yoke/codelets/modexp/cpu.hpp"
 #include "yoke/codelets/montgomery/dispatch.hpp"
 #include "yoke/codelets/montgomery/words.hpp"
 #include "yoke/tests/support/catch.hpp"
@@ -31,7 +32,8 @@ long first_wrong_on(const Path& path, std::size_t bits, std::size_t exponent_bit
   modexp::power_on_cpu(path, shape, as_rows(problems.bases, words), as_rows(problems.exponents, shape.exponent_words()),
                        as_rows(problems.moduli, words), rows);
   std::vector<mpz_class> results(problems.size());
-  for (std::size_t i = 0; i < results.size(); ++i) mpz_import(results[i].get_mpz_t(), words, -1, 8, 0, 0, &rows[i * words]);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    mpz_import(results[i].get_mpz_t(), words, -1, 8, 0, 0, &rows[i * words]);
   return first_wrong(problems, results);
 }
 
@@ -46,7 +48,7 @@ std::set<std::size_t> tightest_sizes(const Path& path) {
 
 /// One number in every lane, whose limbs are given and not derived from a value.
 struct Limbed {
-  alignas(64) std::array<Word, 3 * 400 * kMaxLanes> limbs{};
+  alignas(64) std::array<Word, kMaxLanes * 3 * 400> limbs{};
 
   void set(const Path& path, std::size_t index, std::int64_t limb) {
     const Word stored = path.signed_doubles ? std::bit_cast<Word>(static_cast<double>(limb)) : static_cast<Word>(limb);

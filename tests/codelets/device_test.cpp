@@ -31,7 +31,8 @@ TEST_CASE("device kernel: teams of threads agree with GMP") {
       modexp::Problems problems = edge_cases(bits, 40);
       REQUIRE(first_wrong(problems, modexp::solve(runtime, problems, {.variant = {nullptr, layout}})) == -1);
       problems.exponents = {65537};
-      REQUIRE(first_wrong(problems, modexp::solve(runtime, problems, {.is_public = true, .variant = {nullptr, layout}})) == -1);
+      REQUIRE(first_wrong(problems,
+                          modexp::solve(runtime, problems, {.is_public = true, .variant = {nullptr, layout}})) == -1);
     }
   }
 }

@@ -102,8 +102,9 @@ TEST_CASE("tables: a damaged row is never taken for a title or a comment") {
 }
 
 TEST_CASE("integers: spellings") {
-  for (const char* text : {"1234567", "+1234567", "001234567", "0x12d687", "0X12D687", " 1234567\u00A0", "1,234,567",
-                           "1.234.567", "1 234 567", "1'234'567", "1234567.0", "1,234,567.00", "'1234567", "=\"1234567\""}) {
+  for (const char* text :
+       {"1234567", "+1234567", "001234567", "0x12d687", "0X12D687", " 1234567\u00A0", "1,234,567", "1.234.567",
+        "1 234 567", "1'234'567", "1234567.0", "1,234,567.00", "'1234567", "=\"1234567\""}) {
     INFO(text);
     CHECK(parse(text) == 1234567);
   }
@@ -116,7 +117,8 @@ TEST_CASE("integers: spellings") {
 }
 
 TEST_CASE("integers: what is rounded, ambiguous or too large is refused") {
-  for (const char* text : {"1.23E+45", "1,23E+45", "1e10", "-4.5e3"}) CHECK_THROWS_WITH(parse(text), has("spreadsheet"));
+  for (const char* text : {"1.23E+45", "1,23E+45", "1e10", "-4.5e3"})
+    CHECK_THROWS_WITH(parse(text), has("spreadsheet"));
   CHECK_THROWS_WITH(parse("12345678901234567168.0"), has("rounded"));
   CHECK_THROWS_WITH(parse("1.000"), has("thousands separator"));
   CHECK_THROWS_WITH(parse("2.5"), has("the base '2.5' is not a whole number"));

@@ -129,8 +129,8 @@ TEST_CASE("partitioners: adaptive remembers a worker that would only delay the f
 
 TEST_CASE("partitioners: bad names, parameters and shares are refused") {
   CHECK_THROWS_WITH(make_partitioner("fast"), has("'fast'") && has("adaptive, static[:ALPHA], dynamic[:CHUNK]"));
-  for (const char* text : {"static:1.5", "static:-0.1", "static:nan", "static:", "static:0,5", "dynamic:0", "dynamic:-3",
-                           "dynamic:2x", "adaptive:1", ""}) {
+  for (const char* text : {"static:1.5", "static:-0.1", "static:nan", "static:", "static:0,5", "dynamic:0",
+                           "dynamic:-3", "dynamic:2x", "adaptive:1", ""}) {
     CHECK_THROWS_AS(make_partitioner(text), std::invalid_argument);
   }
   CHECK(make_partitioner("static:0.30")->name() == "static:0.3");

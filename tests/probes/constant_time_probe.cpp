@@ -24,7 +24,8 @@ bool is_right(const montgomery::Path& path, std::size_t words, bool is_public) {
   const Problems secret = problems;
   if (!is_public) problems.exponents[3] = -problems.exponents[3];
   for (const auto* column : {&secret.bases, &secret.exponents, &secret.moduli}) {
-    for (const mpz_class& value : *column) VALGRIND_MAKE_MEM_UNDEFINED(words_of(value).data(), words_of(value).size_bytes());
+    for (const mpz_class& value : *column)
+      VALGRIND_MAKE_MEM_UNDEFINED(words_of(value).data(), words_of(value).size_bytes());
   }
 
   std::vector<Word> bases(12 * words);

@@ -65,7 +65,8 @@ void print_cpu_seconds_while_sleeping() {
 /// Holds a device's queue until the test completes the event, as a long kernel would.
 cl_event block_queue(Device& device) {
   cl_context context = nullptr;
-  clGetCommandQueueInfo(device.opencl_queue(), CL_QUEUE_CONTEXT, sizeof(cl_context), static_cast<void*>(&context), nullptr);
+  clGetCommandQueueInfo(device.opencl_queue(), CL_QUEUE_CONTEXT, sizeof(cl_context), static_cast<void*>(&context),
+                        nullptr);
   cl_event gate = clCreateUserEvent(context, nullptr);
   clEnqueueBarrierWithWaitList(device.opencl_queue(), 1, &gate, nullptr);
   return gate;
@@ -128,7 +129,7 @@ void signals() {
   const auto snapshot = [] {
     std::vector<void (*)(int)> handlers;
     for (int number = 1; number < 32; ++number) {
-      struct sigaction action {};
+      struct sigaction action{};
       sigaction(number, nullptr, &action);
       handlers.push_back(action.sa_handler);
     }
@@ -180,7 +181,8 @@ void device_kernels() {
       for (mpz_class& exponent : problems.exponents) exponent >>= 150;
       if (is_public) problems.exponents = problems.moduli = {problems.exponents[0] | 1};
       const auto results = modexp::solve(runtime, problems, {.is_public = is_public, .variant = {nullptr, layout}});
-      for (std::size_t row = 0; row < 3; ++row) std::cout << (results[row] == reference(problems, row) ? "" : "wrong\n");
+      for (std::size_t row = 0; row < 3; ++row)
+        std::cout << (results[row] == reference(problems, row) ? "" : "wrong\n");
     }
   }
   std::cout << runtime.workers()[0].model << '\n';
@@ -191,9 +193,15 @@ void device_kernels() {
 
 int main(int argc, char** argv) try {
   using namespace yoke::test;
-  const std::map<std::string, void (*)()> scenarios{
-      {"idle", idle},       {"waiting", waiting}, {"lost-device", lost_device}, {"full-device", full_device},           {"masks", masks},
-      {"signals", signals}, {"fork", forked},     {"large-allocation", large_allocation}, {"device-kernels", device_kernels}};
+  const std::map<std::string, void (*)()> scenarios{{"idle", idle},
+                                                    {"waiting", waiting},
+                                                    {"lost-device", lost_device},
+                                                    {"full-device", full_device},
+                                                    {"masks", masks},
+                                                    {"signals", signals},
+                                                    {"fork", forked},
+                                                    {"large-allocation", large_allocation},
+                                                    {"device-kernels", device_kernels}};
   scenarios.at(argc == 2 ? argv[1] : "")();
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -8,7 +8,7 @@
 namespace yoke::test {
 namespace {
 
-std::size_t total(const Report& report, std::size_t WorkerReport::*figure) {
+std::size_t total(const Report& report, std::size_t WorkerReport::* figure) {
   std::size_t sum = 0;
   for (const WorkerReport& worker : report.workers) sum += worker.*figure;
   return sum;
@@ -32,7 +32,9 @@ bool random_program_matches_model(Runtime& runtime, std::size_t size, std::uint6
     const std::size_t x = random() % 3;
     const std::size_t y = (x + 1 + random() % 2) % 3;
     const auto a = static_cast<U32>(random() | 1);
-    const auto submit = [&](Launch launch) { runtime.submit(std::move(launch), make_partitioner(policies[random() % 6])); };
+    const auto submit = [&](Launch launch) {
+      runtime.submit(std::move(launch), make_partitioner(policies[random() % 6]));
+    };
     switch (random() % 9) {
       case 0:
         submit(number(a, a % 4 == 1 ? out(buffers[y]) : out(buffers[y]).copied_back()));

@@ -63,7 +63,9 @@ TEST_CASE("runtime: a faulty partitioner is an error, not a hang") {
     }
   };
   struct Thrower : Partitioner {
-    std::size_t next(const Worker& /*worker*/, const Progress& /*progress*/) override { throw std::logic_error("oops"); }
+    std::size_t next(const Worker& /*worker*/, const Progress& /*progress*/) override {
+      throw std::logic_error("oops");
+    }
   };
   CHECK_THROWS_WITH(runtime.run(number(1, out(y)), Quitter{}), has("left 40 of 100 items to no worker"));
   CHECK_THROWS_WITH(runtime.run(number(1, out(y)), Thrower{}), has("oops"));

@@ -43,7 +43,8 @@ TEST_CASE("process: a device that fails in mid-kernel ends every job with an err
 }
 
 TEST_CASE("process: a device whose memory another program holds is an error, not a hang") {
-  CHECK_THAT(output_of("ASAN_OPTIONS=detect_leaks=0 runtime_probe full-device"), has("was lost: it has been out of memory"));
+  CHECK_THAT(output_of("ASAN_OPTIONS=detect_leaks=0 runtime_probe full-device"),
+             has("was lost: it has been out of memory"));
 }
 
 TEST_CASE("process: every thread stays inside the affinity mask") {
@@ -57,14 +58,16 @@ TEST_CASE("process: a mask with gaps is kept") {
   SKIP_UNLESS(cores.size() >= 2, "needs two cores");
   // This topology puts a processor that the mask lacks between two real ones, so two cores are enough for a gap.
   const auto [low, high] = std::minmax(cores.front()[0], cores.back()[0]);
-  const std::string gap = fmt::format("HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC='core:3 pu:1(indexes={},{},{})' taskset -c {},{}",
-                                      low, high + 1, high, low, high);
+  const std::string gap =
+      fmt::format("HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC='core:3 pu:1(indexes={},{},{})' taskset -c {},{}", low, high + 1,
+                  high, low, high);
   CHECK(output_of(gap + " runtime_probe masks") == fmt::format("{}\n{}\n", low, high));
   CHECK(report_of(gap + kSmallRun)["workers"].size() == 2);
 }
 
 TEST_CASE("process: 256 CPU workers on a synthetic machine") {
-  const auto report = report_of("HWLOC_SYNTHETIC='package:2 numa:2 core:64 pu:2'" + kSmallRun + "--partitioner static:1");
+  const auto report =
+      report_of("HWLOC_SYNTHETIC='package:2 numa:2 core:64 pu:2'" + kSmallRun + "--partitioner static:1");
   REQUIRE(report["workers"].size() == 256);
   for (const auto& worker : report["workers"]) CHECK(worker["items"] > 0);
 }
@@ -145,14 +148,15 @@ TEST_CASE("process: a buffer past OpenCL's largest allocation is split, or refus
 TEST_CASE("process: signal handlers are left alone") { CHECK(output_of("runtime_probe signals") == "kept\nkept\n"); }
 
 TEST_CASE("process: a forked child gets an error, and its parent carries on") {
-  const std::string refusal = "error: yoke cannot run in a process that was forked after a runtime started; fork first, "
-                              "or exec a new process\n";
+  const std::string refusal =
+      "error: yoke cannot run in a process that was forked after a runtime started; fork first, "
+      "or exec a new process\n";
   CHECK(output_of("runtime_probe fork") == refusal + refusal + "worked\n");
 }
 
 TEST_CASE("process: StarPU's own variables change nothing") {
-  const auto report = report_of("STARPU_ENABLE_MAP=1 STARPU_NCPU=7 STARPU_NOPENCL=0 STARPU_DISABLE_KERNELS=1" + kSmallRun +
-                                "--cpus 1 --devices cpu,opencl:1 --partitioner static");
+  const auto report = report_of("STARPU_ENABLE_MAP=1 STARPU_NCPU=7 STARPU_NOPENCL=0 STARPU_DISABLE_KERNELS=1" +
+                                kSmallRun + "--cpus 1 --devices cpu,opencl:1 --partitioner static");
   REQUIRE(report["workers"].size() == 2);
   CHECK(report["workers"][1]["name"] == "opencl1");
   CHECK(report["workers"][1]["items"] == 150);
@@ -161,7 +165,8 @@ TEST_CASE("process: StarPU's own variables change nothing") {
 TEST_CASE("process: ranks of one core each start under mpirun") {
   SKIP_UNLESS(Sandbox().run("mpirun --version | grep 'Open MPI'").status == 0, "Open MPI is not installed");
   const std::string out = output_of(
-      "echo 2,10,1000 >t; mpirun --allow-run-as-root --oversubscribe --bind-to core:overload-allowed -n 2 yoke modexp t");
+      "echo 2,10,1000 >t; mpirun --allow-run-as-root --oversubscribe --bind-to core:overload-allowed -n 2 yoke modexp "
+      "t");
   CHECK(out == "24\n24\n");
 }
 

@@ -7,7 +7,8 @@
 
 namespace yoke::test {
 
-YOKE_ITEM_KERNEL(Mix, (yoke_u32 a, YOKE_GLOBAL const yoke_u32* x, YOKE_GLOBAL yoke_u32* y), { y[i] = a * y[i] + x[i]; });
+YOKE_ITEM_KERNEL(Mix, (yoke_u32 a, YOKE_GLOBAL const yoke_u32* x, YOKE_GLOBAL yoke_u32* y),
+                 { y[i] = a * y[i] + x[i]; });
 YOKE_ITEM_KERNEL(Number, (yoke_u32 a, YOKE_GLOBAL yoke_u32* y), { y[i] = a + (yoke_u32)(first + i); });
 YOKE_ITEM_KERNEL(Mirror, (yoke_u64 n, YOKE_GLOBAL const yoke_u32* x, YOKE_GLOBAL yoke_u32* y),
                  { y[i] = x[n - 1 - first - i]; });

@@ -1,10 +1,11 @@
 #define CATCH_CONFIG_RUNNER
-#include "yoke/tests/support/catch.hpp"
-
 #include <cstdlib>
 
+#include "yoke/tests/support/catch.hpp"
+
 int main(int argc, char** argv) {
-  for (const char* name : {"YOKE_DEVICES", "YOKE_CPUS", "YOKE_PARTITIONER", "YOKE_MEMORY", "YOKE_REPORT", "YOKE_QUIET"}) {
+  for (const char* name :
+       {"YOKE_DEVICES", "YOKE_CPUS", "YOKE_PARTITIONER", "YOKE_MEMORY", "YOKE_REPORT", "YOKE_QUIET"}) {
     unsetenv(name);
   }
   setenv("POCL_DEVICES", "pthread pthread", 1);

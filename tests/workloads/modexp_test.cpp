@@ -48,7 +48,8 @@ TEST_CASE("modexp: a shared exponent or modulus") {
   Runtime runtime({.devices = "cpu,opencl:0"});
   for (const bool is_public : {false, true}) {
     const modexp::Options options{is_public, [] { return make_partitioner("static"); }};
-    for (const mpz_class& exponent : {mpz_class(0), mpz_class(1), mpz_class(2), mpz_class(65537), mpz_class(mpz_class(1) << 200)}) {
+    for (const mpz_class& exponent :
+         {mpz_class(0), mpz_class(1), mpz_class(2), mpz_class(65537), mpz_class(mpz_class(1) << 200)}) {
       Problems problems = edge_cases(256, 256);
       problems.exponents = {exponent};
       CHECK(first_wrong(problems, solve(runtime, problems, options)) == -1);
@@ -62,7 +63,8 @@ TEST_CASE("modexp: a shared exponent or modulus") {
 
 TEST_CASE("modexp: values known by hand") {
   Runtime runtime({.devices = "cpu"});
-  const Problems problems{{0, 0, 5, 0, -2, 3, -3, 7, 6, 12}, {0, 0, -1, -1, 3, -1, -1, -2, 10, 1}, {7, 1, 1, 1, 5, 7, 7, 16, 1024, 5}};
+  const Problems problems{
+      {0, 0, 5, 0, -2, 3, -3, 7, 6, 12}, {0, 0, -1, -1, 3, -1, -1, -2, 10, 1}, {7, 1, 1, 1, 5, 7, 7, 16, 1024, 5}};
   CHECK(solve(runtime, problems) == std::vector<mpz_class>{1, 0, 0, 0, 2, 5, 2, 1, 0, 2});
   CHECK(solve(runtime, {}).empty());
 }

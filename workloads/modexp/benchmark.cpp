@@ -17,8 +17,9 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::size_t kDistinctRows = 16;
-constexpr double kPeerSeconds = 0.1;
-constexpr double kYokeSeconds = 0.3;  // longer, since a batch has a tail in which some workers are idle
+constexpr double kPeerSeconds = 0.25;
+constexpr double kYokeSeconds =
+    1;  // a batch ends with some workers idle, for up to one SIMD group (60 ms at 4096 bits)
 
 /// The same rows for every contender, and their answers.
 struct Sample {
@@ -163,9 +164,10 @@ Json benchmark(Runtime& runtime, const RunRequest& request, const std::vector<st
       // Warm-up runs compile kernels, and find the number of rows that takes about the target time.
       contender.rows = contender.grain;
       contender.seconds(contender.rows);
-      for (int trial = 0; trial < 2; ++trial) {
+      for (const double part : {0.1, 1.0}) {
         const double rate = static_cast<double>(contender.rows) / contender.seconds(contender.rows);
-        contender.rows = round_up(static_cast<std::size_t>(rate * contender.target_seconds) + 1, contender.grain);
+        contender.rows =
+            round_up(static_cast<std::size_t>(rate * part * contender.target_seconds) + 1, contender.grain);
       }
     }
     // Contenders take turns, so that a change in clock speed or in a neighbour's load touches all alike.
