@@ -16,7 +16,7 @@ CLI::Option* add_optional(CLI::App& command, const std::string& name, std::optio
 }
 
 // Each command has its own arguments, since CLI11 applies the environment to those that were not chosen too.
-CLI::App& add_computing(CLI::App& app, const std::string& name, const std::string& help,
+CLI::App& add_computing(CLI::App& app, const char* name, const char* help,
                         std::map<std::string, ComputeArguments>& by_command) {
   ComputeArguments& compute = by_command[name];
   CLI::App& command = *app.add_subcommand(name, help);

@@ -14,7 +14,7 @@ std::span<const Workload* const> workloads() {
   return all;
 }
 
-const Workload& find_workload(const std::string& name) {
+const Workload& find_workload(std::string_view name) {
   std::string names;
   for (const Workload* workload : workloads()) {
     if (workload->name() == name) return *workload;

@@ -60,7 +60,7 @@ class Workload {
 std::span<const Workload* const> workloads();
 
 /// Throws std::invalid_argument listing the choices.
-const Workload& find_workload(const std::string& name);
+const Workload& find_workload(std::string_view name);
 
 /// Reads a whole number in [least, most] for a workload's option. Throws std::invalid_argument.
 std::size_t parse_count(const std::string& text, const std::string& option, std::size_t least, std::size_t most);
