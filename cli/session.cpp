@@ -77,7 +77,7 @@ int ComputeSession::finish(Report report) {
   bar_.clear();
   const double seconds = seconds_since(start_);
   report.phases["start"] = start_seconds_;
-  report.phases["write"] += seconds - start_seconds_ - report.seconds;
+  report.phases["other"] = seconds - start_seconds_ - report.seconds;
   report.seconds = seconds;
   write_report(report.to_json());
 

@@ -1,6 +1,7 @@
 #include "yoke/formats/cells.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 namespace yoke::formats {
 
@@ -40,6 +41,31 @@ bool split_cells(std::string_view record, char delimiter, std::vector<std::strin
   }
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return true;
+}
+
+bool is_blank_or_comment(std::string_view line) {
+  line = trim(line);
+  if (line.find_first_not_of(",;|\t \"") == std::string_view::npos) return true;
+  if (!line.starts_with('#')) return false;
+  if (line == "#" || line.starts_with("# ") || line.starts_with("## ")) return true;
+  const bool is_word = line.size() > 2 && std::islower(static_cast<unsigned char>(line[2])) != 0;
+  return is_word && line.find_first_of("0123456789") == std::string_view::npos;
+}
+
+bool starts_like_number(std::string_view cell) {
+  const std::size_t first = cell.find_first_not_of("+-.'=\"\u2212");
+  return first != std::string_view::npos && std::isdigit(static_cast<unsigned char>(cell[first])) != 0;
+}
+
+std::size_t count_numbers(const std::vector<std::string>& cells) {
+  return static_cast<std::size_t>(std::ranges::count_if(cells, starts_like_number));
+}
+
+std::vector<std::string> in_lower_case(std::vector<std::string> cells) {
+  for (std::string& cell : cells) {
+    for (char& c : cell) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  }
+  return cells;
 }
 
 }  // namespace yoke::formats

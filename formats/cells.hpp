@@ -13,4 +13,14 @@ std::string_view trim(std::string_view text);
 /// empty ones at the end are dropped. Returns false if a quote is still open at the end.
 bool split_cells(std::string_view record, char delimiter, std::vector<std::string>& cells);
 
+/// A comment starts with "# ", or is "#word" with no digit in it. Any other line that starts with # may be a row, such
+/// as #N/A or an id of #7, and must not vanish.
+bool is_blank_or_comment(std::string_view line);
+
+/// Whether a digit comes first, after any sign or quote.
+bool starts_like_number(std::string_view cell);
+std::size_t count_numbers(const std::vector<std::string>& cells);
+
+std::vector<std::string> in_lower_case(std::vector<std::string> cells);
+
 }  // namespace yoke::formats

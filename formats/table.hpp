@@ -1,9 +1,6 @@
 #pragma once
 
-#include <deque>
-#include <vector>
-
-#include "yoke/formats/line_reader.hpp"
+#include "yoke/formats/table_layout.hpp"
 
 namespace yoke::formats {
 
@@ -29,30 +26,15 @@ class TableReader {
   bool has_column(const std::string& column) const;
 
  private:
-  struct Line {
-    std::size_t number = 0;
-    std::string text;
-  };
-
-  bool next_line(Line& line);
-  bool next_content(Line& line);
-  bool take_header(const Line& line);
-  bool looks_like_row(std::string_view line) const;
-  void find_start();
-  void locate_columns();
-  void start_without_header(std::vector<Line>& top);
+  bool next_line(NumberedLine& line);
+  bool next_record(NumberedLine& line);
+  bool is_whole_row(std::string line) const;
   void check_width(std::size_t line) const;
 
   LineReader lines_;
   std::vector<std::string> columns_;
-  std::string delimiters_ = ",;\t| ";  // the candidates
-  char delimiter_ = ',';
-  std::vector<std::string> header_;
-  std::size_t header_line_ = 0;
-  bool header_is_comment_ = false;
-  std::vector<std::size_t> positions_;
-  std::deque<Line> unread_;  // read while looking for the start
-  std::vector<std::string> cells_;
+  TableLayout layout_;
+  std::vector<std::string> cells_;  // of the last record
 };
 
 }  // namespace yoke::formats

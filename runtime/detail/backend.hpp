@@ -15,6 +15,9 @@ class Backend : public Device {
   explicit Backend(Worker worker) : worker_(std::move(worker)) {}
   const Worker& worker() const override { return worker_; }
 
+  /// Forgets an error that an earlier call has left behind, so that it is not blamed on the next codelet.
+  virtual void clear_error() {}
+
   /// Calls `done`, on some other thread, when what is queued now has run.
   virtual void when_drained(std::function<void()> done) = 0;
 
@@ -37,6 +40,9 @@ class Backend : public Device {
 /// Each adds its devices to the machine, or the reason that there are none.
 void survey_opencl(Machine& machine);
 void survey_cuda(Machine& machine);
+
+/// Throws std::runtime_error for a device that is busy or full, on which StarPU would end the process.
+void open_cuda_device(unsigned number);
 
 /// Each must be called on the worker's thread, after StarPU has set the device up.
 std::unique_ptr<Backend> make_opencl_backend(const Worker& worker, unsigned number);

@@ -122,6 +122,7 @@ void Chunk::execute(void** interfaces) noexcept {
     memory.reserve(uses_.size());
     for (const Use& use : uses_) memory.push_back(use.segment ? slice_memory(*interfaces++) : Memory{});
     if (device == nullptr) return job->launch.cpu(range, memory);
+    device->clear_error();
     device->compile_seconds = 0;
     (driver_.worker().kind == WorkerKind::cuda ? job->launch.cuda : job->launch.opencl)(*device, range, memory);
     compile_seconds = device->compile_seconds;

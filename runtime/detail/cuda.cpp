@@ -26,6 +26,8 @@ struct DriverApi {
   decltype(&cuModuleUnload) unload = YOKE_FIND(library, cuModuleUnload);
   decltype(&cuModuleGetFunction) get_function = YOKE_FIND(library, cuModuleGetFunction);
   decltype(&cuLaunchKernel) launch = YOKE_FIND(library, cuLaunchKernel);
+  decltype(&cuCtxGetCurrent) get_context = YOKE_FIND(library, cuCtxGetCurrent);
+  decltype(&cuCtxSetCurrent) set_context = YOKE_FIND(library, cuCtxSetCurrent);
   decltype(&cuGetErrorString) error_string = YOKE_FIND(library, cuGetErrorString);
 
   void check(CUresult status, const std::string& call) const {
@@ -41,6 +43,17 @@ const DriverApi& driver() {
   return api;
 }
 
+// For calls from the user's thread, whose current device must neither be opened, if it was not chosen, nor changed.
+cudaError_t on_device(int number, const std::function<cudaError_t()>& call) {
+  CUcontext before = nullptr;
+  driver().get_context(&before);
+  cudaError_t status = cudaSetDevice(number);
+  if (status == cudaSuccess) status = call();
+  if (status != cudaSuccess) cudaGetLastError();
+  driver().set_context(before);
+  return status;
+}
+
 class CudaBackend : public Backend {
  public:
   CudaBackend(const Worker& worker, int number)
@@ -51,6 +64,8 @@ class CudaBackend : public Backend {
   }
 
   cudaStream_t cuda_stream() const override { return stream_; }
+
+  void clear_error() override { cudaGetLastError(); }
 
   void when_drained(std::function<void()> done) override {
     check(cudaGetLastError(), "a kernel launch");  // a <<<...>>> launch reports in no other way
@@ -83,11 +98,8 @@ class CudaBackend : public Backend {
     CUfunction function = nullptr;
   };
 
-  // For calls from the user's thread, which would otherwise open a context on device 0 whether it was chosen or not.
   bool on_this_device(const std::function<cudaError_t()>& call) const {
-    const bool worked = cudaSetDevice(number_) == cudaSuccess && call() == cudaSuccess;
-    if (!worked) cudaGetLastError();
-    return worked;
+    return on_device(number_, call) == cudaSuccess;
   }
 
   void enqueue(const Kernel& kernel, Grid grid, std::span<const Value> arguments) override {
@@ -191,6 +203,17 @@ void survey_cuda(Machine& machine) {
     return;
   }
   for (int number = 0; number < count; ++number) machine.devices.push_back(describe(number));
+}
+
+void open_cuda_device(unsigned number) {
+  const cudaError_t status = on_device(static_cast<int>(number), [] {
+    // The few calls that wait for the device must sleep, not spin. A program's own earlier choice may stand.
+    if (cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync) != cudaSuccess) cudaGetLastError();
+    return cudaFree(nullptr);
+  });
+  if (status == cudaSuccess) return;
+  throw std::runtime_error(fmt::format("cuda:{} cannot be opened: {}; name the other devices in --devices", number,
+                                       cudaGetErrorString(status)));
 }
 
 std::unique_ptr<Backend> make_cuda_backend(const Worker& worker, unsigned number) {

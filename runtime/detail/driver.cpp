@@ -33,6 +33,7 @@ Driver::Driver(Engine& engine, Worker worker, const StarpuWorker& starpu, std::v
     set_up();
     started.count_down();
     if (serve() == Next::abandon) return;
+    if (backend_) free_retired_memory(starpu_.memory_node);
     backend_.reset();
     starpu_driver_deinit(&starpu_.driver);
   });
@@ -53,8 +54,13 @@ void Driver::set_up() {
 // Faults on which StarPU would abort or wait forever, so they are looked for before each step.
 std::string Driver::device_fault() {
   if (!backend_) return "";
+  // Stuck means that allocations keep failing, while nothing runs and nothing ends.
   const bool kernel_running = !chunks.empty() && chunks.front().launched && !chunks.front().computed;
-  if (chunks.empty() || kernel_running || !allocation_is_failing(starpu_.memory_node)) last_healthy_ = Clock::now();
+  const std::size_t failures = failed_allocations(starpu_.memory_node);
+  const bool was_failing = Clock::now() - last_failure_ < 1s;
+  if (std::exchange(failures_seen_, failures) != failures) last_failure_ = Clock::now();
+  const bool progressed = std::exchange(progress_seen_, last_computed_at) != last_computed_at;
+  if (kernel_running || progressed || !was_failing) last_healthy_ = Clock::now();
   if (Clock::now() - last_healthy_ > kAllocationPatience) {
     return "it has been out of memory for ten seconds; is another program using it?";
   }
@@ -72,8 +78,8 @@ Driver::Next Driver::serve() {
     const Next next = engine_.attend(*this);
     if (next == Next::stop || next == Next::abandon) return next;
     if (next == Next::sleep) {
+      if (backend_) free_retired_memory(starpu_.memory_node);
       wakeup_->wait(seen);
-      last_healthy_ = Clock::now();
       continue;
     }
     for (int step = 0; step < kStepsPerLook && wakeup_->rings() == seen; ++step) {

@@ -51,6 +51,9 @@ class Driver {
   std::shared_ptr<Wakeup> wakeup_ = std::make_shared<Wakeup>();  // shared with callbacks, which may outlive this
   std::unique_ptr<Backend> backend_;
   std::string failure_;
+  std::size_t failures_seen_ = 0;
+  double progress_seen_ = 0;
+  std::chrono::steady_clock::time_point last_failure_;
   std::chrono::steady_clock::time_point last_healthy_;
   std::thread thread_;
 };

@@ -63,6 +63,9 @@ Engine::Engine(const RuntimeOptions& options) : scheduler_(drivers_, changed_, o
   survey_cuda(machine_);
   mark_automatic_choice(machine_.devices);
   const std::vector<DeviceInfo> devices = selection.devices(machine_);
+  for (const DeviceInfo& device : devices) {
+    if (device.worker.kind == WorkerKind::cuda) open_cuda_device(device.number);
+  }
 
   session_ = std::make_unique<StarpuSession>(machine_, cpus, devices, options.device_memory_mib, environment);
   try {
@@ -130,10 +133,25 @@ void Engine::abandon(const std::string& reason) {
   for (const auto& driver : drivers_) driver->wakeup()->ring();
 }
 
-std::unique_lock<std::mutex> Engine::enter() {
+/// The mutex as a user's thread holds it. On leaving, that thread disposes of the jobs that have ended.
+class Engine::Visit : public std::unique_lock<std::mutex> {
+ public:
+  explicit Visit(Engine& engine) : std::unique_lock<std::mutex>(engine.mutex_), engine_(engine) {}
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() {
+    const auto ended = engine_.scheduler_.take_ended();
+    unlock();
+  }
+
+ private:
+  Engine& engine_;
+};
+
+Engine::Visit Engine::enter() {
   require_original_process();
   if (Driver::on_worker_thread()) throw std::runtime_error("a codelet or partitioner cannot call the runtime");
-  return std::unique_lock(mutex_);
+  return Visit(*this);
 }
 
 double Engine::busy_seconds() {
@@ -187,18 +205,19 @@ void Engine::bring_to_host(const std::shared_ptr<Storage>& storage, Access acces
 
 void Engine::close(const std::shared_ptr<Storage>& storage) noexcept {
   if (is_forked_child()) return;
-  std::unique_lock lock(mutex_);
-  storage->closed = true;
-  take_host_turn(lock, storage, storage->wrapped() ? Access::read_write : Access::write);
-  if (abandoned_) return stranded_.push_back(storage);
-  lock.unlock();
+  {
+    Visit lock(*this);
+    storage->closed = true;
+    take_host_turn(lock, storage, storage->wrapped() ? Access::read_write : Access::write);
+    if (abandoned_) return stranded_.push_back(storage);
+  }
   storage->free_memory();  // now, since a Launch may keep the Storage past the device that pinned it
 }
 
 std::shared_ptr<JobState> Engine::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) {
+  auto job = std::make_shared<JobState>(std::move(launch), std::move(partitioner), workers_);
   const auto lock = enter();
   if (abandoned_) throw std::runtime_error(*abandoned_);
-  auto job = std::make_shared<JobState>(std::move(launch), std::move(partitioner), workers_);
   scheduler_.add(job);
   return job;
 }
@@ -212,7 +231,7 @@ bool Engine::wait(const JobState& job, std::optional<std::chrono::milliseconds> 
 
 void Engine::wait_for_all() noexcept {
   if (is_forked_child()) return;
-  std::unique_lock lock(mutex_);
+  Visit lock(*this);
   changed_.wait(lock, [&] { return scheduler_.idle(); });
 }
 

@@ -41,7 +41,8 @@ class Engine {
   ~Engine() = default;
   void start_drivers(std::size_t cpus, const std::vector<DeviceInfo>& devices);
   void stop_drivers();
-  std::unique_lock<std::mutex> enter();
+  class Visit;
+  Visit enter();
   void take_host_turn(std::unique_lock<std::mutex>& lock, const std::shared_ptr<Storage>& storage, Access access);
 
   Machine machine_;

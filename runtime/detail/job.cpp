@@ -19,6 +19,10 @@ std::size_t count_items(const Launch& launch) {
         std::ranges::count(launch.arguments, argument.storage, &Argument::storage) > 1) {
       throw refuse("is written, so it can be passed only once; use inout");
     }
+    for (const Argument& other : launch.arguments) {
+      if (other.storage != argument.storage || other.item_bytes == argument.item_bytes) continue;
+      throw refuse("is passed twice, cut in different ways; pass it once as whole(), and index it from range.begin");
+    }
     if (argument.item_bytes == 0) continue;
     const std::size_t own = argument.storage->bytes() / argument.item_bytes;
     if (argument.storage->bytes() % argument.item_bytes != 0) throw refuse("is not a whole number of items");

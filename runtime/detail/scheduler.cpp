@@ -102,6 +102,7 @@ void Scheduler::end(const std::shared_ptr<JobState>& job) {
     conclude(*ending);
     order_.remove(*ending);
     running_.remove(ending);
+    ended_.push_back(ending);
     if (idle()) busy_before_ += now() - busy_since_;
     for (const auto& next : std::exchange(ending->dependents, {})) {
       if (--next->blockers == 0 && !start(next)) over.push_back(next);

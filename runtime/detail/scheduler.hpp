@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <list>
+#include <utility>
 
 #include "yoke/runtime/detail/driver.hpp"
 #include "yoke/runtime/detail/job_order.hpp"
@@ -30,6 +31,10 @@ class Scheduler {
   /// Ends every job with this error. The drivers must have stopped.
   void fail_all(const std::string& reason);
 
+  /// Ended jobs hold the user's objects, whose destructors may call the runtime. The caller must let go of them on a
+  /// user's thread, outside the mutex.
+  std::vector<std::shared_ptr<JobState>> take_ended() { return std::exchange(ended_, {}); }
+
   bool idle() const { return running_.empty(); }
   double busy_seconds() const;
 
@@ -47,6 +52,7 @@ class Scheduler {
   std::chrono::steady_clock::time_point epoch_ = std::chrono::steady_clock::now();
   JobOrder order_;
   std::list<std::shared_ptr<JobState>> running_;  // oldest first
+  std::vector<std::shared_ptr<JobState>> ended_;
   std::optional<std::string> fatal_;
   double busy_since_ = 0;
   double busy_before_ = 0;

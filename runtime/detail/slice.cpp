@@ -1,6 +1,8 @@
 #include "yoke/runtime/detail/slice.hpp"
 
 #include <memory>
+#include <mutex>
+#include <utility>
 
 namespace yoke::detail {
 namespace {
@@ -12,7 +14,13 @@ struct Slice {
   Traffic* traffic;
 };
 
-std::array<std::atomic<bool>, STARPU_MAXNODES> failing_nodes{};
+struct NodeMemory {
+  std::atomic<std::size_t> failures = 0;
+  std::mutex mutex;
+  std::vector<Slice> retired;
+  std::atomic<std::size_t> retired_bytes = 0;
+};
+std::array<NodeMemory, STARPU_MAXNODES> node_memories;
 
 Slice& as_slice(void* interface) { return *static_cast<Slice*>(interface); }
 
@@ -29,15 +37,27 @@ void register_handle(starpu_data_handle_t handle, int home, void* interface) {
 }
 
 starpu_ssize_t allocate(void* interface, unsigned node) {
+  // On CUDA a free stalls the pipeline, so they are done rarely and many at a time.
+  const std::size_t patience = starpu_node_get_kind(node) == STARPU_CUDA_RAM ? std::size_t{1} << 30 : 0;
+  if (node_memories[node].retired_bytes > patience) free_retired_memory(node);
+
   Slice& slice = as_slice(interface);
   slice.address = starpu_malloc_on_node(node, slice.bytes);
-  failing_nodes[node] = slice.address == 0;
-  return slice.address == 0 ? -ENOMEM : static_cast<starpu_ssize_t>(slice.bytes);
+  if (slice.address == 0 && node_memories[node].retired_bytes != 0) {
+    free_retired_memory(node);
+    slice.address = starpu_malloc_on_node(node, slice.bytes);
+  }
+  if (slice.address != 0) return static_cast<starpu_ssize_t>(slice.bytes);
+  ++node_memories[node].failures;
+  return -ENOMEM;
 }
 
 void deallocate(void* interface, unsigned node) {
   Slice& slice = as_slice(interface);
-  starpu_free_on_node(node, slice.address, slice.bytes);
+  NodeMemory& memory = node_memories[node];
+  const std::scoped_lock lock(memory.mutex);
+  memory.retired.push_back(slice);
+  memory.retired_bytes += slice.bytes;
   slice.address = 0;
 }
 
@@ -96,7 +116,16 @@ Memory slice_memory(void* interface) {
   return {reinterpret_cast<void*>(slice.address), slice.bytes};  // NOLINT(performance-no-int-to-ptr)
 }
 
-bool allocation_is_failing(unsigned node) { return failing_nodes[node]; }
+std::size_t failed_allocations(unsigned node) { return node_memories[node].failures; }
+
+void free_retired_memory(unsigned node) {
+  NodeMemory& memory = node_memories[node];
+  std::unique_lock lock(memory.mutex);
+  const std::vector<Slice> retired = std::exchange(memory.retired, {});
+  memory.retired_bytes = 0;
+  lock.unlock();
+  for (const Slice& slice : retired) starpu_free_on_node(node, slice.address, slice.bytes);
+}
 
 void gather_on_host(std::vector<starpu_data_handle_t> handles, starpu_data_access_mode mode,
                     std::function<void()> done) {

@@ -29,8 +29,12 @@ starpu_data_handle_t register_slice(void* host, std::size_t bytes, Traffic& traf
 /// What a task's buffer holds on the worker that runs it.
 Memory slice_memory(void* interface);
 
-/// True from a failed allocation on this node until one succeeds. StarPU evicts and tries again without end.
-bool allocation_is_failing(unsigned node);
+/// How often an allocation on this node has failed. StarPU evicts and tries again without end.
+std::size_t failed_allocations(unsigned node);
+
+/// Frees the device memory that retired handles have left. Freeing waits for a CUDA device's queued kernels, so it is
+/// put off until the device's own driver calls this, or allocates.
+void free_retired_memory(unsigned node);
 
 /// Without blocking, takes the handles on the host in this mode, after their earlier tasks; later tasks wait until all
 /// have arrived. Then `done` is called, on any thread and perhaps at once.

@@ -56,7 +56,7 @@ class Storage {
 
   Traffic traffic;
   std::optional<std::string> error;  ///< why the contents are not to be trusted
-  bool closed = false;               ///< its Buffer is gone
+  std::atomic<bool> closed = false;  ///< its Buffer is gone
 
  private:
   std::shared_ptr<Segment> cut(Range bytes);

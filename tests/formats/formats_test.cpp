@@ -48,6 +48,12 @@ TEST_CASE("tables: the ways people save one all read alike") {
            "My numbers;;\n2;3;5\n7;11;13\n"s,
            "sep=;\nbase;exponent;modulus\n2;3;5\n7;11;13\n"s,
            "# modulus exponent base\n5 3 2\n13 11 7\n"s,
+           "#Modulus,Exponent,Base\n5,3,2\n13,11,7\n"s,
+           "# modulus exponent base\n5,3,2\n13,11,7\n"s,
+           "# modulus,exponent,base,note\n5,3,2,\n13,11,7,x\n"s,
+           "# rows of base exponent modulus\n2,3,5\n#note\n7,11,13\n"s,
+           "id,base,exponent,modulus\n#1,2,3,5\n#2,7,11,13\n"s,
+           "My title\n2 3 5\n7 11 13\n"s,
            "# a note\n2,3,5\n# another\n7,11,13\n"s,
            "#,base,exponent,modulus\n1,2,3,5\n2,7,11,13\n"s,
            ",base,exponent,modulus\n0,2,3,5\n1,7,11,13\n"s,
@@ -59,6 +65,8 @@ TEST_CASE("tables: the ways people save one all read alike") {
     CHECK(read_table(text) == "2 3 5/7 11 13/");
   }
   CHECK(read_table("2024 results\nBASE\n4\n9\n", {"base"}) == "4/9/");
+  CHECK(read_table("2024-10-05\nbase\n4\n", {"base"}) == "4/");
+  CHECK(read_table("5 October, 2024\nbase,exponent\n4,9\n", {"base", "exponent"}) == "4 9/");
   CHECK(read_table("4\n9\n", {"base"}) == "4/9/");
   CHECK(read_table("").empty());
   CHECK(read_table("base,exponent,modulus\n").empty());
@@ -98,6 +106,11 @@ TEST_CASE("tables: a damaged row is never taken for a title or a comment") {
   CHECK(read_table("2x,3,5\n7,11,13\n") == "2x 3 5/7 11 13/");
   CHECK(read_table("x2,3,5\n7,11,13\n") == "x2 3 5/7 11 13/");
   CHECK(read_table("2,3,5\n#REF!,11,13\n#N/A,1,2\n####,1,2\n") == "2 3 5/#REF! 11 13/#N/A 1 2/#### 1 2/");
+  CHECK(read_table("4\n#####\n#N/D\n", {"base"}) == "4/#####/#N/D/");
+  for (const char* first : {"O2;3;7", "l2 3 7", "n e m", "modulus exponent bases", "17"}) {
+    CHECK_THROWS_WITH(read_table(first + "\n7,11,13\n"s), has("t.csv:1: "));
+  }
+  CHECK_THROWS_WITH(read_table("2,3,5,\"\n3,3,7,\"\n4,3,11\n"), has("t.csv:1: a quote is opened"));
   CHECK(read_table("\"12\"34,3,5\n") == "12\"34 3 5/");
 }
 

@@ -84,11 +84,31 @@ TEST_CASE("runtime: launches that make no sense are refused") {
   CHECK_THROWS_WITH(runtime.run(Codelet<>{"bare"}()), has("over()"));
   CHECK_THROWS_WITH(runtime.buffer<U32>(std::size_t{1} << 62), has("larger than any memory"));
 
+  const Codelet<In<U32>, In<U32>> pair{.name = "pair", .cpu = [](auto...) {}};
+  CHECK_THROWS_WITH(runtime.run(pair(in(x), whole(x))), has("cut in different ways"));
+
   const Launch stale = number(1, out(x));
   x = {};
   CHECK_THROWS_WITH(runtime.run(stale), has("destroyed"));
   const Codelet<> nested{.name = "nested", .cpu = [&](Range /*range*/) { y.read(); }};
   CHECK_THROWS_WITH(runtime.run(nested().over(1)), has("cannot call the runtime"));
+}
+
+TEST_CASE("runtime: a codelet may own the last reference to a buffer") {
+  std::weak_ptr<Buffer<U32>> watched;
+  {
+    Runtime runtime({.devices = "cpu"});
+    std::latch dropped(1);
+    {
+      const auto buffer = std::make_shared<Buffer<U32>>(runtime.buffer<U32>(1));
+      watched = buffer;
+      const Codelet<In<U32>> owner{.name = "owner", .cpu = [buffer, &dropped](auto...) { dropped.wait(); }};
+      runtime.submit(owner(in(*buffer)));
+    }
+    dropped.count_down();
+    while (!watched.expired()) runtime.busy_seconds();
+  }
+  CHECK_NOTHROW(Runtime({.devices = "cpu"}));
 }
 
 TEST_CASE("runtime: submit returns at once, and independent jobs run side by side") {
