@@ -52,8 +52,8 @@ yoke_embed(yoke runtime/dialect.cl codelets/montgomery/montgomery.cl codelets/mo
 
 # Only these files use wider instructions, and dispatch.cpp asks the CPU before it calls them. Without -fno-tree-ter,
 # GCC reorders the AVX2 inner loop until it spills, and it runs up to 1.6 times slower.
-set_source_files_properties(codelets/montgomery/avx2.cpp
-                            PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;$<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>")
+set_source_files_properties(codelets/montgomery/avx2.cpp PROPERTIES COMPILE_OPTIONS
+                            "-mavx2;-mfma;-falign-loops=64;$<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>")
 set_source_files_properties(codelets/montgomery/avx512_ifma.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512ifma")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

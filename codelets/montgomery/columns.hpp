@@ -138,6 +138,16 @@ class Columns {
     put_columns(lanes, sums, wide, last, carry);
   }
 
+  /// `terms` bounds the number of products in each of the block's columns, and in the one before.
+  [[gnu::always_inline]] static void resume(const Lanes& lanes, Block& sums, const Word* wide, std::size_t column,
+                                            std::size_t terms) {
+    YOKE_UNROLL for (std::size_t k = 0; k < kBlock; ++k) sums[k] = lanes.resume(at(wide, column + k));
+    if constexpr (Lanes::kSignedDoubles) {
+      if (lanes.has_room_for(terms)) return;
+      YOKE_UNROLL for (std::size_t k = 0; k < kBlock; ++k) lanes.make_room(sums[k]);
+    }
+  }
+
   /// out = wide / R mod m, where wide is the start of the scratch.
   [[gnu::noinline]] static void reduce(const Moduli& moduli, Word* out) {
     const Lanes lanes(moduli.limbs.bits);
@@ -149,7 +159,7 @@ class Columns {
     Carry carry{};
     Block sums;
     for (std::size_t column = 0; column < n; column += kBlock) {
-      YOKE_UNROLL for (std::size_t k = 0; k < kBlock; ++k) sums[k] = lanes.resume(at(wide, column + k));
+      resume(lanes, sums, wide, column, column + kBlock);
       add_rows(lanes, sums, quotient, m, column, 0, column);
       YOKE_UNROLL for (std::size_t s = 0; s < kBlock; ++s) {
         const Vec digit = lanes.cancel(sums[s], carry, at(inverse, 0), at(m, 0));
@@ -158,7 +168,7 @@ class Columns {
       }
     }
     for (std::size_t column = n; column < 2 * n; column += kBlock) {
-      YOKE_UNROLL for (std::size_t k = 0; k < kBlock; ++k) sums[k] = lanes.resume(at(wide, column + k));
+      resume(lanes, sums, wide, column, 2 * n - column);
       add_short_rows(lanes, sums, quotient, m, column, n);
       add_rows(lanes, sums, quotient, m, column, column - n + kBlock, n);
       YOKE_UNROLL for (std::size_t k = 0; k < kBlock; ++k) put(out, column - n + k, lanes.limb(sums[k], carry));

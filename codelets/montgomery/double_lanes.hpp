@@ -10,7 +10,7 @@ namespace yoke::montgomery {
 /// `low`. Every value is an integer, so none is subnormal and timing does not vary. Rounding must be to nearest.
 ///
 /// Limbs are at most 2^(w-1), so n products leave `high` in the bias's binade while n < 2^(53-w). `low` and the carry
-/// then stay under 2^53.
+/// stay under 2^53 too: see has_room_for().
 template <class Isa, std::size_t Block>
 class DoubleLanes : public Isa {
  public:
@@ -32,14 +32,21 @@ class DoubleLanes : public Isa {
 
   explicit DoubleLanes(unsigned bits)
       : bias_(Isa::splat(0x1.8p52 * static_cast<double>(Word{1} << bits))),
-        shift_down_(Isa::splat(1 / static_cast<double>(Word{1} << bits))) {}
+        shift_down_(Isa::splat(1 / static_cast<double>(Word{1} << bits))),
+        roomy_terms_((std::size_t{1} << (54 - bits)) / 3) {}
 
   [[gnu::always_inline]] Sum zero() const { return {bias_, Vec{}}; }
 
   /// A sum that starts from a value returned by column().
-  [[gnu::always_inline]] Sum resume(Vec column) const {
-    const Vec high = Isa::add(column, bias_);
-    return {high, Isa::add(column, Isa::sub(bias_, high))};
+  [[gnu::always_inline]] Sum resume(Vec column) const { return {bias_, column}; }
+
+  /// Each term puts up to 2^(w-1) in its own `low` and 2^(w-2) in the next, once in the product and once more in the
+  /// reduction. Only the longest columns could pass 2^53 that way, and they must make room in between.
+  bool has_room_for(std::size_t terms) const { return terms < roomy_terms_; }
+
+  [[gnu::always_inline]] void make_room(Sum& sum) const {
+    const Vec high = Isa::add(sum.low, sum.high);
+    sum = {high, Isa::add(sum.low, Isa::sub(sum.high, high))};
   }
 
   [[gnu::always_inline]] void add_product(Sum& sum, Vec a, Vec b) const {
@@ -79,6 +86,7 @@ class DoubleLanes : public Isa {
  private:
   Vec bias_;
   Vec shift_down_;
+  std::size_t roomy_terms_;
 };
 
 /// Two vectors as one. Each quotient digit waits some 40 cycles for the last, and the second vector fills that wait.

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "yoke/partitioners/dynamic.hpp"
 #include "yoke/runtime/phase_timer.hpp"
 #include "yoke/workloads/modexp/solver.hpp"
 
@@ -42,19 +41,17 @@ void require_right(bool right, const std::string& who) {
   if (!right) throw std::runtime_error(who + " gave a wrong result in the benchmark");
 }
 
-// Peers run as a task on the worker that yoke is timed on, so that both have the same core.
-Contender peer(Runtime& runtime, const std::string& name, const std::function<bool(std::size_t row)>& compute) {
-  const auto seconds = [&runtime, name, compute](std::size_t rows) {
-    double elapsed = 0;
-    const Codelet<> loop{.name = name, .cpu = [&](Range /*range*/) {
-                           const auto start = std::chrono::steady_clock::now();
-                           for (std::size_t i = 0; i < rows; ++i) require_right(compute(i % kDistinctRows), name);
-                           elapsed = seconds_since(start);
-                         }};
-    runtime.run(loop().over(1).on({"cpu0"}), Dynamic{});
-    return elapsed;
+// Peers run as tasks on the workers that yoke is timed on, so that both have the same cores.
+Contender peer(Runtime& runtime, const std::string& name, const std::vector<std::string>& workers,
+               const std::function<bool(std::size_t row)>& compute) {
+  const Codelet<> loop{.name = name, .cpu = [name, compute](Range rows) {
+                         for (std::size_t i = rows.begin; i < rows.end; ++i)
+                           require_right(compute(i % kDistinctRows), name);
+                       }};
+  const auto seconds = [&runtime, loop, workers](std::size_t rows) {
+    return runtime.run(loop().over(rows).on(workers)).seconds;
   };
-  return {name, "1 core", seconds};
+  return {name, workers.size() == 1 ? "1 core" : "2 cores", seconds, workers.size()};
 }
 
 std::shared_ptr<BIGNUM> to_openssl(const mpz_class& value) {
@@ -114,16 +111,17 @@ Contender yoke_on(Runtime& runtime, const RunRequest& request, const Sample& sam
   return {"yoke", std::move(hardware), seconds, grain, kYokeSeconds};
 }
 
-// The first three are the baselines of the ratios.
+// GMP and OpenSSL come first, and each code starts on one core: those are the baselines of the ratios.
 std::vector<Contender> contenders_for(Runtime& runtime, const RunRequest& request, const Sample& sample) {
   const std::span<const Worker> all = runtime.workers();
   const auto cpus = all.first(all.size() - static_cast<std::size_t>(std::ranges::count_if(all, &Worker::is_device)));
   if (cpus.empty()) throw std::invalid_argument("the baselines run on a CPU worker, so --devices must include cpu");
 
-  std::vector contenders{
-      peer(runtime, "GMP",
-           [&sample](std::size_t row) { return reference(sample.problems, row) == sample.answers[row]; }),
-      peer(runtime, "OpenSSL", openssl_power(sample))};
+  const auto gmp = [&sample](std::size_t row) { return reference(sample.problems, row) == sample.answers[row]; };
+  std::vector contenders{peer(runtime, "GMP", {"cpu0"}, gmp),
+                         peer(runtime, "OpenSSL", {"cpu0"}, openssl_power(sample))};
+  if (cpus.size() > 1)
+    contenders.push_back(peer(runtime, "GMP", {"cpu0", "cpu1"}, gmp));  // how the machine itself scales
   const auto add = [&](std::span<const Worker> workers, std::string hardware) {
     contenders.push_back(yoke_on(runtime, request, sample, workers, std::move(hardware)));
   };
@@ -176,6 +174,7 @@ Json benchmark(Runtime& runtime, const RunRequest& request, const std::vector<st
       if (request.progress) request.progress(++rounds_done, rounds * sizes.size());
     }
     for (const Contender& contender : contenders) {
+      const Contender& on_one_core = *std::ranges::find(contenders, contender.name, &Contender::name);
       const auto [slowest, fastest] = std::ranges::minmax(contender.rates);
       rows.push_back({{"bits", bits},
                       {"code", contender.name},
@@ -185,7 +184,7 @@ Json benchmark(Runtime& runtime, const RunRequest& request, const std::vector<st
                       {"fastest", rounded(fastest)},
                       {"vs_gmp", rounded(median(ratios(contender, contenders[0])))},
                       {"vs_openssl", rounded(median(ratios(contender, contenders[1])))},
-                      {"vs_one_core", rounded(median(ratios(contender, contenders[2])))}});
+                      {"vs_one_core", rounded(median(ratios(contender, on_one_core)))}});
     }
   }
   return {{"method",
