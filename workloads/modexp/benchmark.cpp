@@ -111,6 +111,15 @@ Contender yoke_on(Runtime& runtime, const RunRequest& request, const Sample& sam
   return {"yoke", std::move(hardware), seconds, grain, kYokeSeconds};
 }
 
+// Half the time on each of two cores, since they can differ in speed, and two workers use both.
+Contender on_each_core(Contender first, const Contender& second) {
+  first.seconds = [one = first.seconds, other = second.seconds](std::size_t rows) {
+    return 2 / (1 / one(rows) + 1 / other(rows));  // the time at their mean rate
+  };
+  first.target_seconds /= 2;
+  return first;
+}
+
 // GMP and OpenSSL come first, and each code starts on one core: those are the baselines of the ratios.
 std::vector<Contender> contenders_for(Runtime& runtime, const RunRequest& request, const Sample& sample) {
   const std::span<const Worker> all = runtime.workers();
@@ -118,14 +127,18 @@ std::vector<Contender> contenders_for(Runtime& runtime, const RunRequest& reques
   if (cpus.empty()) throw std::invalid_argument("the baselines run on a CPU worker, so --devices must include cpu");
 
   const auto gmp = [&sample](std::size_t row) { return reference(sample.problems, row) == sample.answers[row]; };
-  std::vector contenders{peer(runtime, "GMP", {"cpu0"}, gmp),
-                         peer(runtime, "OpenSSL", {"cpu0"}, openssl_power(sample))};
+  const std::span<const Worker> other = cpus.subspan(cpus.size() > 1 ? 1 : 0, 1);
+  const auto alone = [&](const std::string& name, const std::function<bool(std::size_t)>& compute) {
+    return on_each_core(peer(runtime, name, {"cpu0"}, compute), peer(runtime, name, {other[0].name}, compute));
+  };
+  std::vector contenders{alone("GMP", gmp), alone("OpenSSL", openssl_power(sample))};
   if (cpus.size() > 1)
     contenders.push_back(peer(runtime, "GMP", {"cpu0", "cpu1"}, gmp));  // how the machine itself scales
   const auto add = [&](std::span<const Worker> workers, std::string hardware) {
     contenders.push_back(yoke_on(runtime, request, sample, workers, std::move(hardware)));
   };
-  add(cpus.first(1), "1 core");
+  contenders.push_back(on_each_core(yoke_on(runtime, request, sample, cpus.first(1), "1 core"),
+                                    yoke_on(runtime, request, sample, other, "1 core")));
   if (cpus.size() > 2) add(cpus.first(2), "2 cores");
   if (cpus.size() > 1) add(cpus, std::to_string(cpus.size()) + " cores");
   for (const Worker& device : all.subspan(cpus.size())) {
@@ -190,7 +203,8 @@ Json benchmark(Runtime& runtime, const RunRequest& request, const std::vector<st
   return {{"method",
            "Full-length exponents, and a modulus for each row. yoke is in its constant-time mode, timed from mpz_class "
            "in to mpz_class out. GMP is mpz_powm. OpenSSL is BN_mod_exp_mont_consttime with prepared Montgomery "
-           "contexts. Every result is checked. Rates and ratios are medians over rounds in which all take turns."},
+           "contexts. Every result is checked. A rate on one core is the mean of the first two cores. Rates and ratios "
+           "are medians over rounds in which all take turns."},
           {"software",
            {{"cpu_path", montgomery::chosen_path().name},
             {"gmp", gmp_version},
