@@ -22,8 +22,7 @@ Json as_json(const Machine& machine) {
   for (const DeviceInfo& device : machine.devices) {
     const Worker& worker = device.worker;
     Json entry{{"name", worker.name}, {"kind", to_string(worker.kind)}, {"model", worker.model}};
-    const bool in_auto = device.unusable.empty() && device.not_in_auto.empty();
-    if (in_auto) workers.push_back(entry);
+    if (device.in_auto()) workers.push_back(entry);
     entry.update({{"index", device.number},
                   {"version", device.version},
                   {"compute_units", worker.compute_units},
@@ -31,9 +30,9 @@ Json as_json(const Machine& machine) {
                   {"max_allocation_bytes", worker.max_allocation_bytes},
                   {"is_cpu", worker.is_host_cpu},
                   {"capabilities", device.capabilities},
-                  {"usable", device.unusable.empty()},
-                  {"in_auto", in_auto},
-                  {"reason", or_null(device.unusable.empty() ? device.not_in_auto : device.unusable)}});
+                  {"usable", device.usable()},
+                  {"in_auto", device.in_auto()},
+                  {"reason", or_null(device.usable() ? device.not_in_auto : device.unusable)}});
     devices.push_back(entry);
   }
   return {{"schema", 1},
@@ -61,7 +60,7 @@ std::string as_text(const Machine& machine) {
     const Worker& worker = device.worker;
     std::string status = "auto: used";
     if (!device.not_in_auto.empty()) status = "auto: not used, as " + device.not_in_auto + "; name it in --devices";
-    if (!device.unusable.empty()) status = "not usable: " + device.unusable;
+    if (!device.usable()) status = "not usable: " + device.unusable;
     text += fmt::format("{:<8} {}, {}\n         compute units {}, memory {} MiB, {}\n         {}\n",
                         fmt::format("{}:{}", to_string(worker.kind), device.number), worker.model, device.version,
                         worker.compute_units, worker.memory_bytes >> 20, fmt::join(device.capabilities, ", "), status);

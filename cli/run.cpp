@@ -26,12 +26,8 @@ int run_command(const ComputeArguments& compute, const WorkloadArguments& argume
 int demo_command(ComputeArguments compute) {
   if (!compute.devices) {
     const std::vector<DeviceInfo> devices = survey_machine().devices;
-    const auto accelerator = [](const DeviceInfo& device) {
-      return device.unusable.empty() && device.not_in_auto.empty();
-    };
-    const auto stand_in =
-        std::ranges::find_if(devices, [](const DeviceInfo& device) { return device.unusable.empty(); });
-    if (std::ranges::none_of(devices, accelerator) && stand_in != devices.end()) {
+    const auto stand_in = std::ranges::find_if(devices, &DeviceInfo::usable);
+    if (std::ranges::none_of(devices, &DeviceInfo::in_auto) && stand_in != devices.end()) {
       compute.devices = fmt::format("cpu,opencl:{}", stand_in->number);
       print(fmt::format(
           "No accelerator found, so the CPU workers share the batch with {}. That OpenCL device is the CPU\n"

@@ -10,7 +10,7 @@ namespace {
 std::string every_usable_device() {
   std::string list = "cpu";
   for (const DeviceInfo& device : survey_machine().devices) {
-    if (device.unusable.empty()) {
+    if (device.usable()) {
       list += fmt::format(",{}:{}", to_string(device.worker.kind), device.number);
     } else {
       warn(fmt::format("{} is skipped: {}", device.worker.name, device.unusable));

@@ -40,7 +40,7 @@ Runtime& ComputeSession::runtime() {
   Runtime& runtime = runtime_.emplace(options_);
   start_seconds_ = seconds_since(start_);
 
-  const auto devices = static_cast<std::size_t>(std::ranges::count_if(runtime.workers(), &Worker::is_device));
+  const auto devices = count_devices(runtime.workers());
   const std::size_t cpus = runtime.workers().size() - devices;
   if (cpus > runtime.machine().usable_cores()) {
     warn(

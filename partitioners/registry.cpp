@@ -1,12 +1,12 @@
 #include "yoke/partitioners/registry.hpp"
 
 #include <array>
-#include <charconv>
 #include <optional>
 #include <stdexcept>
 
 #include "yoke/partitioners/adaptive.hpp"
 #include "yoke/partitioners/dynamic.hpp"
+#include "yoke/partitioners/parse_number.hpp"
 #include "yoke/partitioners/static.hpp"
 
 namespace yoke {
@@ -14,24 +14,17 @@ namespace {
 
 using Parameter = std::optional<std::string_view>;
 
-template <class Number>
-Number parse_or(std::string_view text, Number invalid) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && end == text.end() ? value : invalid;
-}
-
 std::unique_ptr<Partitioner> make_adaptive(Parameter parameter) {
   if (parameter) throw std::invalid_argument("adaptive takes no parameter");
   return std::make_unique<Adaptive>();
 }
 
 std::unique_ptr<Partitioner> make_static(Parameter alpha) {
-  return alpha ? std::make_unique<Static>(parse_or(*alpha, -1.0)) : std::make_unique<Static>();
+  return alpha ? std::make_unique<Static>(parse_number<double>(*alpha).value_or(-1)) : std::make_unique<Static>();
 }
 
 std::unique_ptr<Partitioner> make_dynamic(Parameter chunk) {
-  const std::size_t items = chunk ? parse_or<std::size_t>(*chunk, 0) : 0;
+  const std::size_t items = chunk ? parse_number<std::size_t>(*chunk).value_or(0) : 0;
   if (chunk && items == 0) throw std::invalid_argument("dynamic's CHUNK is a whole number of items, 1 or more");
   return std::make_unique<Dynamic>(items);
 }

@@ -32,7 +32,7 @@ void Static::start(const Batch& batch) {
     std::size_t workers;
     std::size_t items;
   };
-  const auto device_count = static_cast<std::size_t>(std::ranges::count_if(batch.workers, &Worker::is_device));
+  const auto device_count = count_devices(batch.workers);
   Side cpus{batch.workers.size() - device_count, device_count == 0 ? batch.items : 0};
   if (cpus.workers != 0 && device_count != 0) {
     cpus.items = static_cast<std::size_t>(std::round(static_cast<long double>(batch.items) * alpha_));

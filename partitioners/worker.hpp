@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -29,5 +31,9 @@ struct Worker {
 
   bool is_device() const { return kind != WorkerKind::cpu; }
 };
+
+inline std::size_t count_devices(std::span<const Worker> workers) {
+  return static_cast<std::size_t>(std::ranges::count_if(workers, &Worker::is_device));
+}
 
 }  // namespace yoke

@@ -15,6 +15,9 @@ struct DeviceInfo {
   std::vector<std::string> capabilities;
   std::string unusable;     ///< why it cannot be used, or empty
   std::string not_in_auto;  ///< why "auto" leaves it out, or empty
+
+  bool usable() const { return unusable.empty(); }
+  bool in_auto() const { return usable() && not_in_auto.empty(); }
 };
 
 /// What this job may use.

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <charconv>
 
+#include "yoke/partitioners/parse_number.hpp"
 #include "yoke/workloads/modexp/workload.hpp"
 
 namespace yoke {
@@ -24,13 +24,12 @@ const Workload& find_workload(std::string_view name) {
 }
 
 std::size_t parse_count(const std::string& text, const std::string& option, std::size_t least, std::size_t most) {
-  std::size_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size() || value < least || value > most) {
+  const std::optional<std::size_t> value = parse_number<std::size_t>(text);
+  if (!value || *value < least || *value > most) {
     throw std::invalid_argument(
         fmt::format("{} must be a whole number from {} to {}, not '{}'", option, least, most, text));
   }
-  return value;
+  return *value;
 }
 
 }  // namespace yoke

@@ -144,7 +144,7 @@ void Scheduler::account(Driver& driver, Chunk& chunk) {
   job.items_done += chunk.range.size();
 
   if (chunk.error) job.fail(*chunk.error);
-  if (job.error || !job.dealer) return;
+  if (job.error) return;
   guarded(job, [&] {
     job.dealer->finish(job.seats.at(driver.worker().index).index, chunk.range.size(), end - job.started_at,
                        std::max(0.0, end - start - chunk.compile_seconds));

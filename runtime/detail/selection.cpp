@@ -4,8 +4,9 @@
 #include <starpu.h>
 
 #include <algorithm>
-#include <charconv>
 #include <sstream>
+
+#include "yoke/partitioners/parse_number.hpp"
 
 namespace yoke::detail {
 
@@ -26,10 +27,8 @@ void Selection::add(const std::string& name) {
   for (const WorkerKind kind : {WorkerKind::opencl, WorkerKind::cuda}) {
     if (name == to_string(kind)) return wanted_.push_back({kind, std::nullopt});
     if (!name.starts_with(fmt::format("{}:", to_string(kind)))) continue;
-    const std::string_view digits = std::string_view(name).substr(name.find(':') + 1);
-    unsigned number = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-    if (error == std::errc{} && end == digits.end()) return wanted_.push_back({kind, number});
+    const auto number = parse_number<unsigned>(std::string_view(name).substr(name.find(':') + 1));
+    if (number) return wanted_.push_back({kind, number});
   }
   throw std::invalid_argument(fmt::format(
       "unknown device '{}'; give auto alone, or a list of cpu, opencl[:INDEX] and cuda[:INDEX], such as cpu,cuda:1",
@@ -59,7 +58,7 @@ std::vector<DeviceInfo> Selection::devices(const Machine& machine) const {
   std::vector<DeviceInfo> chosen;
   for (const DeviceInfo& device : machine.devices) {
     const bool named = std::ranges::any_of(wanted_, [&](const Wanted& wanted) { return matches(wanted, device); });
-    if (device.unusable.empty() && (automatic_ ? device.not_in_auto.empty() : named)) chosen.push_back(device);
+    if (automatic_ ? device.in_auto() : named && device.usable()) chosen.push_back(device);
   }
   return chosen;
 }
@@ -68,7 +67,7 @@ void mark_automatic_choice(std::vector<DeviceInfo>& devices) {
   for (DeviceInfo& device : devices) {
     if (device.worker.is_host_cpu) device.not_in_auto = "it is the CPU itself";
     for (const DeviceInfo& other : devices) {
-      if (&other == &device || !other.unusable.empty() || !other.not_in_auto.empty()) continue;
+      if (&other == &device || !other.in_auto()) continue;
       // CUDA is the faster way to a card. Older drivers give no UUID through OpenCL, so there the model must do.
       const bool by_cuda = other.worker.kind == WorkerKind::cuda && device.worker.kind == WorkerKind::opencl;
       const bool earlier = other.worker.kind == device.worker.kind && other.number < device.number;

@@ -123,7 +123,7 @@ Contender on_each_core(Contender first, const Contender& second) {
 // GMP and OpenSSL come first, and each code starts on one core: those are the baselines of the ratios.
 std::vector<Contender> contenders_for(Runtime& runtime, const RunRequest& request, const Sample& sample) {
   const std::span<const Worker> all = runtime.workers();
-  const auto cpus = all.first(all.size() - static_cast<std::size_t>(std::ranges::count_if(all, &Worker::is_device)));
+  const auto cpus = all.first(all.size() - count_devices(all));
   if (cpus.empty()) throw std::invalid_argument("the baselines run on a CPU worker, so --devices must include cpu");
 
   const auto gmp = [&sample](std::size_t row) { return reference(sample.problems, row) == sample.answers[row]; };
