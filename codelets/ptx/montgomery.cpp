@@ -1,0 +1,81 @@
+#include "yoke/codelets/ptx/montgomery.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace yoke::ptx {
+
+Montgomery::Montgomery(Writer& writer, const Layout& layout)
+    : out_(writer),
+      team_(writer, layout),
+      multiplier_(team_),
+      product_(layout.algorithm == Algorithm::double_fma ? make_double_fma(team_) : make_carry_chain(team_)) {}
+
+void Montgomery::for_each_row(const Value& count, const std::function<void(const Value&, const Value&)>& body) const {
+  const Layout& layout = team_.layout();
+  const auto rows_of = [&](const char* blocks) {
+    return out_.b64("mul.wide.u32", out_.b32("mov.u32", Value(blocks, Type::b32)), layout.rows_per_block());
+  };
+  const Value first = rows_of("%ctaid.x");
+  out_.loop_while([&] { return out_.pred("setp.lt.u64", first, count); },
+                  [&] {
+                    const Value in_block = out_.b64("cvt.u64.u32", out_.b32("div.u32", team_.thread(), layout.team));
+                    const Value row = out_.b64("add.u64", first, in_block);
+                    body(out_.b64("min.u64", row, out_.b64("sub.u64", count, 1)), out_.pred("setp.lt.u64", row, count));
+                    out_.emit("add.u64", first, first, rows_of("%nctaid.x"));
+                  });
+}
+
+void Montgomery::set_modulus(const Row& row) {
+  modulus_ = row;
+  product_->set_modulus(load_limbs(team_, row));
+}
+
+Montgomery::Number Montgomery::variable(const Registers& limbs) const {
+  return out_.copy(team_.limb_type(), product_->from_limbs(limbs));
+}
+
+Montgomery::Number Montgomery::load(const Row& row) const { return variable(load_limbs(team_, row)); }
+
+Montgomery::Number Montgomery::one() const {
+  const Type type = team_.limb_type();
+  Registers limbs(team_.layout().limbs, 0);
+  limbs[0] = out_.make(type, "selp." + suffix(type), 1, 0, out_.pred("setp.eq.u32", team_.member(), 0));
+  return variable(out_.copy(type, limbs));
+}
+
+Montgomery::Number Montgomery::r_squared(const Value& shortest_bits) const {
+  // Doubling reaches R * 2^e, and each Montgomery square doubles e. Past six, a square costs more than it saves.
+  const std::size_t radix_bits = team_.layout().radix_bits();
+  const int squarings = std::min(6, std::countr_zero(radix_bits));
+  const Value start = out_.b32("sub.u32", shortest_bits, 1);
+  const Registers m = load_limbs(team_, modulus_);
+  const Registers seed = power_of_two(team_, start);  // at most m, and it stays so
+  out_.repeat(out_.b32("sub.u32", radix_bits + (radix_bits >> squarings), start),
+              [&](const Value&) { out_.assign(seed, subtract_if_fits(team_, add(team_, seed, seed, 0), m)); });
+  Number x = variable(seed);
+  out_.repeat(squarings, [&](const Value&) {
+    set_multiplier(x);
+    multiply(x, Code::small);
+  });
+  return x;
+}
+
+void Montgomery::multiply(const Number& x, Code code) const {
+  out_.assign(x, product_->multiply(x, multiplier_, code == Code::fast ? team_.layout().unroll : 1));
+}
+
+void Montgomery::square(const Number& x) const {
+  set_multiplier(x);
+  out_.assign(x, product_->square(x, multiplier_));
+}
+
+void Montgomery::store(const Number& x, const Row& row, const Value& wanted) const {
+  set_multiplier(x);
+  const Number plain = one();
+  multiply(plain, Code::small);  // at most m
+  const Registers limbs = product_->to_limbs(plain);
+  store_limbs(team_, subtract_if_fits(team_, {limbs, 0}, load_limbs(team_, modulus_)), row, wanted);
+}
+
+}  // namespace yoke::ptx

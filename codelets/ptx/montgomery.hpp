@@ -1,0 +1,58 @@
+#pragma once
+
+#include "yoke/codelets/ptx/product.hpp"
+
+namespace yoke::ptx {
+
+/// Emits Montgomery arithmetic into a kernel, for any Layout. No branch or address depends on a number's value.
+///
+/// A Number is a variable in the algorithm's own form. It is right modulo m, and only store() reduces it fully. In
+/// every product one operand must come from r_squared(), one() or an earlier product: two loaded numbers may both be
+/// far above m.
+class Montgomery {
+ public:
+  using Number = Registers;
+
+  /// Each product is emitted in full where it is called. `small` emits the least code, for one that seldom runs.
+  enum class Code : std::uint8_t { fast, small };
+
+  /// Throws std::invalid_argument unless the layout is valid.
+  Montgomery(Writer& writer, const Layout& layout);
+  Montgomery(const Montgomery&) = delete;
+  Montgomery& operator=(const Montgomery&) = delete;
+
+  const Team& team() const { return team_; }
+
+  /// Emits the loop in which the grid's teams take `count` rows. Both are 64-bit. A whole block goes round together,
+  /// so teams past the end repeat the last row with `wanted` false.
+  void for_each_row(const Value& count, const std::function<void(const Value& row, const Value& wanted)>& body) const;
+
+  /// The modulus, which must be odd, of all that follows.
+  void set_modulus(const Row& row);
+
+  /// The plain value, not multiplied by R.
+  Number load(const Row& row) const;
+  Number one() const;
+  /// R^2 mod m, for an m of at least `shortest_bits` bits. Overwrites the multiplier.
+  Number r_squared(const Value& shortest_bits) const;
+
+  void set_multiplier(const Number& y) const { multiplier_.set(y); }
+  /// x = x * multiplier / R
+  void multiply(const Number& x, Code code = Code::fast) const;
+  /// x = x * x / R, with about three quarters of the work. Overwrites the multiplier.
+  void square(const Number& x) const;
+
+  /// Leaves Montgomery form: stores x / R mod m if `wanted`. Overwrites the multiplier.
+  void store(const Number& x, const Row& row, const Value& wanted) const;
+
+ private:
+  Number variable(const Registers& limbs) const;
+
+  Writer& out_;
+  Team team_;
+  Multiplier multiplier_;
+  std::unique_ptr<Product> product_;
+  Row modulus_;  // read again when its plain limbs are needed, which is cheaper than registers to keep them
+};
+
+}  // namespace yoke::ptx

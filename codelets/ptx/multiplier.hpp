@@ -1,0 +1,26 @@
+#pragma once
+
+#include "yoke/codelets/ptx/team.hpp"
+
+namespace yoke::ptx {
+
+/// A product's second operand. Each of its limbs makes one row, and every member of the team needs it.
+class Multiplier {
+ public:
+  explicit Multiplier(const Team& team);
+
+  void set(const Registers& number) const;
+
+  /// `limb` is the row's limb, and `position` its place in the pass.
+  using Row = std::function<void(const Value& limb, std::size_t position)>;
+
+  /// Emits the loop over all limbs, lowest first. A pass has `unroll` rows, or a member's limbs if those are staged
+  /// in registers; `end_pass` follows them.
+  void for_each_row(std::size_t unroll, const Row& row, const std::function<void()>& end_pass) const;
+
+ private:
+  const Team& team_;
+  Registers held_;  // empty when staged in shared memory
+};
+
+}  // namespace yoke::ptx

@@ -1,0 +1,60 @@
+#include "yoke/codelets/ptx/table.hpp"
+
+#include <algorithm>
+
+#include "yoke/partitioners/range.hpp"
+
+namespace yoke::ptx {
+namespace {
+
+constexpr std::size_t kVectorBytes = 16;
+
+}  // namespace
+
+Table::Table(const Team& team, const Value& address, const Value& place, std::size_t width)
+    : team_(team), own_(team.writer().b64("mad.wide.u32", place, kVectorBytes, address)), width_(width) {}
+
+std::size_t Table::entry_bytes(const Layout& layout, std::size_t width) {
+  return round_up(layout.limbs * layout.limb_bytes(), kVectorBytes) * width;
+}
+
+void Table::put(const Value& entry, const Registers& x) const { transfer(true, entry, x); }
+
+void Table::get(const Value& entry, const Registers& x) const { transfer(false, entry, x); }
+
+void Table::get_secret(const Value& entry, const Value& entries, const Registers& x) const {
+  Writer& out = team_.writer();
+  const Type type = team_.limb_type();
+  out.assign(x, Registers(x.size(), 0));
+  out.repeat(entries, [&](const Value& index) {
+    // A mask and not a predicate, which the assembler could move onto the loads.
+    Value mask = out.b32("shr.s32", out.b32("sub.u32", out.b32("xor.b32", index, entry), 1), 31);
+    if (type == Type::b64) mask = out.b64("mov.b64", braced({mask, mask}));
+    Registers candidate;
+    for (std::size_t i = 0; i < x.size(); ++i) candidate.push_back(out.fresh(type));
+    get(index, candidate);
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      out.emit("or." + suffix(type), x[i], x[i], out.make(type, "and." + suffix(type), candidate[i], mask));
+    }
+  });
+}
+
+void Table::transfer(bool storing, const Value& entry, const Registers& x) const {
+  Writer& out = team_.writer();
+  const Type type = team_.limb_type();
+  const Value address = out.b64("mad.wide.u32", entry, entry_bytes(team_.layout(), width_), own_);
+  const std::size_t per_vector = kVectorBytes / bytes_of(type);
+  for (std::size_t i = 0; i < x.size(); i += per_vector) {
+    const Registers part(&x[i], &x[i] + std::min(per_vector, x.size() - i));  // 1, 2 or 4
+    const std::string form = (part.size() == 1 ? "" : "v" + std::to_string(part.size()) + ".") + suffix(type);
+    const Value registers = part.size() == 1 ? part[0] : braced(part);
+    const Value memory = at(address, i / per_vector * width_ * kVectorBytes);
+    if (storing) {
+      out.emit("st.global." + form, memory, registers);
+    } else {
+      out.emit("ld.global." + form, registers, memory);
+    }
+  }
+}
+
+}  // namespace yoke::ptx
