@@ -196,10 +196,11 @@ void survey_cuda(Machine& machine) {
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) {
     int driver_version = 0;
-    cudaDriverGetVersion(&driver_version);
+    const bool has_toolkit = cudaDriverGetVersion(&driver_version) == cudaSuccess;
     cudaGetLastError();
     machine.no_cuda = driver_version == 0 ? "no NVIDIA driver is installed"
                                           : std::string("CUDA found no GPU: ") + cudaGetErrorString(status);
+    if (!has_toolkit) machine.no_cuda = cudaGetErrorString(status);  // the bundle's fallback library gives the cause
     return;
   }
   for (int number = 0; number < count; ++number) machine.devices.push_back(describe(number));

@@ -58,7 +58,7 @@ TEST_CASE("device kernel: Oclgrind finds no overrun, race or divergent barrier")
   CHECK(outcome.err.empty());  // Oclgrind exits with 0 whatever it finds
 }
 
-TEST_CASE("device kernel: compiles for CUDA with its numbers in registers") {
+TEST_CASE("device kernel: compiles for CUDA with its numbers in registers", "[cuda]") {
   SKIP_UNLESS(built_with_cuda(), "this build has no CUDA");
   for (const std::size_t bits : {1024U, 2048U, 3072U, 4096U}) {
     const CudaBinary binary = compile_for_cuda(modexp::make_kernel(modexp::default_layout(kGpu, bits / 64)), 90);

@@ -42,8 +42,7 @@ std::size_t Sandbox::file_count() const {
 Outcome Sandbox::run(const std::string& bash_command) const {
   std::ofstream(root_ / "command") << bash_command << '\n';
   const int status = std::system(
-      fmt::format("cd '{}' && PATH='{}':$PATH timeout 120 bash -o pipefail ../command </dev/null >../out 2>../err",
-                  directory_.string(), YOKE_BIN_DIR)
+      fmt::format("cd '{}' && timeout 120 bash -o pipefail ../command </dev/null >../out 2>../err", directory_.string())
           .c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_text(root_ / "out"),
           read_text(root_ / "err")};
