@@ -28,7 +28,7 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS partitioners/*.cpp formats/*
 if(YOKE_HAS_CUDA)
   list(FILTER library_sources EXCLUDE REGEX "/no_cuda\\.cpp$")
 else()
-  list(FILTER library_sources EXCLUDE REGEX "/(cuda|nvrtc)\\.cpp$")
+  list(FILTER library_sources EXCLUDE REGEX "/(cuda[^/]*|nvrtc)\\.cpp$")
 endif()
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER library_sources EXCLUDE REGEX "/avx[^/]*\\.cpp$")

@@ -19,12 +19,12 @@ std::string as_table(const Json& rows) {
       if (value.is_number_float()) {
         cells.push_back(fmt::format("{:.2f}", value.get<double>()));
       } else {
-        cells.push_back(value.is_string() ? value.get<std::string>() : value.dump());
+        cells.push_back(plain_text(value));
       }
       width = std::max(width, cells.back().size());
     }
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      lines[i] += column.value().is_string() ? fmt::format("  {:<{}}", cells[i], width)
+      lines[i] += column.value().is_string() || column.value().is_object() ? fmt::format("  {:<{}}", cells[i], width)
                                              : fmt::format("  {:>{}}", cells[i], width);
     }
   }
@@ -37,22 +37,20 @@ std::string as_table(const Json& rows) {
 
 int bench_command(const ComputeArguments& compute, const WorkloadArguments& arguments,
                   const std::string& command_line) {
-  std::vector<const Workload*> chosen(workloads().begin(), workloads().end());
-  if (!arguments.workload.empty()) chosen = {&find_workload(arguments.workload)};
+  const std::vector<const Workload*> chosen = named_or_all(arguments.workload);
   const std::size_t rounds = parse_count(arguments.rounds, "--rounds", 1, 1000);
   ComputeSession session(compute);
   const RunRequest request = session.request(arguments);
   Runtime& runtime = session.runtime();
 
-  Json all{{"schema", 1}, {"command", command_line}, {"version", YOKE_VERSION}, {"rounds", rounds}};
-  for (const Worker& worker : runtime.workers()) {
-    all["hardware"][worker.is_device() ? worker.name : "cpu"] = worker.model + (worker.is_host_cpu ? " (the CPU)" : "");
-  }
+  Json all = measurement_header(runtime, command_line);
+  all["rounds"] = rounds;
   for (const Workload* workload : chosen) {
     const Json& result = all["workloads"][workload->name()] = workload->benchmark(runtime, request, rounds);
     session.clear_progress();
     if (arguments.json) continue;
     print(fmt::format("{}\n{}\n", workload->name(), as_table(result.at("rows"))));
+    if (const Json kernels = result.value("kernels", Json()); !kernels.empty()) print(as_table(kernels) + '\n');
     for (const Json& facts : {all.at("hardware"), result.at("software")}) {
       for (const auto& fact : facts.items())
         print(fmt::format("{}: {}\n", fact.key(), fact.value().get<std::string>()));

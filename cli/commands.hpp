@@ -31,6 +31,7 @@ struct WorkloadArguments {
   std::string seed = "1";
   Parameters parameters;
   std::string rounds = "5";
+  std::string seconds = "60";
   bool list = false;
   bool json = false;
 };
@@ -40,6 +41,7 @@ int selftest_command(ComputeArguments compute);
 int demo_command(ComputeArguments compute);
 int run_command(const ComputeArguments& compute, const WorkloadArguments& arguments);
 int bench_command(const ComputeArguments& compute, const WorkloadArguments& arguments, const std::string& command_line);
+int tune_command(const ComputeArguments& compute, const WorkloadArguments& arguments, const std::string& command_line);
 int modexp_command(const ComputeArguments& compute, const ModexpArguments& arguments);
 
 }  // namespace yoke::cli

@@ -25,6 +25,7 @@ Json as_json(const Machine& machine) {
     if (device.in_auto()) workers.push_back(entry);
     entry.update({{"index", device.number},
                   {"version", device.version},
+                  {"driver", worker.driver},
                   {"compute_units", worker.compute_units},
                   {"memory_bytes", worker.memory_bytes},
                   {"max_allocation_bytes", worker.max_allocation_bytes},

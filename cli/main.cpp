@@ -72,6 +72,11 @@ int parse_and_run(int argc, char** argv) {
   bench.add_option("--rounds", workload.rounds, "How often each rate is measured (default 5)");
   bench.add_flag("--json", workload.json, "Print JSON");
 
+  CLI::App& tune = add_computing(app, "tune", "Search for each device's fastest kernels, and remember them", compute);
+  add_workload_options(tune, workload);
+  tune.add_option("--seconds", workload.seconds, "The time for the whole search (default 60)");
+  tune.add_flag("--json", workload.json, "Print JSON");
+
   const CLI::App& selftest = add_computing(app, "selftest", "Check every codelet on every device", compute);
   const CLI::App& demo = add_computing(app, "demo", "A short verified batch on all workers, beside GMP", compute);
   CLI::App& devices = *app.add_subcommand("devices", "List the cores and devices that this job may use");
@@ -90,6 +95,7 @@ int parse_and_run(int argc, char** argv) {
   if (modexp_app.parsed()) return modexp_command(compute["modexp"], modexp);
   if (run.parsed()) return run_command(compute["run"], workload);
   if (bench.parsed()) return bench_command(compute["bench"], workload, command_line);
+  if (tune.parsed()) return tune_command(compute["tune"], workload, command_line);
   if (selftest.parsed()) return selftest_command(compute["selftest"]);
   if (demo.parsed()) return demo_command(compute["demo"]);
   if (devices.parsed()) return devices_command(workload.json);

@@ -18,6 +18,30 @@ std::string json_text(const nlohmann::ordered_json& json) {
   return json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
 }
 
+std::string plain_text(const nlohmann::ordered_json& value) {
+  if (value.is_null()) return "-";
+  if (!value.is_object()) return value.is_string() ? value.get<std::string>() : value.dump();
+  std::string text;
+  for (const auto& field : value.items()) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", field.key(), plain_text(field.value()));
+  }
+  return text;
+}
+
+nlohmann::ordered_json measurement_header(const Runtime& runtime, const std::string& command_line) {
+  nlohmann::ordered_json header{{"schema", 1}, {"command", command_line}, {"version", YOKE_VERSION}};
+  for (const Worker& worker : runtime.workers()) {
+    header["hardware"][worker.is_device() ? worker.name : "cpu"] = worker.model + (worker.is_host_cpu ? " (the CPU)" : "");
+    if (worker.is_device()) header["drivers"][worker.name] = worker.driver;
+  }
+  return header;
+}
+
+std::vector<const Workload*> named_or_all(const std::string& name) {
+  if (name.empty()) return {workloads().begin(), workloads().end()};
+  return {&find_workload(name)};
+}
+
 Machine survey_machine() { return Runtime({.devices = "cpu"}).machine(); }
 
 ComputeSession::ComputeSession(const ComputeArguments& arguments)

@@ -16,6 +16,15 @@ void print(std::string_view text);
 /// Indented, ending in a newline, and valid even if a driver's text is not UTF-8.
 std::string json_text(const nlohmann::ordered_json& json);
 
+/// A value as a table shows it: text without quotes, and an object as name=value words.
+std::string plain_text(const nlohmann::ordered_json& value);
+
+/// The schema, command, version and hardware with which a file of measurements starts.
+nlohmann::ordered_json measurement_header(const Runtime& runtime, const std::string& command_line);
+
+/// Every workload, for an empty name. Throws std::invalid_argument listing the choices.
+std::vector<const Workload*> named_or_all(const std::string& name);
+
 /// What this job may use, from a runtime that is started and stopped to find out.
 Machine survey_machine();
 

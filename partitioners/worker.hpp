@@ -28,6 +28,9 @@ struct Worker {
   std::size_t max_allocation_bytes = 0;  ///< a device's largest single buffer
   std::size_t max_group_size = 1;        ///< a device's most threads in a group
   bool is_host_cpu = false;              ///< an OpenCL device that is this machine's CPU, such as PoCL
+  std::string driver{};                  ///< the version of a device's driver
+  int architecture = 0;                  ///< a CUDA device's: 90 for sm_90
+  bool fast_doubles = false;             ///< a CUDA device whose FP64 has at least a quarter of its FP32 rate
 
   bool is_device() const { return kind != WorkerKind::cpu; }
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "embedded/dialect.hpp"
+#include "yoke/runtime/detail/cache.hpp"
 
 namespace yoke {
 
@@ -11,6 +12,16 @@ Kernel::Kernel(std::string entry_point, std::string_view source, const std::vect
   for (const Define& define : defines) text += fmt::format("#define {} {}\n", define.name, define.value);
   // #line makes the compiler's messages count from the top of the caller's source.
   text += fmt::format("{}\n#line 1\n{}\n", embedded::dialect, source);
+  digest = detail::digest(name + '\n' + text);
+}
+
+Kernel Kernel::from_ptx(std::string entry_point, std::string ptx) {
+  Kernel kernel;
+  kernel.name = std::move(entry_point);
+  kernel.text = std::move(ptx);
+  kernel.is_ptx = true;
+  kernel.digest = detail::digest(kernel.name + '\n' + kernel.text);
+  return kernel;
 }
 
 }  // namespace yoke

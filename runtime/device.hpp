@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,7 +35,7 @@ class DeviceSpan {
   std::size_t size_;
 };
 
-/// A kernel in the dialect of runtime/dialect.cl. Each device compiles it at first use.
+/// A kernel in the dialect of runtime/dialect.cl, or in PTX. Each device compiles it at first use.
 struct Kernel {
   struct Define {
     std::string_view name;
@@ -42,9 +43,16 @@ struct Kernel {
   };
 
   Kernel(std::string entry_point, std::string_view source, const std::vector<Define>& defines = {});
+  /// For CUDA workers only.
+  static Kernel from_ptx(std::string entry_point, std::string ptx);
 
   std::string name;
-  std::string text;  ///< the defines, the dialect and the source
+  std::string text;  ///< the defines, the dialect and the source; or the PTX
+  bool is_ptx = false;
+  std::string digest;  ///< of the name and the text as they were made; caches know the kernel by it
+
+ private:
+  Kernel() = default;
 };
 
 struct Grid {
@@ -79,6 +87,9 @@ class Device {
     return {reserve_scratch(count * sizeof(T)), count};
   }
 
+  /// Waits for what `work` queues, and returns the device's time for it. A kernel's first launch also compiles it.
+  virtual double seconds_of(const std::function<void()>& work) = 0;
+
   /// The worker's own stream or queue, for kernels and libraries that are launched directly; null on the other kind.
   virtual CUstream_st* cuda_stream() const { return nullptr; }
   virtual _cl_command_queue* opencl_queue() const { return nullptr; }
@@ -104,7 +115,7 @@ class Device {
   }
 };
 
-/// Compiles a kernel to machine code for a CUDA architecture (90 for sm_90), which needs no GPU. Throws
+/// Compiles a kernel in the dialect to machine code for a CUDA architecture (90 for sm_90), which needs no GPU. Throws
 /// std::runtime_error with the compiler's log, or when this build has no CUDA.
 struct CudaBinary {
   std::string cubin;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "yoke/runtime/runtime.hpp"
+#include "yoke/workloads/search.hpp"
 
 namespace yoke {
 
@@ -54,7 +55,14 @@ class Workload {
   virtual std::vector<Check> checks(Runtime& runtime, const Worker& worker) const = 0;
 
   /// {"method": text, "software": {name: version}, "rows": [{column: value}]}, with baselines from the same run.
+  /// "kernels" may hold more rows, about devices alone.
   virtual nlohmann::ordered_json benchmark(Runtime& runtime, const RunRequest& request, std::size_t rounds) const = 0;
+
+  /// What `yoke tune` searches on one device.
+  virtual std::vector<std::unique_ptr<SearchSpace>> search_spaces(Runtime& /*runtime*/, const Worker& /*device*/,
+                                                                  const RunRequest& /*request*/) const {
+    return {};
+  }
 };
 
 std::span<const Workload* const> workloads();

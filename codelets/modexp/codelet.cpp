@@ -11,8 +11,8 @@ const montgomery::Path& path_of(const Variant& variant) {
   return variant.path != nullptr ? *variant.path : montgomery::chosen_path();
 }
 
-Layout layout_of(const Variant& variant, const Worker& device, std::size_t words) {
-  return variant.layout.value_or(default_layout(device, words));
+Setting setting_of(const Variant& variant, const Worker& device, std::size_t words) {
+  return variant.setting ? *variant.setting : chosen_setting(device, words);
 }
 
 In<Word> rows_or_one(const Buffer<Word>& buffer, std::size_t words, bool shared) {
@@ -23,7 +23,7 @@ In<Word> rows_or_one(const Buffer<Word>& buffer, std::size_t words, bool shared)
 }  // namespace
 
 std::size_t min_chunk(const Worker& worker, std::size_t words, const Variant& variant) {
-  return worker.is_device() ? rows_to_fill(worker, layout_of(variant, worker, words)) : path_of(variant).lanes;
+  return worker.is_device() ? rows_to_fill(worker, setting_of(variant, worker, words)) : path_of(variant).lanes;
 }
 
 Launch power(const Shape& shape, const Buffer<Word>& bases, const Buffer<Word>& exponents, const Buffer<Word>& moduli,
@@ -38,7 +38,7 @@ Launch power(const Shape& shape, const Buffer<Word>& bases, const Buffer<Word>& 
       .cpu = [shape, &path = path_of(variant)](Range /*range*/, auto... rows) { power_on_cpu(path, shape, rows...); },
       .device =
           [shape, variant](Device& device, Range /*range*/, auto... rows) {
-            power_on_device(device, layout_of(variant, device.worker(), shape.words), shape, rows...);
+            power_on_device(device, setting_of(variant, device.worker(), shape.words), shape, rows...);
           },
       .min_chunk = [shape, variant](const Worker& worker) { return min_chunk(worker, shape.words, variant); }};
   return codelet(in(bases, shape.words), rows_or_one(exponents, shape.exponent_words(), shape.shared_exponent),

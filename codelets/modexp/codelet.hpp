@@ -12,7 +12,7 @@ namespace yoke::modexp {
 /// Overrides the choice of implementation, for tests and tuning.
 struct Variant {
   const montgomery::Path* path = nullptr;
-  std::optional<Layout> layout{};
+  std::optional<Setting> setting{};  ///< for devices, in place of the tuned or default one
 };
 
 /// results = bases ^ exponents mod moduli, for odd moduli. The buffers hold rows as `shape` describes, and one row

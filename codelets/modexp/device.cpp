@@ -1,70 +1,79 @@
 #include "yoke/codelets/modexp/device.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <list>
+#include <mutex>
 
-#include "embedded/modexp.hpp"
-#include "embedded/montgomery.hpp"
+#include "yoke/codelets/modexp/ptx_kernel.hpp"
 
 namespace yoke::modexp {
 namespace {
 
-// A thread holds four numbers at once, so 16 limbs take 64 registers and leave room under a GPU's 128 or more.
-constexpr std::size_t kMostLimbsInRegisters = 16;
-constexpr std::size_t kThreadsPerUnit = 512;
-constexpr unsigned kWidestWindow = 5;
+/// What a launch needs to know of either kernel.
+struct Geometry {
+  std::size_t team, group, resident;
+  std::size_t length_bits;  ///< the unit of the kernel's lengths
+};
 
-// Each size is a separate compilation, so there are two an octave: 1, 2, 3, 4, 6, 8, 12, 16, 24 ... words.
-std::size_t compiled_words(std::size_t words) {
-  return round_up(words, std::max<std::size_t>(1, std::bit_ceil(words) / 4));
+Geometry geometry_of(const Setting& setting) {
+  if (const auto* layout = std::get_if<Layout>(&setting.layout)) {
+    return {layout->team, layout->group, layout->resident, layout->limb_bits};
+  }
+  const auto& layout = std::get<ptx::Layout>(setting.layout);
+  return {layout.team, layout.block, layout.resident, 64};
 }
 
-std::size_t groups_to_fill(const Worker& device, const Layout& layout) {
-  return device.compute_units * (device.is_host_cpu ? 1 : divide_up(kThreadsPerUnit, layout.group));
+std::size_t group_table_bytes(const Setting& setting) {
+  if (const auto* layout = std::get_if<Layout>(&setting.layout)) {
+    return (layout->group * layout->limbs * layout->limb_bits / 8) << setting.window;
+  }
+  return table_bytes(std::get<ptx::Layout>(setting.layout), setting.window);
 }
 
 }  // namespace
 
-Layout default_layout(const Worker& device, std::size_t words) {
-  words = compiled_words(words);
-  // A CPU has a 64-bit multiplier and slow barriers. PoCL is the driver known to have 128-bit integers.
-  if (device.is_host_cpu) {
-    const bool pocl = device.model.starts_with("pthread") || device.model.starts_with("cpu-");
-    return pocl ? Layout{64, words, 1, 1} : Layout{32, 2 * words, 1, 1};
+const Kernel& kernel_for(const Setting& setting) {
+  static std::mutex mutex;
+  static std::list<std::pair<Setting, Kernel>> made;
+  {
+    const std::scoped_lock lock(mutex);
+    const auto found = std::ranges::find(made, setting, &decltype(made)::value_type::first);
+    if (found != made.end()) return found->second;
   }
-  const std::size_t group = std::bit_floor(std::min<std::size_t>(128, device.max_group_size));
-  const std::size_t team = std::min(group, std::bit_ceil(divide_up(2 * words, kMostLimbsInRegisters)));
-  return {32, 2 * words / team, team, group};
+  const auto* generated = std::get_if<ptx::Layout>(&setting.layout);
+  Kernel kernel = generated != nullptr ? Kernel::from_ptx("modexp", power_ptx(*generated, setting.window))
+                                       : make_kernel(std::get<Layout>(setting.layout));
+  const std::scoped_lock lock(mutex);
+  return made.emplace_back(setting, std::move(kernel)).second;
 }
 
-Kernel make_kernel(const Layout& layout) {
-  return {"modexp",
-          std::string(embedded::montgomery).append(embedded::modexp),
-          {{"LIMB_BITS", layout.limb_bits},
-           {"LIMBS", layout.limbs},
-           {"TEAM", layout.team},
-           {"GROUP", layout.group},
-           {"UNROLLED", layout.group > 1 && layout.limbs <= kMostLimbsInRegisters ? 1U : 0U}}};
+std::size_t rows_to_fill(const Worker& device, const Setting& setting) {
+  const Geometry geometry = geometry_of(setting);
+  return device.compute_units * geometry.resident * geometry.group / geometry.team;
 }
 
-std::size_t rows_to_fill(const Worker& device, const Layout& layout) {
-  return groups_to_fill(device, layout) * layout.group / layout.team;
+unsigned window_for(const Setting& setting, const Shape& shape) {
+  // What scanning the table costs is in the setting's window already.
+  return best_window(shape, 0, setting.window);
 }
 
-void power_on_device(Device& device, const Layout& layout, const Shape& shape, DeviceSpan<const std::uint64_t> bases,
+void power_on_device(Device& device, const Setting& setting, const Shape& shape, DeviceSpan<const std::uint64_t> bases,
                      DeviceSpan<const std::uint64_t> exponents, DeviceSpan<const std::uint64_t> moduli,
                      DeviceSpan<std::uint64_t> results) {
+  if (!setting.suits(device.worker(), shape.words)) {
+    throw std::invalid_argument("the kernel's setting does not suit " + device.worker().name + " and this size");
+  }
+  const Geometry geometry = geometry_of(setting);
   const std::size_t count = results.size() / shape.words;
   // The groups loop over the rows, so the tables' memory does not grow with the chunk.
-  const Grid grid{std::min(divide_up(count, layout.group / layout.team), groups_to_fill(device.worker(), layout)),
-                  layout.group};
-  const unsigned window = best_window(shape, 1.0 / static_cast<double>(layout.limbs * layout.team), kWidestWindow);
-  const auto tables =
-      device.scratch<std::byte>((grid.groups * grid.group_size * layout.limbs * layout.limb_bits / 8) << window);
+  const Grid grid{divide_up(std::min(count, rows_to_fill(device.worker(), setting)), geometry.group / geometry.team),
+                  geometry.group};
+  const unsigned window = window_for(setting, shape);
+  const auto tables = device.scratch<std::byte>(grid.groups * group_table_bytes(setting));
 
   const auto u32 = [](std::size_t value) { return static_cast<std::uint32_t>(value); };
-  const std::size_t length = shape.words * 64 / layout.limb_bits;
-  device.launch(make_kernel(layout), grid, std::uint64_t{count}, bases, exponents, moduli, results, tables, u32(length),
+  const std::size_t length = shape.words * 64 / geometry.length_bits;
+  device.launch(kernel_for(setting), grid, std::uint64_t{count}, bases, exponents, moduli, results, tables, u32(length),
                 u32(shape.shared_modulus ? 0 : length), u32(64 * (shape.shortest_words - 1) + 1),
                 u32(shape.shared_exponent ? 0 : 2 * shape.exponent_words()), u32(shape.exponent_bits), u32(window),
                 u32(shape.public_exponent ? 1 : 0));

@@ -112,6 +112,14 @@ std::size_t table_bytes(const ptx::Layout& layout, unsigned widest_window) {
   return ptx::Table::entry_bytes(layout, layout.block) << widest_window;
 }
 
+std::size_t limb_products(const ptx::Layout& layout, unsigned window, std::size_t exponent_bits) {
+  const std::size_t pairs_of_members = layout.team * layout.team;
+  const std::size_t whole = pairs_of_members * layout.limbs * layout.limbs;
+  const std::size_t triangle = pairs_of_members * layout.limbs * (layout.limbs + 1) / 2;
+  const std::size_t later_digits = (exponent_bits - 1) / window;
+  return later_digits * window * (triangle + whole) + (later_digits + (std::size_t{1} << window)) * 2 * whole;
+}
+
 std::string power_ptx(const ptx::Layout& layout, unsigned widest_window) {
   ptx::Writer out;
   PowerKernel(out, layout, widest_window).emit();

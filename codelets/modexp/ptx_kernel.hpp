@@ -17,4 +17,7 @@ std::string power_ptx(const ptx::Layout& layout, unsigned widest_window);
 /// The memory for tables that each block of that kernel needs.
 std::size_t table_bytes(const ptx::Layout& layout, unsigned widest_window);
 
+/// The products of two limbs in one row's table, squares and multiplies, when its exponent is secret.
+std::size_t limb_products(const ptx::Layout& layout, unsigned window, std::size_t exponent_bits);
+
 }  // namespace yoke::modexp

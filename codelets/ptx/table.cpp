@@ -1,5 +1,7 @@
 #include "yoke/codelets/ptx/table.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "yoke/partitioners/range.hpp"
@@ -46,7 +48,7 @@ void Table::transfer(bool storing, const Value& entry, const Registers& x) const
   const std::size_t per_vector = kVectorBytes / bytes_of(type);
   for (std::size_t i = 0; i < x.size(); i += per_vector) {
     const Registers part(&x[i], &x[i] + std::min(per_vector, x.size() - i));  // 1, 2 or 4
-    const std::string form = (part.size() == 1 ? "" : "v" + std::to_string(part.size()) + ".") + suffix(type);
+    const std::string form = part.size() == 1 ? suffix(type) : fmt::format("v{}.{}", part.size(), suffix(type));
     const Value registers = part.size() == 1 ? part[0] : braced(part);
     const Value memory = at(address, i / per_vector * width_ * kVectorBytes);
     if (storing) {

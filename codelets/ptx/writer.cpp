@@ -21,7 +21,7 @@ std::string suffix(Type type) { return type == Type::b64 ? "b64" : "b32"; }
 std::size_t bytes_of(Type type) { return type == Type::b64 ? 8 : 4; }
 
 Value at(const Value& base, std::size_t offset) { return {fmt::format("[{}+{}]", base.text, offset), base.type}; }
-Value braced(const Registers& parts) { return {"{" + joined(parts) + "}", parts.front().type}; }
+Value braced(const Registers& parts) { return {fmt::format("{{{}}}", joined(parts)), parts.front().type}; }
 
 Value Writer::parameter(Type type) {
   const Value name(fmt::format("parameter{}", names_++), type);

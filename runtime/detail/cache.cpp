@@ -7,6 +7,7 @@
 
 #include <array>
 #include <fstream>
+#include <random>
 #include <sstream>
 #include <vector>
 
@@ -55,6 +56,7 @@ class CacheDirectory {
   }
 
   const fs::path& path() const { return path_; }
+  bool temporary() const { return temporary_; }
 
  private:
   fs::path path_;
@@ -63,12 +65,16 @@ class CacheDirectory {
 
 constexpr std::size_t kDigestLength = std::size_t{2} * SHA256_DIGEST_LENGTH;
 
+const CacheDirectory& the_directory() {
+  static const CacheDirectory directory;
+  return directory;
+}
+
 }  // namespace
 
-const fs::path& cache_directory() {
-  static const CacheDirectory directory;
-  return directory.path();
-}
+const fs::path& cache_directory() { return the_directory().path(); }
+
+bool cache_is_temporary() { return the_directory().temporary(); }
 
 std::string digest(std::string_view data) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
@@ -91,12 +97,18 @@ std::optional<std::string> load_cached(const fs::path& path) {
   return stored.starts_with(digest(data)) ? std::optional(std::move(data)) : std::nullopt;
 }
 
-void store_cached(const fs::path& path, std::string_view data) {
+bool store_cached(const fs::path& path, std::string_view data) {
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
-  const fs::path partial = fmt::format("{}.{}", path.string(), gettid());
-  std::ofstream(partial, std::ios::binary) << digest(data) << data;
-  fs::rename(partial, path, error);
+  std::random_device random;  // process numbers repeat among machines and containers
+  const fs::path partial = fmt::format("{}.{:08x}{:08x}", path.string(), random(), random());
+  std::ofstream file(partial, std::ios::binary);
+  file << digest(data) << data;
+  file.close();
+  if (file) fs::rename(partial, path, error);
+  const bool stored = file && !error;
+  if (!stored) fs::remove(partial, error);
+  return stored;
 }
 
 }  // namespace yoke::detail

@@ -10,14 +10,16 @@ namespace yoke::detail {
 /// The first of $YOKE_CACHE_DIR, $XDG_CACHE_HOME/yoke and ~/.cache/yoke that can be written; failing those, a
 /// temporary directory that is removed at exit. Throws std::runtime_error if there is not even that.
 const std::filesystem::path& cache_directory();
+bool cache_is_temporary();
 
 /// SHA-256, in hex.
 std::string digest(std::string_view data);
 
 std::optional<std::string> read_file(const std::filesystem::path& path);
 
-/// A cache entry carries its checksum, and a damaged one reads as absent. Storing is atomic, and may fail silently.
+/// A cache entry carries its checksum, and a damaged one reads as absent. Storing is atomic, even among
+/// machines that share the directory; it returns false, and leaves the old entry, if it fails.
 std::optional<std::string> load_cached(const std::filesystem::path& path);
-void store_cached(const std::filesystem::path& path, std::string_view data);
+bool store_cached(const std::filesystem::path& path, std::string_view data);
 
 }  // namespace yoke::detail

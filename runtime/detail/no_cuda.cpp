@@ -1,4 +1,4 @@
-// Takes the place of cuda.cpp and nvrtc.cpp in a build without the CUDA toolkit.
+// Takes the place of cuda*.cpp and nvrtc.cpp in a build without the CUDA toolkit.
 #include <stdexcept>
 
 #include "yoke/runtime/detail/backend.hpp"
@@ -17,6 +17,8 @@ CudaBinary compile_for_cuda(const Kernel& /*kernel*/, int /*architecture*/) { th
 void detail::survey_cuda(Machine& machine) { machine.no_cuda = kReason; }
 
 void detail::open_cuda_device(unsigned /*number*/) { throw std::runtime_error(kReason); }
+
+void detail::precompile_cuda(const DeviceInfo& /*device*/, const Kernel& /*kernel*/) { throw std::runtime_error(kReason); }
 
 std::unique_ptr<detail::Backend> detail::make_cuda_backend(const Worker& /*worker*/, unsigned /*number*/) {
   throw std::runtime_error(kReason);

@@ -12,6 +12,7 @@ namespace yoke {
 bool built_with_cuda() { return true; }
 
 CudaBinary compile_for_cuda(const Kernel& kernel, int architecture) {
+  if (kernel.is_ptx) throw std::runtime_error("kernel '" + kernel.name + "' is PTX, which a GPU's driver assembles");
   static const std::string file = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
   static const detail::SharedLibrary nvrtc({file, YOKE_CUDA_LIBRARY_DIR "/" + file});
   const auto check = [](nvrtcResult status, const std::string& what) {

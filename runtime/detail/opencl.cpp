@@ -22,6 +22,14 @@ class OpenClBackend : public Backend {
 
   cl_command_queue opencl_queue() const override { return queue_; }
 
+  double seconds_of(const std::function<void()>& work) override {
+    check_opencl(clFinish(queue_), "clFinish");
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    check_opencl(clFinish(queue_), "clFinish");
+    return seconds_since(start);
+  }
+
   void when_drained(std::function<void()> done) override {
     cl_event marker = nullptr;
     check_opencl(clEnqueueMarkerWithWaitList(queue_, 0, nullptr, &marker), "clEnqueueMarkerWithWaitList");
@@ -98,8 +106,8 @@ class OpenClBackend : public Backend {
 
   // OpenCL drivers keep their own caches on disk.
   cl_kernel compiled(const Kernel& kernel) {
-    const std::string key = kernel.name + '\n' + kernel.text;
-    if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second.get();
+    if (const auto found = kernels_.find(kernel.digest); found != kernels_.end()) return found->second.get();
+    if (kernel.is_ptx) throw std::runtime_error("kernel '" + kernel.name + "' is PTX, which only CUDA workers run");
 
     const auto start = std::chrono::steady_clock::now();
     cl_int status = CL_SUCCESS;
@@ -114,7 +122,7 @@ class OpenClBackend : public Backend {
     Owned<cl_kernel> function(clCreateKernel(program.get(), kernel.name.c_str(), &status), clReleaseKernel);
     check_opencl(status, "clCreateKernel(" + kernel.name + ")");
     compile_seconds += seconds_since(start);
-    return kernels_.emplace(key, std::move(function)).first->second.get();
+    return kernels_.emplace(kernel.digest, std::move(function)).first->second.get();
   }
 
   cl_device_id device_ = nullptr;

@@ -38,6 +38,7 @@ DeviceInfo describe(cl_device_id device, unsigned number) {
   worker.kind = WorkerKind::opencl;
   worker.name = fmt::format("opencl{}", number);
   worker.model = query_text(clGetDeviceInfo, device, CL_DEVICE_NAME);
+  worker.driver = query_text(clGetDeviceInfo, device, CL_DRIVER_VERSION);
   worker.is_host_cpu = (device_property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
   worker.compute_units = std::max(1U, device_property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS));
   worker.min_chunk = worker.compute_units * (worker.is_host_cpu ? 1 : 512);

@@ -29,10 +29,10 @@ TEST_CASE("device kernel: teams of threads agree with GMP") {
     for (const std::size_t bits : {full, full - 1, full / 2 + 1, full / layout.team, std::size_t{1}}) {
       INFO("team " << layout.team << ", " << bits << " bits");
       modexp::Problems problems = edge_cases(bits, 40);
-      REQUIRE(first_wrong(problems, modexp::solve(runtime, problems, {.variant = {nullptr, layout}})) == -1);
+      REQUIRE(first_wrong(problems, modexp::solve(runtime, problems, {.variant = {nullptr, modexp::Setting{layout}}})) == -1);
       problems.exponents = {65537};
       REQUIRE(first_wrong(problems,
-                          modexp::solve(runtime, problems, {.is_public = true, .variant = {nullptr, layout}})) == -1);
+                          modexp::solve(runtime, problems, {.is_public = true, .variant = {nullptr, modexp::Setting{layout}}})) == -1);
     }
   }
 }

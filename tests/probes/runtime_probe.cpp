@@ -180,7 +180,7 @@ void device_kernels() {
       modexp::Problems problems = modexp::random_problems(3, 190, 1);
       for (mpz_class& exponent : problems.exponents) exponent >>= 150;
       if (is_public) problems.exponents = problems.moduli = {problems.exponents[0] | 1};
-      const auto results = modexp::solve(runtime, problems, {.is_public = is_public, .variant = {nullptr, layout}});
+      const auto results = modexp::solve(runtime, problems, {.is_public = is_public, .variant = {nullptr, modexp::Setting{layout}}});
       for (std::size_t row = 0; row < 3; ++row)
         std::cout << (results[row] == reference(problems, row) ? "" : "wrong\n");
     }

@@ -7,7 +7,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "yoke/codelets/modexp/ptx_kernel.hpp"
+#include "yoke/codelets/ptx/peak.hpp"
 #include "yoke/runtime/phase_timer.hpp"
+#include "yoke/workloads/modexp/kernel_timer.hpp"
 #include "yoke/workloads/modexp/solver.hpp"
 
 namespace yoke::modexp {
@@ -15,16 +18,10 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::size_t kDistinctRows = 16;
+constexpr std::size_t kMostBits = std::size_t{1} << 31;  // in a column of one batch, which then takes about 2 GB
 constexpr double kPeerSeconds = 0.25;
 constexpr double kYokeSeconds =
     1;  // a batch ends with some workers idle, for up to one SIMD group (60 ms at 4096 bits)
-
-/// The same rows for every contender, and their answers.
-struct Sample {
-  Problems problems;
-  std::vector<mpz_class> answers;
-};
 
 /// Something that is timed: `seconds` computes that many rows, checks them, and returns the time.
 struct Contender {
@@ -161,15 +158,42 @@ std::vector<double> ratios(const Contender& contender, const Contender& baseline
 
 double rounded(double value) { return std::round(value * 100) / 100; }
 
+// Empty unless the kernel is generated.
+std::optional<double> share_of_peak(Runtime& runtime, const Worker& device, const Setting& setting, std::size_t words,
+                                    double rate) {
+  const auto* layout = std::get_if<ptx::Layout>(&setting.layout);
+  if (layout == nullptr) return std::nullopt;
+  double peak = 0;
+  const Codelet<> measure{.name = "peak", .cuda = [&](Device& target, Range /*range*/) {
+                            peak = ptx::peak_limb_products(target, layout->algorithm);
+                          }};
+  runtime.run(measure().over(1).on({device.name}));
+  const unsigned window = window_for(setting, {.words = words, .exponent_bits = 64 * words});
+  return rate * static_cast<double>(limb_products(*layout, window, 64 * words)) / peak;
+}
+
+Json kernel_row(Runtime& runtime, const Worker& device, const Sample& sample, std::size_t bits, std::size_t rounds) {
+  const std::size_t words = divide_up(bits, 64);
+  const Setting setting = chosen_setting(device, words);
+  KernelTimer timer(runtime, device, sample);
+  std::vector<double> rates(rounds);
+  for (double& rate : rates) rate = timer.rate(setting, kPeerSeconds);
+  const std::optional<double> share = share_of_peak(runtime, device, setting, words, median(rates));
+  return {{"bits", bits},
+          {"kernel_on", device.name + (device.is_host_cpu ? " (the CPU)" : "")},
+          {"per_second", rounded(median(rates))},
+          {"share_of_peak", share ? Json(rounded(*share)) : Json()},
+          {"setting", to_json(setting)}};
+}
+
 }  // namespace
 
 Json benchmark(Runtime& runtime, const RunRequest& request, const std::vector<std::size_t>& sizes, std::size_t rounds) {
   Json rows = Json::array();
+  Json kernels = Json::array();
   std::size_t rounds_done = 0;
   for (const std::size_t bits : sizes) {
-    Sample sample{random_problems(kDistinctRows, bits, request.seed), {}};
-    for (std::size_t row = 0; row < kDistinctRows; ++row) sample.answers.push_back(reference(sample.problems, row));
-
+    const Sample sample = random_sample(bits, request.seed);
     std::vector<Contender> contenders = contenders_for(runtime, request, sample);
     for (Contender& contender : contenders) {
       // Warm-up runs compile kernels, and find the number of rows that takes about the target time.
@@ -177,8 +201,8 @@ Json benchmark(Runtime& runtime, const RunRequest& request, const std::vector<st
       contender.seconds(contender.rows);
       for (const double part : {0.1, 1.0}) {
         const double rate = static_cast<double>(contender.rows) / contender.seconds(contender.rows);
-        contender.rows =
-            round_up(static_cast<std::size_t>(rate * part * contender.target_seconds) + 1, contender.grain);
+        const auto wanted = static_cast<std::size_t>(rate * part * contender.target_seconds) + 1;
+        contender.rows = round_up(std::min(wanted, kMostBits / std::max<std::size_t>(bits, 1024)), contender.grain);
       }
     }
     // Contenders take turns, so that a change in clock speed or in a neighbour's load touches all alike.
@@ -199,17 +223,21 @@ Json benchmark(Runtime& runtime, const RunRequest& request, const std::vector<st
                       {"vs_openssl", rounded(median(ratios(contender, contenders[1])))},
                       {"vs_one_core", rounded(median(ratios(contender, on_one_core)))}});
     }
+    for (const Worker& worker : runtime.workers()) {
+      if (worker.is_device()) kernels.push_back(kernel_row(runtime, worker, sample, bits, rounds));
+    }
   }
   return {{"method",
            "Full-length exponents, and a modulus for each row. yoke is in its constant-time mode, timed from mpz_class "
            "in to mpz_class out. GMP is mpz_powm. OpenSSL is BN_mod_exp_mont_consttime with prepared Montgomery "
            "contexts. Every result is checked. A rate on one core is the mean of the first two cores. Rates and ratios "
-           "are medians over rounds in which all take turns."},
+           "are medians over rounds in which all take turns. A kernel alone is timed on rows that are already on its device. Its share of the peak is its products of two limbs in a second, over those of a loop of nothing but the same multiply instructions."},
           {"software",
            {{"cpu_path", montgomery::chosen_path().name},
             {"gmp", gmp_version},
             {"openssl", OpenSSL_version(OPENSSL_VERSION_STRING)}}},
-          {"rows", rows}};
+          {"rows", rows},
+          {"kernels", kernels}};
 }
 
 }  // namespace yoke::modexp

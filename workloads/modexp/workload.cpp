@@ -8,6 +8,7 @@
 #include "yoke/runtime/phase_timer.hpp"
 #include "yoke/workloads/modexp/benchmark.hpp"
 #include "yoke/workloads/modexp/solver.hpp"
+#include "yoke/workloads/modexp/tuning.hpp"
 
 namespace yoke::modexp {
 namespace {
@@ -33,25 +34,12 @@ Verdict verify(Runtime& runtime, const Problems& problems, const std::vector<mpz
   return {right, seconds};
 }
 
-// Random rows, and the operands that carry furthest. Exponents are cut short to keep a slow device quick.
-Problems awkward_problems(std::size_t bits) {
-  Problems problems = random_problems(11, bits, bits);
-  const mpz_class ones = (mpz_class(1) << bits) - 1;
-  for (mpz_class& exponent : problems.exponents) exponent &= (mpz_class(1) << 100) - 1;
-  problems.moduli[0] = problems.moduli[1] = problems.bases[2] = ones;
-  problems.bases[0] = ones - 1;
-  problems.bases[3] = problems.exponents[4] = 0;
-  problems.bases[5] = -problems.bases[5] * ones;
-  problems.moduli[6] = ones - 1;
-  return problems;
-}
-
 class Modexp : public Workload {
  public:
   std::string name() const override { return "modexp"; }
   std::string description() const override { return "modular exponentiation; --size is the number of rows"; }
   std::vector<Option> options() const override {
-    return {{"bits", "modexp: the length of moduli and exponents (default 2048; bench takes 1024, 2048 and 4096)"}};
+    return {{"bits", "modexp: the length of moduli and exponents (default 2048; bench and tune take 1024, 2048 and 4096)"}};
   }
 
   Report run(Runtime& runtime, const RunRequest& request) const override {
@@ -103,12 +91,22 @@ class Modexp : public Workload {
   }
 
   nlohmann::ordered_json benchmark(Runtime& runtime, const RunRequest& request, std::size_t rounds) const override {
-    const std::optional<std::size_t> bits = bits_in(request);
-    return modexp::benchmark(runtime, request, bits ? std::vector{*bits} : std::vector<std::size_t>{1024, 2048, 4096},
-                             rounds);
+    return modexp::benchmark(runtime, request, sizes_in(request), rounds);
+  }
+
+  std::vector<std::unique_ptr<SearchSpace>> search_spaces(Runtime& runtime, const Worker& device,
+                                                          const RunRequest& request) const override {
+    std::vector<std::unique_ptr<SearchSpace>> spaces;
+    for (const std::size_t bits : sizes_in(request)) spaces.push_back(search_space(runtime, device, bits));
+    return spaces;
   }
 
  private:
+  static std::vector<std::size_t> sizes_in(const RunRequest& request) {
+    const std::optional<std::size_t> bits = bits_in(request);
+    return bits ? std::vector{*bits} : std::vector<std::size_t>{1024, 2048, 4096};
+  }
+
   static std::optional<std::size_t> bits_in(const RunRequest& request) {
     if (!request.parameters.contains("bits")) return std::nullopt;
     return parse_count(request.parameters.at("bits"), "--bits", 1, kMaxModulusBits);

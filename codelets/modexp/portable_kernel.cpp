@@ -1,0 +1,68 @@
+#include "yoke/codelets/modexp/portable_kernel.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "embedded/modexp.hpp"
+#include "embedded/montgomery.hpp"
+
+namespace yoke::modexp {
+namespace {
+
+// A thread holds four numbers at once, so 16 limbs take 64 registers and leave room under a GPU's 128 or more.
+constexpr std::size_t kMostLimbsInRegisters = 16;
+constexpr std::size_t kThreadsPerUnit = 512;
+
+// Each size is a separate compilation, so there are two an octave: 1, 2, 3, 4, 6, 8, 12, 16, 24 ... words.
+std::size_t compiled_words(std::size_t words) {
+  return round_up(words, std::max<std::size_t>(1, std::bit_ceil(words) / 4));
+}
+
+}  // namespace
+
+bool Layout::valid() const {
+  const bool limbs_fit = limbs >= 1 && limbs <= 512 && limb_bits * limbs * team % 64 == 0;
+  return (limb_bits == 32 || (limb_bits == 64 && team == 1)) && std::has_single_bit(team) && team <= 32 && limbs_fit &&
+         group >= team && group <= 1024 && group % team == 0 && resident >= 1 && resident <= 32;
+}
+
+Layout default_layout(const Worker& device, std::size_t words) {
+  words = compiled_words(words);
+  // A CPU has a 64-bit multiplier and slow barriers. PoCL is the driver known to have 128-bit integers.
+  if (device.is_host_cpu) {
+    const bool pocl = device.model.starts_with("pthread") || device.model.starts_with("cpu-");
+    return pocl ? Layout{64, words, 1, 1} : Layout{32, 2 * words, 1, 1};
+  }
+  const std::size_t group = std::bit_floor(std::min<std::size_t>(128, device.max_group_size));
+  const std::size_t team = std::min(group, std::bit_ceil(divide_up(2 * words, kMostLimbsInRegisters)));
+  return {32, 2 * words / team, team, group, std::min<std::size_t>(32, divide_up(kThreadsPerUnit, group))};
+}
+
+std::vector<Layout> neighbours(const Layout& layout, std::size_t words) {
+  const auto spread = [&](std::size_t limb_bits, std::size_t team) {
+    const std::size_t limbs = round_up(divide_up(words * 64, limb_bits * team), team == 1 ? 64 / limb_bits : 1);
+    return Layout{limb_bits, limbs, team, std::max(layout.group, team), layout.resident};
+  };
+  const auto grouped = [&](std::size_t group, std::size_t resident) {
+    return Layout{layout.limb_bits, layout.limbs, layout.team, group, resident};
+  };
+  return {grouped(layout.group, layout.resident * 2),
+          grouped(layout.group, layout.resident - 1),
+          spread(layout.limb_bits == 32 ? 64 : 32, layout.team),
+          spread(layout.limb_bits, divide_up(layout.team, 2)),
+          spread(layout.limb_bits, layout.team * 2),
+          grouped(layout.group / 2, layout.resident * 2),
+          grouped(layout.group * 2, divide_up(layout.resident, 2))};
+}
+
+Kernel make_kernel(const Layout& layout) {
+  return {"modexp",
+          std::string(embedded::montgomery).append(embedded::modexp),
+          {{"LIMB_BITS", layout.limb_bits},
+           {"LIMBS", layout.limbs},
+           {"TEAM", layout.team},
+           {"GROUP", layout.group},
+           {"UNROLLED", layout.group > 1 && layout.limbs <= kMostLimbsInRegisters ? 1U : 0U}}};
+}
+
+}  // namespace yoke::modexp

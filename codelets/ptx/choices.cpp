@@ -1,0 +1,124 @@
+#include "yoke/codelets/ptx/choices.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "yoke/partitioners/range.hpp"
+
+namespace yoke::ptx {
+namespace {
+
+constexpr std::size_t kRegistersPerUnit = 65536;
+constexpr std::size_t kMostRegisters = 255;
+constexpr std::size_t kMostThreadsPerUnit = 1024;  // Turing's limit, and more than enough on the others
+
+// The registers that hold numbers: the operand, the modulus and the sums.
+std::size_t number_registers(const Layout& layout) {
+  const std::size_t numbers = layout.algorithm == Algorithm::double_fma ? 3 : 4;
+  return (numbers + (layout.staging == Staging::registers ? 1 : 0)) * layout.limbs * layout.limb_bytes() / 4;
+}
+
+// With room for products in flight, addresses and counters; with less, the assembler spills.
+std::size_t comfortable_registers(const Layout& layout) { return round_up(number_registers(layout) + 64, 8); }
+
+std::size_t shared_bytes_per_unit(const Worker& device) {
+  if (device.architecture == 75) return std::size_t{64} << 10;
+  const bool data_centre = device.architecture == 80 || (device.architecture >= 90 && device.architecture < 120);
+  return std::size_t{data_centre ? 164U : 100U} << 10;
+}
+
+std::size_t most_resident(const Worker& device, const Layout& layout, std::size_t registers) {
+  constexpr std::size_t kDriverSharedBytes = 1024;  // of each block
+  return std::min({kRegistersPerUnit / (registers * layout.block), kMostThreadsPerUnit / layout.block,
+                   shared_bytes_per_unit(device) / (layout.shared_bytes() + kDriverSharedBytes), std::size_t{16}});
+}
+
+bool has_room(const Worker& device, const Layout& layout) {
+  const std::size_t fewest = number_registers(layout) + 32;
+  return layout.valid() && fewest <= kMostRegisters && layout.resident <= most_resident(device, layout, fewest);
+}
+
+std::size_t divisor_up_to(std::size_t number, std::size_t most) {
+  while (number % most != 0) --most;
+  return most;
+}
+
+Layout with_comfortable_blocks(const Worker& device, Layout layout) {
+  layout.resident = most_resident(device, layout, comfortable_registers(layout));
+  return layout;
+}
+
+}  // namespace
+
+Layout fitted_layout(const Worker& device, Algorithm algorithm, std::size_t team, std::size_t words) {
+  const std::size_t step = algorithm == Algorithm::carry_chain ? 2 : 1;
+  Layout layout{.algorithm = algorithm, .team = team, .limbs = step};
+  while (layout.words() < words) layout.limbs += step;
+  // A chain's two sums are back in their first registers only after a row for each limb.
+  layout.unroll = algorithm == Algorithm::carry_chain ? layout.limbs : divisor_up_to(layout.limbs, 5);
+  return with_comfortable_blocks(device, layout);
+}
+
+Layout default_layout(const Worker& device, std::size_t words) {
+  const Algorithm algorithm = device.fast_doubles ? Algorithm::double_fma : Algorithm::carry_chain;
+  // The smallest team, since every member pays for each row's exchanges, whose square still fits the instruction cache.
+  const std::size_t most_limbs = device.fast_doubles ? 20 : 32;
+  std::size_t team = 1;
+  while (team < 32 && fitted_layout(device, algorithm, team, words).limbs > most_limbs) team *= 2;
+  return fitted_layout(device, algorithm, team, words);
+}
+
+std::vector<Layout> starting_layouts(const Worker& device, std::size_t words) {
+  std::vector<Layout> layouts;
+  for (const Algorithm algorithm : {Algorithm::double_fma, Algorithm::carry_chain}) {
+    for (std::size_t team = 1; team <= 32; team *= 2) {
+      const Layout layout = fitted_layout(device, algorithm, team, words);
+      if (has_room(device, layout) && (team == 1 || layout.limbs >= 4)) layouts.push_back(layout);
+    }
+  }
+  return layouts;
+}
+
+std::vector<Layout> neighbours(const Worker& device, const Layout& layout) {
+  std::vector<Layout> near;
+  const auto add = [&](auto change) {
+    Layout changed = layout;
+    change(changed);
+    if (changed != layout && has_room(device, changed)) near.push_back(changed);
+  };
+  add([](Layout& next) { ++next.resident; });
+  add([](Layout& next) { --next.resident; });
+  add([](Layout& next) { next.block *= 2, next.resident = divide_up(next.resident, 2); });
+  add([](Layout& next) { next.block /= 2, next.resident *= 2; });
+  add([&](Layout& next) {
+    next.staging = next.staging == Staging::shared ? Staging::registers : Staging::shared;
+    next.unroll = next.limbs;
+    next = with_comfortable_blocks(device, next);
+  });
+  for (std::size_t unroll = 2; layout.staging == Staging::shared && unroll <= layout.limbs; ++unroll) {
+    add([&](Layout& next) { next.unroll = unroll; });
+  }
+  return near;
+}
+
+nlohmann::json to_json(const Layout& layout) {
+  return {{"algorithm", layout.algorithm == Algorithm::double_fma ? "double_fma" : "carry_chain"},
+          {"team", layout.team},
+          {"limbs", layout.limbs},
+          {"staging", layout.staging == Staging::registers ? "registers" : "shared"},
+          {"unroll", layout.unroll},
+          {"block", layout.block},
+          {"resident", layout.resident}};
+}
+
+Layout layout_from(const nlohmann::json& json) {
+  return {json.at("algorithm") == "double_fma" ? Algorithm::double_fma : Algorithm::carry_chain,
+          json.at("team"),
+          json.at("limbs"),
+          json.at("staging") == "registers" ? Staging::registers : Staging::shared,
+          json.at("unroll"),
+          json.at("block"),
+          json.at("resident")};
+}
+
+}  // namespace yoke::ptx

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+#include <starpu.h>
+
+#include "yoke/runtime/detail/backend.hpp"
+#include "yoke/runtime/detail/cache.hpp"
+#include "yoke/runtime/detail/cuda_api.hpp"
+
+namespace yoke::detail {
+namespace {
+
+// CUDA gives only the version of its interface, which many releases of the driver share.
+std::string driver_version() {
+  int interface = 0;
+  cudaDriverGetVersion(&interface);
+  std::string release = read_file("/sys/module/nvidia/version").value_or("");
+  std::erase(release, '\n');
+  return fmt::format("{}{}CUDA {}.{}", release, release.empty() ? "" : ", ", interface / 1000, interface % 1000 / 10);
+}
+
+// The H800 and H20 are H100 chips with most of their FP64 turned off, and the ratio is that of the architecture.
+bool has_fast_doubles(int number, const std::string& model) {
+  int ratio = 0;
+  if (cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, number) != cudaSuccess) return false;
+  const bool cut_down = model.find("H800") != std::string::npos ||
+                        (model.find("H20") != std::string::npos && model.find("H200") == std::string::npos);
+  return ratio <= 4 && !cut_down;
+}
+
+DeviceInfo describe_cuda(int number) {
+  DeviceInfo info;
+  info.number = static_cast<unsigned>(number);
+  Worker& worker = info.worker;
+  worker.kind = WorkerKind::cuda;
+  worker.name = fmt::format("cuda{}", number);
+  cudaDeviceProp properties{};
+  if (const cudaError_t status = cudaGetDeviceProperties(&properties, number); status != cudaSuccess) {
+    info.unusable = std::string("cudaGetDeviceProperties failed: ") + cudaGetErrorString(status);
+    return info;
+  }
+  worker.model = properties.name;
+  worker.compute_units = static_cast<std::size_t>(properties.multiProcessorCount);
+  worker.min_chunk = worker.compute_units * 512;
+  worker.memory_bytes = worker.max_allocation_bytes = properties.totalGlobalMem;
+  worker.max_group_size = static_cast<std::size_t>(properties.maxThreadsPerBlock);
+  worker.architecture = properties.major * 10 + properties.minor;
+  worker.driver = driver_version();
+  worker.fast_doubles = has_fast_doubles(number, worker.model);
+  info.version = fmt::format("sm_{}{}", properties.major, properties.minor);
+  for (const char byte : properties.uuid.bytes) info.uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  info.capabilities = {"fp64"};
+  if (properties.managedMemory != 0) info.capabilities.emplace_back("managed-memory");
+  if (properties.hostNativeAtomicSupported != 0) info.capabilities.emplace_back("system-atomics");
+
+  int mode = cudaComputeModeDefault;
+  cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, number);
+  if (number >= STARPU_MAXCUDADEVS) {
+    info.unusable = fmt::format("StarPU was built for at most {} CUDA devices", STARPU_MAXCUDADEVS);
+  } else if (mode == cudaComputeModeProhibited) {
+    info.unusable = "its compute mode is Prohibited";
+  } else if (CUDART_VERSION >= 13000 && worker.architecture < 75) {
+    info.unusable = "CUDA 13 needs sm_75 or later; build yoke with CUDA 12, or use the card through OpenCL";
+  }
+  return info;
+}
+
+}  // namespace
+
+void survey_cuda(Machine& machine) {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess || count == 0) {
+    int installed = 0;
+    const bool has_toolkit = cudaDriverGetVersion(&installed) == cudaSuccess;
+    cudaGetLastError();
+    machine.no_cuda = installed == 0 ? "no NVIDIA driver is installed"
+                                          : std::string("CUDA found no GPU: ") + cudaGetErrorString(status);
+    if (!has_toolkit) machine.no_cuda = cudaGetErrorString(status);  // the bundle's fallback library gives the cause
+    return;
+  }
+  for (int number = 0; number < count; ++number) machine.devices.push_back(describe_cuda(number));
+}
+
+void open_cuda_device(unsigned number) {
+  const cudaError_t status = on_cuda_device(static_cast<int>(number), [] {
+    // The few calls that wait for the device must sleep, not spin. A program's own earlier choice may stand.
+    if (cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync) != cudaSuccess) cudaGetLastError();
+    return cudaFree(nullptr);
+  });
+  if (status == cudaSuccess) return;
+  throw std::runtime_error(fmt::format("cuda:{} cannot be opened: {}; name the other devices in --devices", number,
+                                       cudaGetErrorString(status)));
+}
+
+}  // namespace yoke::detail

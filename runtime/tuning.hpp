@@ -1,0 +1,25 @@
+// What `yoke tune` found, kept in the cache directory for each model of device, driver and problem.
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "yoke/partitioners/worker.hpp"
+
+namespace yoke {
+
+/// Devices with the same identity share what is remembered.
+std::string tuning_identity(const Worker& device);
+
+/// Null if there is none, or its file is damaged. A process reads each file once. `problem` is part of a file's name,
+/// such as "modexp-2048".
+nlohmann::json recall_tuning(const Worker& device, const std::string& problem);
+
+/// Replaces the problem's file atomically, and returns its path. Throws std::runtime_error if it cannot.
+std::filesystem::path remember_tuning(const Worker& device, const std::string& problem, const nlohmann::json& setting);
+
+/// Throws std::runtime_error if what is remembered would not outlive this process.
+void require_lasting_cache();
+
+}  // namespace yoke

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "yoke/codelets/modexp/setting.hpp"
+#include "yoke/runtime/runtime.hpp"
+#include "yoke/workloads/modexp/problems.hpp"
+
+namespace yoke::modexp {
+
+/// Times a device's kernel alone, in its constant-time mode, on rows that are already in the device's memory.
+class KernelTimer {
+ public:
+  /// The sample's rows are repeated to fill the device. Their numbers must all be of one length.
+  KernelTimer(Runtime& runtime, const Worker& device, const Sample& sample);
+
+  /// The time of one launch that fills the device `rounds` times over. Throws std::runtime_error if a result is wrong.
+  double seconds(const Setting& setting, std::size_t rounds);
+
+  /// Rows a second, from a launch of at least this length.
+  double rate(const Setting& setting, double least_seconds);
+
+ private:
+  Buffer<std::uint64_t> repeated(const std::vector<mpz_class>& column, std::size_t rows) const;
+
+  Runtime& runtime_;
+  const Worker& device_;
+  const Sample& sample_;
+  std::size_t words_;
+  Buffer<std::uint64_t> bases_, exponents_, moduli_, answers_;  // grown, and never shrunk
+};
+
+}  // namespace yoke::modexp

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "yoke/workloads/search.hpp"
+
+namespace yoke::modexp {
+
+/// The settings of a device's kernel for moduli and exponents of this length.
+std::unique_ptr<SearchSpace> search_space(Runtime& runtime, const Worker& device, std::size_t bits);
+
+}  // namespace yoke::modexp

@@ -1,0 +1,35 @@
+// The search behind `yoke tune`. It knows no workload.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "yoke/runtime/runtime.hpp"
+
+namespace yoke {
+
+/// The settings of one kernel, at one size, on one device. A setting is a JSON object that only its space reads.
+/// is_right() and rate() may throw std::runtime_error for a setting that does not build or launch.
+class SearchSpace {
+ public:
+  virtual ~SearchSpace() = default;
+
+  /// The name that recall_tuning() knows the result by.
+  virtual std::string problem() const = 0;
+  /// The default comes first.
+  virtual std::vector<nlohmann::json> starting_points() const = 0;
+  virtual std::vector<nlohmann::json> neighbours(const nlohmann::json& setting) const = 0;
+  /// May be called from several threads at once.
+  virtual Kernel kernel(const nlohmann::json& setting) const = 0;
+
+  /// Compares the kernel's results with the reference.
+  virtual bool is_right(const nlohmann::json& setting) = 0;
+  /// Items a second.
+  virtual double rate(const nlohmann::json& setting) = 0;
+};
+
+/// Tries the starting points, then the neighbours of the fastest setting whose own are untried, until `seconds` would
+/// be passed or nothing near the best is left. The default is tried however long it takes. Remembers the best, and
+/// returns what was tried. Throws std::runtime_error if no setting works.
+nlohmann::ordered_json search(Runtime& runtime, const Worker& device, SearchSpace& space, double seconds);
+
+}  // namespace yoke
