@@ -1,11 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <type_traits>
 #include <utility>
 
 namespace yoke {
+
+/// Where a buffer's copy on the host lies.
+enum class HostMemory : std::uint8_t {
+  pinned,    ///< page-locked when it is large and a GPU is in use, which makes copies faster
+  pageable,  ///< for data that crosses to a device once, when locking it would cost more than it saves
+};
 
 namespace detail {
 class Engine;
@@ -16,7 +23,8 @@ class RawBuffer {
  public:
   RawBuffer() = default;
   /// Wraps `memory`, or allocates zeroed memory when it is null.
-  RawBuffer(std::shared_ptr<Engine> engine, std::size_t count, std::size_t element_bytes, void* memory);
+  RawBuffer(std::shared_ptr<Engine> engine, std::size_t count, std::size_t element_bytes, void* memory,
+            HostMemory kind = HostMemory::pinned);
   RawBuffer(RawBuffer&&) noexcept = default;
   RawBuffer& operator=(RawBuffer&& other) noexcept;
   ~RawBuffer();

@@ -52,8 +52,8 @@ class Runtime {
 
   /// A buffer of zeros.
   template <class T>
-  Buffer<T> buffer(std::size_t size) {
-    return Buffer<T>({engine_, size, sizeof(T), nullptr});
+  Buffer<T> buffer(std::size_t size, HostMemory kind = HostMemory::pinned) {
+    return Buffer<T>({engine_, size, sizeof(T), nullptr, kind});
   }
 
   /// A buffer over the caller's memory, which must outlive it and is not copied. Touch the memory only after

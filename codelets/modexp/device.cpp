@@ -65,6 +65,7 @@ void power_on_device(Device& device, const Setting& setting, const Shape& shape,
   }
   const Geometry geometry = geometry_of(setting);
   const std::size_t count = results.size() / shape.words;
+  if (count >> 31 != 0) throw std::invalid_argument("a device takes fewer than 2^31 rows in one chunk");
   // The groups loop over the rows, so the tables' memory does not grow with the chunk.
   const Grid grid{divide_up(std::min(count, rows_to_fill(device.worker(), setting)), geometry.group / geometry.team),
                   geometry.group};

@@ -32,7 +32,7 @@ class PowerKernel {
   using Value = ptx::Value;
 
   Value row_address(const Value& first, const Value& row, const Value& stride, std::size_t word_bytes) const {
-    return out_.b64("mad.lo.u64", row, out_.b64("mul.wide.u32", stride, word_bytes), first);
+    return out_.b64("mad.wide.u32", row, out_.b32("mul.lo.u32", stride, word_bytes), first);
   }
   Value entries() const { return out_.b32("shl.b32", 1, window_); }
   Value equals(const Value& a, const Value& b) const { return out_.pred("setp.eq.u32", a, b); }
@@ -70,8 +70,8 @@ class PowerKernel {
     out_.loop_while([&] { return out_.pred("setp.ne.u32", bit, 0); },
                     [&] {
                       out_.emit("sub.u32", bit, bit, window_);
-                      const Value digit = digit_at(exponent, bit);
                       out_.repeat(window_, [&](const Value&) { ring_.square(x); });
+                      const Value digit = digit_at(exponent, bit);
                       out_.when(must_multiply(digit), [&] {
                         ring_.set_multiplier(x);  // so that the entry can take x's registers
                         look_up(x, digit);
@@ -89,7 +89,7 @@ class PowerKernel {
 
   ptx::Writer& out_;
   // The kernel's parameters, in order.
-  Value count_ = out_.parameter(Type::b64);
+  Value count_ = out_.b32("cvt.u32.u64", out_.parameter(Type::b64));
   Value bases_ = out_.pointer_parameter();
   Value exponents_ = out_.pointer_parameter();
   Value moduli_ = out_.pointer_parameter();

@@ -81,8 +81,8 @@ class CarryChain : public Product {
   // `extra` belongs in the column just above the factors.
   void add_row(Columns& sum, const Registers& factors, std::size_t first, const Value& limb,
                const std::optional<Value>& extra) const {
-    Value above_even = 0;
-    Value above_odd = 0;
+    Value above_even = zero_;
+    Value above_odd = zero_;
     chain(sum.even, factors, first + first % 2, limb, false, above_even);
     chain(sum.odd, factors, first | 1, limb, false, above_odd);
 
@@ -91,16 +91,18 @@ class CarryChain : public Product {
     chain(sum.odd, m_, 1, digit, true, above_odd);
     chain(sum.even, m_, 0, digit, false, above_even);
 
+    Value above = out_.b64("mov.b64", braced({above_even, above_odd}));
     const auto add_above = [&](const Value& value) {
-      above_even = out_.b32("add.cc.u32", above_even, value);
-      above_odd = out_.b32("addc.u32", above_odd, 0);
+      above = out_.b64("add.u64", above, out_.b64("cvt.u64.u32", value));
     };
     if (extra) add_above(*extra);
     // The first member has just cleared its lowest column, so the last receives the zero it needs.
     if (team_.layout().team > 1) add_above(team_.from_above(sum.even[0]));
 
     Registers odd(sum.even.begin() + 2, sum.even.end());
-    odd.insert(odd.end(), {above_even, above_odd});
+    const Registers top{out_.fresh(Type::b32), out_.fresh(Type::b32)};
+    out_.emit("mov.b64", braced(top), above);
+    odd.insert(odd.end(), top.begin(), top.end());
     sum = {sum.odd, odd, sum.even[1]};
   }
 
@@ -127,6 +129,9 @@ class CarryChain : public Product {
   const Team& team_;
   Writer& out_;
   std::size_t limbs_;
+  // The assembler adds two carries to a register in one instruction, but needs two when it knows that it holds 0.
+  // Blocks have one dimension, so this does.
+  Value zero_ = out_.b32("mov.u32", Value("%tid.z", Type::b32));
   Registers m_;
   Value inverse_;
 };

@@ -14,16 +14,15 @@ Montgomery::Montgomery(Writer& writer, const Layout& layout)
 void Montgomery::for_each_row(const Value& count, const std::function<void(const Value&, const Value&)>& body) const {
   const Layout& layout = team_.layout();
   const auto rows_of = [&](const char* blocks) {
-    return out_.b64("mul.wide.u32", out_.b32("mov.u32", Value(blocks, Type::b32)), layout.rows_per_block());
+    return out_.b32("mul.lo.u32", out_.b32("mov.u32", Value(blocks, Type::b32)), layout.rows_per_block());
   };
   const Value first = rows_of("%ctaid.x");
-  out_.loop_while([&] { return out_.pred("setp.lt.u64", first, count); },
-                  [&] {
-                    const Value in_block = out_.b64("cvt.u64.u32", out_.b32("div.u32", team_.thread(), layout.team));
-                    const Value row = out_.b64("add.u64", first, in_block);
-                    body(out_.b64("min.u64", row, out_.b64("sub.u64", count, 1)), out_.pred("setp.lt.u64", row, count));
-                    out_.emit("add.u64", first, first, rows_of("%nctaid.x"));
-                  });
+  const auto turn = [&] {
+    const Value row = out_.b32("add.u32", first, out_.b32("div.u32", team_.thread(), layout.team));
+    body(out_.b32("min.u32", row, out_.b32("sub.u32", count, 1)), out_.pred("setp.lt.u32", row, count));
+    out_.emit("add.u32", first, first, rows_of("%nctaid.x"));
+  };
+  out_.loop_while([&] { return out_.pred("setp.lt.u32", first, count); }, turn);
 }
 
 void Montgomery::set_modulus(const Row& row) {

@@ -23,8 +23,8 @@ class Montgomery {
 
   const Team& team() const { return team_; }
 
-  /// Emits the loop in which the grid's teams take `count` rows. Both are 64-bit. A whole block goes round together,
-  /// so teams past the end repeat the last row with `wanted` false.
+  /// Emits the loop in which the grid's teams take `count` rows. Both are 32-bit, and below 2^31. A whole block goes
+  /// round together, so teams past the end repeat the last row with `wanted` false.
   void for_each_row(const Value& count, const std::function<void(const Value& row, const Value& wanted)>& body) const;
 
   /// The modulus, which must be odd, of all that follows.

@@ -159,11 +159,12 @@ double Engine::busy_seconds() {
   return scheduler_.busy_seconds();
 }
 
-std::shared_ptr<Storage> Engine::make_storage(std::size_t bytes, void* wrapped) {
+std::shared_ptr<Storage> Engine::make_storage(std::size_t bytes, void* wrapped, HostMemory kind) {
   require_original_process();
+  const bool worth_pinning = kind == HostMemory::pinned && bytes >= kSmallestPinnedBytes;
   std::shared_ptr<void> pinned;
   // CUDA workers come last, and their pinning serves every CUDA device.
-  for (auto driver = drivers_.rbegin(); bytes >= kSmallestPinnedBytes && !pinned && driver != drivers_.rend();
+  for (auto driver = drivers_.rbegin(); worth_pinning && !pinned && driver != drivers_.rend();
        ++driver) {
     const Backend* device = (*driver)->backend();
     if (device != nullptr) pinned = wrapped != nullptr ? device->pin(wrapped, bytes) : device->allocate_pinned(bytes);

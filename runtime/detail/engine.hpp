@@ -22,7 +22,7 @@ class Engine {
   const std::vector<Worker>& workers() const { return workers_; }
   double busy_seconds();
 
-  std::shared_ptr<Storage> make_storage(std::size_t bytes, void* wrapped);
+  std::shared_ptr<Storage> make_storage(std::size_t bytes, void* wrapped, HostMemory kind);
   void bring_to_host(const std::shared_ptr<Storage>& storage, Access access);
   void close(const std::shared_ptr<Storage>& storage) noexcept;
 

@@ -69,10 +69,11 @@ Shape Solver::shape_of(const std::vector<std::size_t>& rows) const {
 void Solver::pack(Group& group, std::vector<char>& no_inverse) {
   const Shape& shape = group.shape = shape_of(group.rows);
   const std::size_t count = group.rows.size();
-  group.bases = runtime_.buffer<Word>(count * shape.words);
-  group.exponents = runtime_.buffer<Word>((shape.shared_exponent ? 1 : count) * shape.exponent_words());
-  group.moduli = runtime_.buffer<Word>((shape.shared_modulus ? 1 : count) * shape.words);
-  group.results = runtime_.buffer<Word>(count * shape.words);
+  const auto buffer = [&](std::size_t words) { return runtime_.buffer<Word>(words, HostMemory::pageable); };
+  group.bases = buffer(count * shape.words);
+  group.exponents = buffer((shape.shared_exponent ? 1 : count) * shape.exponent_words());
+  group.moduli = buffer((shape.shared_modulus ? 1 : count) * shape.words);
+  group.results = buffer(count * shape.words);
 
   const std::span<Word> bases = group.bases.write();
   const std::span<Word> exponents = group.exponents.write();
