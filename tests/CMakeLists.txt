@@ -25,4 +25,12 @@ if(NOT YOKE_SANITIZE)
   list(FILTER test_sources EXCLUDE REGEX "stand_ins")
   set_source_files_properties(${test_sources} PROPERTIES COMPILE_OPTIONS -O0)
 endif()
-catch_discover_tests(yoke_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
+catch_discover_tests(yoke_tests TEST_SPEC "~[cuda]" PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
+
+set(stand_in_dir ${PROJECT_BINARY_DIR}/cuda-stand-in)
+add_subdirectory(cuda)
+if(YOKE_HAS_CUDA)
+  set(under_stand_in ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${stand_in_dir})
+endif()
+catch_discover_tests(yoke_tests TEST_SPEC "[cuda]" PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" LABELS cuda
+                                                              ${under_stand_in})

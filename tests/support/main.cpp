@@ -1,7 +1,7 @@
 #define CATCH_CONFIG_RUNNER
 #include <cstdlib>
 
-#include "yoke/tests/support/catch.hpp"
+#include "yoke/tests/cuda/support.hpp"
 
 int main(int argc, char** argv) {
   for (const char* name :
@@ -9,6 +9,9 @@ int main(int argc, char** argv) {
     unsetenv(name);
   }
   setenv("POCL_DEVICES", "pthread pthread", 1);
-  setenv("YOKE_CACHE_DIR", YOKE_BIN_DIR "/../../test-cache", 1);
+  setenv("YOKE_STAND_IN_DEVICES", "2", 0);
+  // The stand-in's compiled kernels are PTX, and must not be mixed up with a card's.
+  const char* cache = yoke::test::on_stand_in() ? "/../../test-cache/stand-in" : "/../../test-cache";
+  setenv("YOKE_CACHE_DIR", (std::string(YOKE_BIN_DIR) + cache).c_str(), 1);
   return Catch::Session().run(argc, argv);
 }

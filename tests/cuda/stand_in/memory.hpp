@@ -1,0 +1,30 @@
+// Device memory has addresses that the host cannot touch; its bytes are kept elsewhere.
+#pragma once
+
+#include "yoke/tests/cuda/ptx/program.hpp"
+#include "yoke/tests/cuda/stand_in/device.hpp"
+
+namespace yoke::stand_in {
+
+enum class Origin : std::uint8_t { device, pinned, registered };
+
+struct Allocation {
+  ptx::Region region;
+  Origin origin;
+  Device* device;                 ///< null for host memory
+  std::shared_ptr<void> storage;  ///< keeps the bytes for work that is under way
+};
+
+void* allocate_on_device(Device& device, std::size_t bytes);
+void* allocate_pinned(std::size_t bytes);
+void register_host_memory(void* address, std::size_t bytes);
+/// Waits for the device first, as CUDA does.
+void release(void* address, Origin origin);
+
+/// The allocation around an address; none for pageable memory.
+std::optional<Allocation> find_allocation(ptx::U64 address);
+
+/// Returns as early as CUDA may: pageable memory has been read or written by then, and nothing else need have been.
+void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, Stream& stream, bool synchronous);
+
+}  // namespace yoke::stand_in

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+namespace yoke::stand_in {
+
+class Device;
+
+/// How many of a stream's delays pass before work starts, unless the host waits for it. Each stage of copying in,
+/// computing and copying out is sooner than the one before, so that it overtakes a stage that it fails to wait for.
+enum class Lateness : std::uint8_t { none = 0, copy_out = 1, kernel = 2, copy_in = 4 };
+
+/// Does work in order, late, on a thread of its own.
+class Stream : public std::enable_shared_from_this<Stream> {
+ public:
+  /// Stands for the work that had been queued at some moment.
+  using Mark = std::uint64_t;
+
+  explicit Stream(Device& owner);
+
+  /// An Error that the work throws becomes the device's fault, after which work is dropped.
+  void enqueue(Lateness lateness, std::function<void()> work);
+  Mark mark();
+  bool reached(Mark mark);
+  void wait(Mark mark);
+
+  Device& device;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Entry {
+    Clock::time_point due;
+    std::function<void()> work;
+  };
+
+  void serve();
+
+  std::chrono::microseconds delay_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Entry> queue_;
+  Mark queued_ = 0, done_ = 0, awaited_ = 0;
+};
+
+}  // namespace yoke::stand_in
