@@ -2,6 +2,7 @@
 // them together again where paths join. Lanes that reach a shuffle, a vote or a barrier wait there for the others.
 #include <algorithm>
 #include <cfenv>
+#include <cstring>
 
 #include "yoke/tests/cuda/ptx/warp.hpp"
 
@@ -50,7 +51,9 @@ class WarpRunner {
       : kernel_(kernel), warp_{block, first_thread}, lanes_(lanes), rounding_(rounding) {}
 
   void start() {
-    warp_.registers = kernel_.registers;
+    const std::size_t bytes = kernel_.registers.size() * sizeof(U64);
+    warp_.registers.resize(bytes / sizeof(CacheLine));
+    std::memcpy(warp_.registers.data(), kernel_.registers.data(), bytes);
     warp_.carries = warp_.borrows = 0;
     for (const Special& special : kernel_.specials) {
       for (U32 lane = 0; lane < kLanes; ++lane) {

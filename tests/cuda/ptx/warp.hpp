@@ -41,10 +41,14 @@ struct Block {
   Trace trace{};
 };
 
+struct alignas(64) CacheLine {
+  std::array<std::byte, 64> bytes;
+};
+
 struct Warp {
   Block& block;
   U32 first_thread;
-  std::vector<U64> registers{};
+  std::vector<CacheLine> registers{};
   Mask carries = 0;  ///< the lanes whose carry flag an addition wrote last
   Mask borrows = 0;  ///< and a subtraction
 
@@ -57,9 +61,13 @@ struct Warp {
   template <class T>
   [[gnu::always_inline]] void write(Slot slot, const Lanes<T>& values, Mask active) {
     if (active != kAllLanes) return write_some(lanes<T>(slot), values, active);
+    // A plain copy goes in 16-byte pieces, on which the next instruction's wider loads would stall.
+    using Piece [[gnu::vector_size(32), gnu::may_alias, gnu::aligned(4)]] = U32;
     T* to = lanes<T>(slot);
 #pragma GCC unroll 8
-    for (U32 lane = 0; lane < kLanes; ++lane) to[lane] = values[lane];
+    for (std::size_t i = 0; i < sizeof values / sizeof(Piece); ++i) {
+      reinterpret_cast<Piece*>(to)[i] = reinterpret_cast<const Piece*>(values.data())[i];
+    }
   }
 
   U64 get(Slot slot, bool wide, U32 lane) { return wide ? lanes<U64>(slot)[lane] : lanes<U32>(slot)[lane]; }
