@@ -47,7 +47,10 @@ target_compile_definitions(stand_in_nvrtc PRIVATE YOKE_REAL_NVRTC="${CUDAToolkit
 target_link_libraries(stand_in_nvrtc PRIVATE ${CMAKE_DL_LIBS})
 
 target_compile_options(own_cuda_kernel PRIVATE -Xfatbin=-compress=false)
-add_dependencies(yoke_tests own_cuda_kernel)
+
+add_executable(cuda_fault_probe fault_probe.cpp)
+target_link_libraries(cuda_fault_probe PRIVATE yoke yoke_options)
+add_dependencies(yoke_tests own_cuda_kernel cuda_fault_probe)
 
 # These tests call CUDA themselves. The others in this folder need only yoke, and are built without CUDA too.
 file(GLOB raw_tests CONFIGURE_DEPENDS ptx/*_test.cpp stand_in/*_test.cpp raw_cuda.cpp)

@@ -2,7 +2,7 @@
 #include <random>
 #include <thread>
 
-#include "yoke/tests/support/catch.hpp"
+#include "yoke/tests/cuda/support.hpp"
 #include "yoke/tests/support/kernels.hpp"
 
 namespace yoke::test {
@@ -67,8 +67,8 @@ bool random_program_matches_model(Runtime& runtime, std::size_t size, std::uint6
 
 }  // namespace
 
-TEST_CASE("runtime: random dependent jobs match a model, on CPUs and two devices") {
-  for (const char* devices : {"cpu,opencl", "opencl", "cpu"}) {
+DEVICE_TEST_CASE("runtime: random dependent jobs match a model, on CPUs and two devices") {
+  for (const std::string& devices : {"cpu," + kind, kind, std::string("cpu")}) {
     Runtime runtime({.devices = devices});
     for (std::uint64_t seed = 0; seed < 4; ++seed) {
       INFO(devices << ", seed " << seed);
@@ -77,8 +77,8 @@ TEST_CASE("runtime: random dependent jobs match a model, on CPUs and two devices
   }
 }
 
-TEST_CASE("runtime: several threads submit at once") {
-  Runtime runtime({.devices = "cpu,opencl"});
+DEVICE_TEST_CASE("runtime: several threads submit at once") {
+  Runtime runtime({.devices = "cpu," + kind});
   std::atomic<int> matched = 0;
   {
     std::vector<std::jthread> threads(4);
@@ -89,19 +89,19 @@ TEST_CASE("runtime: several threads submit at once") {
   CHECK(matched == 4);
 }
 
-TEST_CASE("runtime: buffers larger than a device's memory stream through it") {
-  Runtime runtime({.devices = "cpu,opencl", .device_memory_mib = 1});
+DEVICE_TEST_CASE("runtime: buffers larger than a device's memory stream through it") {
+  Runtime runtime({.devices = "cpu," + kind, .device_memory_mib = 1});
   CHECK(random_program_matches_model(runtime, 700'001, 5, 30));
   CHECK(random_program_matches_model(runtime, 120'001, 6, 60));
 
   auto x = runtime.buffer<U32>(700'000);
   auto y = runtime.buffer<U32>(700'000);
-  CHECK_THROWS_WITH(runtime.run(mirror(x, y)), has("bytes of device memory, and opencl0 has 1048576"));
+  CHECK_THROWS_WITH(runtime.run(mirror(x, y)), has("bytes of device memory, and " + kind + "0 has 1048576"));
 }
 
-TEST_CASE("runtime: data stays on a device between jobs") {
+DEVICE_TEST_CASE("runtime: data stays on a device between jobs") {
   const std::size_t size = 40'000;
-  Runtime runtime({.devices = "cpu,opencl:0"});
+  Runtime runtime({.devices = "cpu," + kind + ":0"});
   auto x = runtime.buffer<U32>(size);
   auto y = runtime.buffer<U32>(size);
 
@@ -114,8 +114,8 @@ TEST_CASE("runtime: data stays on a device between jobs") {
   CHECK(total(runtime.run(mix(3, x, y), Static{0.25}), &WorkerReport::bytes_in) == sizeof(U32) * size * 3 / 4);
 
   // Adaptive chooses other sizes each time, and they give way to the pieces that the device holds.
-  runtime.run(mix(3, x, y).on({"opencl0"}));
-  CHECK(total(runtime.run(mix(3, x, y).on({"opencl0"})), &WorkerReport::bytes_in) == 0);
+  runtime.run(mix(3, x, y).on({kind + "0"}));
+  CHECK(total(runtime.run(mix(3, x, y).on({kind + "0"})), &WorkerReport::bytes_in) == 0);
 
   auto z = runtime.buffer<U32>(size);
   const Report written = runtime.run(number(1, out(z).copied_back()), Static{0});
@@ -123,29 +123,31 @@ TEST_CASE("runtime: data stays on a device between jobs") {
   CHECK(total(written, &WorkerReport::bytes_out) == sizeof(U32) * size);
 }
 
-TEST_CASE("runtime: a whole buffer is copied once to each device") {
-  Runtime runtime({.devices = "opencl:0,opencl:1"});
-  auto x = runtime.buffer<U32>(1000);
-  auto y = runtime.buffer<U32>(1000);
+DEVICE_TEST_CASE("runtime: a whole buffer is copied once to each device") {
+  SKIP_UNLESS(kind != "cuda" || cuda_device_count() >= 2, "needs two devices");
+  Runtime runtime({.devices = kind + ":0," + kind + ":1"});
+  const std::size_t size = 16 * runtime.workers().back().min_chunk;  // enough for several chunks each
+  auto x = runtime.buffer<U32>(size);
+  auto y = runtime.buffer<U32>(size);
   const Report report = runtime.run(mirror(x, y), Static{0});
   REQUIRE(report.workers.size() == 2);
   for (const WorkerReport& worker : report.workers) {
-    CHECK(worker.items == 500);
+    CHECK(worker.items == size / 2);
     CHECK(worker.chunks > 1);
-    CHECK(worker.bytes_in == 4000);
+    CHECK(worker.bytes_in == sizeof(U32) * size);
   }
 }
 
-TEST_CASE("runtime: thousands of tiny chunks on a device") {
-  Runtime runtime({.devices = "opencl:0"});
+DEVICE_TEST_CASE("runtime: thousands of tiny chunks on a device") {
+  Runtime runtime({.devices = kind + ":0"});
   auto y = runtime.buffer<U32>(3000);
   CHECK(runtime.run(number(9, out(y)), Dynamic{1}).workers[0].chunks == 3000);
   CHECK(contents(y) == counting(3000, 9));
 }
 
-TEST_CASE("runtime: wrapped memory is used in place, and is current once its buffer is gone") {
+DEVICE_TEST_CASE("runtime: wrapped memory is used in place, and is current once its buffer is gone") {
   std::vector<U32> mine(100'000);
-  Runtime runtime({.devices = "cpu,opencl"});
+  Runtime runtime({.devices = "cpu," + kind});
   {
     auto buffer = runtime.wrap(std::span(mine));
     CHECK(buffer.read().data() == mine.data());
@@ -168,10 +170,10 @@ TEST_CASE("runtime: a reduction takes an operator and joins what the buffer held
   CHECK(result.read()[1] == 20);
 }
 
-TEST_CASE("runtime: empty jobs, many buffers, and buffers that outlive the runtime") {
+DEVICE_TEST_CASE("runtime: empty jobs, many buffers, and buffers that outlive the runtime") {
   Buffer<U32> survivor;
   {
-    Runtime runtime({.devices = "cpu,opencl:0", .timeline = true});
+    Runtime runtime({.devices = "cpu," + kind + ":0", .timeline = true});
     auto none = runtime.buffer<U32>(0);
     CHECK(runtime.run(number(1, out(none))).items == 0);
 

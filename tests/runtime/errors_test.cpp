@@ -1,6 +1,6 @@
 #include <latch>
 
-#include "yoke/tests/support/catch.hpp"
+#include "yoke/tests/cuda/support.hpp"
 #include "yoke/tests/support/kernels.hpp"
 
 namespace yoke::test {
@@ -19,8 +19,8 @@ void check_still_works(Runtime& runtime) {
 
 }  // namespace
 
-TEST_CASE("runtime: an exception in a codelet fails the job and those that read its results") {
-  Runtime runtime({.devices = "cpu,opencl:0"});
+DEVICE_TEST_CASE("runtime: an exception in a codelet fails the job and those that read its results") {
+  Runtime runtime({.devices = "cpu," + kind + ":0"});
   auto x = runtime.buffer<U32>(100);
   auto y = runtime.buffer<U32>(100);
   const Codelet<Out<U32>> faulty{.name = "faulty", .cpu = [](Range range, std::span<U32> /*values*/) {
@@ -34,7 +34,7 @@ TEST_CASE("runtime: an exception in a codelet fails the job and those that read 
 
   runtime.run(number(4, out(x)));
   CHECK(contents(x) == counting(100, 4));
-  CHECK_THROWS_WITH(runtime.run(on_device([](Device&) { throw 42; })), has("failed on opencl0"));
+  CHECK_THROWS_WITH(runtime.run(on_device([](Device&) { throw 42; })), has("failed on " + kind + "0"));
   check_still_works(runtime);
 }
 

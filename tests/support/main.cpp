@@ -10,6 +10,8 @@ int main(int argc, char** argv) {
   }
   setenv("POCL_DEVICES", "pthread pthread", 1);
   setenv("YOKE_STAND_IN_DEVICES", "2", 0);
+  // Or StarPU cuts small buffers from one allocation, within which the interpreter sees no overrun.
+  if (yoke::test::on_stand_in()) setenv("STARPU_SUBALLOCATOR", "0", 0);
   // The stand-in's compiled kernels are PTX, and must not be mixed up with a card's.
   const char* cache = yoke::test::on_stand_in() ? "/../../test-cache/stand-in" : "/../../test-cache";
   setenv("YOKE_CACHE_DIR", (std::string(YOKE_BIN_DIR) + cache).c_str(), 1);
