@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "yoke/tests/support/catch.hpp"
+#include "yoke/tests/cuda/support.hpp"
 
 int main(int argc, char** argv) {
   for (const char* name :
@@ -10,6 +10,9 @@ int main(int argc, char** argv) {
     unsetenv(name);
   }
   setenv("POCL_DEVICES", "pthread pthread", 1);
+  setenv("YOKE_STAND_IN_DEVICES", "2", 0);
+  // Or StarPU cuts small buffers from one allocation, within which the interpreter sees no overrun.
+  if (yoke::test::on_stand_in()) setenv("STARPU_SUBALLOCATOR", "0", 0);
   if (getenv("YOKE_BUNDLED") == nullptr) {  // a bundle has no build tree, and sets these two itself
     setenv("YOKE_CACHE_DIR", YOKE_BIN_DIR "/../../test-cache", 1);
     const char* path = getenv("PATH");
