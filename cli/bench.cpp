@@ -25,7 +25,7 @@ std::string as_table(const Json& rows) {
     }
     for (std::size_t i = 0; i < cells.size(); ++i) {
       lines[i] += column.value().is_string() || column.value().is_object() ? fmt::format("  {:<{}}", cells[i], width)
-                                             : fmt::format("  {:>{}}", cells[i], width);
+                                                                           : fmt::format("  {:>{}}", cells[i], width);
     }
   }
   std::string text;

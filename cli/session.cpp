@@ -31,7 +31,8 @@ std::string plain_text(const nlohmann::ordered_json& value) {
 nlohmann::ordered_json measurement_header(const Runtime& runtime, const std::string& command_line) {
   nlohmann::ordered_json header{{"schema", 1}, {"command", command_line}, {"version", YOKE_VERSION}};
   for (const Worker& worker : runtime.workers()) {
-    header["hardware"][worker.is_device() ? worker.name : "cpu"] = worker.model + (worker.is_host_cpu ? " (the CPU)" : "");
+    header["hardware"][worker.is_device() ? worker.name : "cpu"] =
+        worker.model + (worker.is_host_cpu ? " (the CPU)" : "");
     if (worker.is_device()) header["drivers"][worker.name] = worker.driver;
   }
   return header;

@@ -31,11 +31,12 @@ std::string describe_search(const nlohmann::ordered_json& result) {
   const auto standard = result.at("default_per_second").get<double>();
   const auto& tried = result.at("tried");
   const auto failed = std::ranges::count_if(tried, [](const auto& trial) { return trial.contains("failure"); });
-  return fmt::format("{} {}: {:.0f} a second, {}; {} tried{}{}\n  {}\n", result.at("device").get<std::string>(),
-                     result.at("problem").get<std::string>(), rate,
-                     standard > 0 ? fmt::format("{:.2f} times the default", rate / standard) : "where the default fails",
-                     tried.size(), failed != 0 ? fmt::format(", {} of them unusable", failed) : "",
-                     result.at("complete").get<bool>() ? "" : ", until the time ran out", plain_text(result.at("best")));
+  return fmt::format(
+      "{} {}: {:.0f} a second, {}; {} tried{}{}\n  {}\n", result.at("device").get<std::string>(),
+      result.at("problem").get<std::string>(), rate,
+      standard > 0 ? fmt::format("{:.2f} times the default", rate / standard) : "where the default fails", tried.size(),
+      failed != 0 ? fmt::format(", {} of them unusable", failed) : "",
+      result.at("complete").get<bool>() ? "" : ", until the time ran out", plain_text(result.at("best")));
 }
 
 }  // namespace
@@ -51,7 +52,8 @@ int tune_command(const ComputeArguments& compute, const WorkloadArguments& argum
   std::vector<Task> tasks;
   for (const Worker* device : one_of_each_kind(runtime)) {
     for (const Workload* workload : chosen) {
-      for (auto& space : workload->search_spaces(runtime, *device, request)) tasks.push_back({*device, std::move(space)});
+      for (auto& space : workload->search_spaces(runtime, *device, request))
+        tasks.push_back({*device, std::move(space)});
     }
   }
   if (tasks.empty()) {

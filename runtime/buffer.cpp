@@ -7,7 +7,8 @@
 
 namespace yoke::detail {
 
-RawBuffer::RawBuffer(std::shared_ptr<Engine> engine, std::size_t count, std::size_t element_bytes, void* memory, HostMemory kind)
+RawBuffer::RawBuffer(std::shared_ptr<Engine> engine, std::size_t count, std::size_t element_bytes, void* memory,
+                     HostMemory kind)
     : engine_(std::move(engine)) {
   if (count > std::numeric_limits<std::ptrdiff_t>::max() / element_bytes) {
     throw std::invalid_argument("a buffer of " + std::to_string(count) + " elements is larger than any memory");

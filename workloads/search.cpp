@@ -41,7 +41,9 @@ class Search {
 
  private:
   // Leaves room for one more step like the slowest so far, and for the final comparison.
-  bool has_time(double step) const { return trials_.empty() || seconds_since(start_) + step + longest_rate_ * 2 < seconds_; }
+  bool has_time(double step) const {
+    return trials_.empty() || seconds_since(start_) + step + longest_rate_ * 2 < seconds_;
+  }
 
   Trial& fastest() { return *std::ranges::max_element(trials_, {}, &Trial::rate); }
 
@@ -55,7 +57,8 @@ class Search {
 
   bool explore() {
     while (waiting_.empty()) {
-      Trial& next = *std::ranges::max_element(trials_, {}, [](const Trial& each) { return each.explored ? 0 : each.rate; });
+      Trial& next =
+          *std::ranges::max_element(trials_, {}, [](const Trial& each) { return each.explored ? 0 : each.rate; });
       if (next.explored || next.rate <= kWorthExploring * fastest().rate) return false;
       next.explored = true;
       enqueue(space_.neighbours(next.setting));
@@ -70,7 +73,8 @@ class Search {
     std::vector<std::string> failures(count);
     longest_compile_ = std::max(longest_compile_, timed([&] {
                                   runtime_.parallel_for(count, [&](Range part) {
-                                    for (std::size_t i = part.begin; i < part.end; ++i) failures[i] = compile(waiting_[i]);
+                                    for (std::size_t i = part.begin; i < part.end; ++i)
+                                      failures[i] = compile(waiting_[i]);
                                   });
                                 }));
     for (const std::string& failure : failures) {

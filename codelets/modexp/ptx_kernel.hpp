@@ -8,8 +8,8 @@ namespace yoke::modexp {
 
 /// The PTX of fixed-window exponentiation, whose entry point is "modexp". Its parameters, in order:
 ///
-///   u64 count (below 2^31); pointers to bases, exponents, moduli, results and tables; and as u32: words, modulus_stride (in words),
-///   shortest_bits, exponent_stride (in 32-bit words), exponent_bits, window, is_public
+///   u64 count (below 2^31); pointers to bases, exponents, moduli, results and tables; and as u32: words,
+///   modulus_stride (in words), shortest_bits, exponent_stride (in 32-bit words), exponent_bits, window, is_public
 ///
 /// A stride of 0 shares one row. A launch may use any window from 1 to `widest_window`.
 std::string power_ptx(const ptx::Layout& layout, unsigned widest_window);

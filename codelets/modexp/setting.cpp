@@ -49,8 +49,8 @@ std::optional<Setting> setting_from(const nlohmann::json& json) {
   try {
     const auto window = json.at("window").get<unsigned>();
     if (json.at("algorithm") != "portable") return Setting{ptx::layout_from(json), window};
-    return Setting{Layout{json.at("limb_bits"), json.at("limbs"), json.at("team"), json.at("group"), json.at("resident")},
-                   window};
+    return Setting{
+        Layout{json.at("limb_bits"), json.at("limbs"), json.at("team"), json.at("group"), json.at("resident")}, window};
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   }

@@ -117,7 +117,8 @@ class DoubleFma : public Product {
     columns[1] = out_.b64("add.u64", columns[1], out_.b64("shr.s64", columns[0], 52));
     // The first member's low bits are now zero, which is what the last member needs.
     if (team_.layout().team > 1) {
-      columns.back() = out_.b64("add.u64", columns.back(), team_.from_above(out_.b64("and.b64", columns[0], kBase - 1)));
+      columns.back() =
+          out_.b64("add.u64", columns.back(), team_.from_above(out_.b64("and.b64", columns[0], kBase - 1)));
     }
     columns.erase(columns.begin());
   }

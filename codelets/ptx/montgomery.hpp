@@ -6,9 +6,9 @@ namespace yoke::ptx {
 
 /// Emits Montgomery arithmetic into a kernel, for any Layout. No branch or address depends on a number's value.
 ///
-/// A Number is a variable in the algorithm's own form. It is right modulo m, and only store() reduces it fully. In
-/// every product one operand must come from r_squared(), one() or an earlier product: two loaded numbers may both be
-/// far above m.
+/// A Number is a variable in the algorithm's own form. It is right modulo m, and only store() reduces it fully. A
+/// loaded number may be far above m, but then the other operand of its product must not be: it must be a loaded number
+/// below m, or come from one(), r_squared() or an earlier product.
 class Montgomery {
  public:
   using Number = Registers;

@@ -10,7 +10,8 @@ namespace yoke::ptx {
 /// One algorithm for Montgomery's product. It works on numbers in a form of its own, which are not fully reduced.
 ///
 /// Both algorithms go by rows: add x times one limb of the multiplier, add the multiple of m that clears the lowest
-/// limb, and shift down a limb. A member's carries stay with it until the end, so a row has two exchanges and no ripple.
+/// limb, and shift down a limb. A member's carries stay with it until the end, so a row has two exchanges and no
+/// ripple.
 ///
 /// A square needs each product of two different limbs only once, doubled. In the row of a limb that is r-th in its
 /// owner, every member skips its own limbs below r, takes limb r once, and takes those above twice. The skipped product

@@ -78,9 +78,10 @@ class CudaBackend : public Backend {
     }
     std::vector<void*> addresses;
     for (const Value& argument : arguments) addresses.push_back(const_cast<void*>(argument.address));
-    cuda_driver().check(cuda_driver().launch(compiled(kernel), static_cast<unsigned>(grid.groups), 1, 1,
-                                   static_cast<unsigned>(grid.group_size), 1, 1, 0, stream_, addresses.data(), nullptr),
-                   "cuLaunchKernel(" + kernel.name + ")");
+    cuda_driver().check(
+        cuda_driver().launch(compiled(kernel), static_cast<unsigned>(grid.groups), 1, 1,
+                             static_cast<unsigned>(grid.group_size), 1, 1, 0, stream_, addresses.data(), nullptr),
+        "cuLaunchKernel(" + kernel.name + ")");
   }
 
   void* reserve_scratch(std::size_t bytes) override {
@@ -105,7 +106,7 @@ class CudaBackend : public Backend {
     cuda_driver().check(cuda_driver().load(&module, code.data()), "cuModuleLoadData(" + kernel.name + ")");
     Loaded loaded{{module, cuda_driver().unload}};
     cuda_driver().check(cuda_driver().get_function(&loaded.function, module, kernel.name.c_str()),
-                   "cuModuleGetFunction(" + kernel.name + ")");
+                        "cuModuleGetFunction(" + kernel.name + ")");
     compile_seconds += seconds_since(start);
     return kernels_.emplace(kernel.digest, std::move(loaded)).first->second.function;
   }

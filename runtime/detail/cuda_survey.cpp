@@ -73,7 +73,7 @@ void survey_cuda(Machine& machine) {
     const bool has_toolkit = cudaDriverGetVersion(&installed) == cudaSuccess;
     cudaGetLastError();
     machine.no_cuda = installed == 0 ? "no NVIDIA driver is installed"
-                                          : std::string("CUDA found no GPU: ") + cudaGetErrorString(status);
+                                     : std::string("CUDA found no GPU: ") + cudaGetErrorString(status);
     if (!has_toolkit) machine.no_cuda = cudaGetErrorString(status);  // the bundle's fallback library gives the cause
     return;
   }

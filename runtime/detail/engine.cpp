@@ -164,8 +164,7 @@ std::shared_ptr<Storage> Engine::make_storage(std::size_t bytes, void* wrapped, 
   const bool worth_pinning = kind == HostMemory::pinned && bytes >= kSmallestPinnedBytes;
   std::shared_ptr<void> pinned;
   // CUDA workers come last, and their pinning serves every CUDA device.
-  for (auto driver = drivers_.rbegin(); worth_pinning && !pinned && driver != drivers_.rend();
-       ++driver) {
+  for (auto driver = drivers_.rbegin(); worth_pinning && !pinned && driver != drivers_.rend(); ++driver) {
     const Backend* device = (*driver)->backend();
     if (device != nullptr) pinned = wrapped != nullptr ? device->pin(wrapped, bytes) : device->allocate_pinned(bytes);
   }

@@ -1,14 +1,10 @@
+#include "yoke/tests/support/cards.hpp"
 #include "yoke/tests/support/catch.hpp"
 #include "yoke/tests/support/edge_cases.hpp"
 #include "yoke/tests/support/shell.hpp"
 #include "yoke/workloads/modexp/solver.hpp"
 
 namespace yoke::test {
-namespace {
-
-const Worker kGpu{.kind = WorkerKind::cuda, .compute_units = 132, .max_group_size = 1024};
-
-}  // namespace
 
 TEST_CASE("device kernel: agrees with GMP on both sides of word boundaries") {
   Runtime runtime({.devices = "opencl:0"});
@@ -29,17 +25,19 @@ TEST_CASE("device kernel: teams of threads agree with GMP") {
     for (const std::size_t bits : {full, full - 1, full / 2 + 1, full / layout.team, std::size_t{1}}) {
       INFO("team " << layout.team << ", " << bits << " bits");
       modexp::Problems problems = edge_cases(bits, 40);
-      REQUIRE(first_wrong(problems, modexp::solve(runtime, problems, {.variant = {nullptr, modexp::Setting{layout}}})) == -1);
+      REQUIRE(first_wrong(problems,
+                          modexp::solve(runtime, problems, {.variant = {nullptr, modexp::Setting{layout}}})) == -1);
       problems.exponents = {65537};
       REQUIRE(first_wrong(problems,
-                          modexp::solve(runtime, problems, {.is_public = true, .variant = {nullptr, modexp::Setting{layout}}})) == -1);
+                          modexp::solve(runtime, problems,
+                                        {.is_public = true, .variant = {nullptr, modexp::Setting{layout}}})) == -1);
     }
   }
 }
 
 TEST_CASE("device kernel: a GPU's layout holds every size") {
   for (std::size_t words = 1; words <= 256; ++words) {
-    const modexp::Layout layout = modexp::default_layout(kGpu, words);
+    const modexp::Layout layout = modexp::default_layout(card(70), words);
     INFO(words << " words");
     CHECK(layout.limbs * layout.team >= 2 * words);
     CHECK(layout.limbs * layout.team % 2 == 0);
@@ -61,7 +59,7 @@ TEST_CASE("device kernel: Oclgrind finds no overrun, race or divergent barrier")
 TEST_CASE("device kernel: compiles for CUDA with its numbers in registers", "[cuda]") {
   SKIP_UNLESS(built_with_cuda(), "this build has no CUDA");
   for (const std::size_t bits : {1024U, 4096U}) {
-    const CudaBinary binary = compile_for_cuda(modexp::make_kernel(modexp::default_layout(kGpu, bits / 64)), 90);
+    const CudaBinary binary = compile_for_cuda(modexp::make_kernel(modexp::default_layout(card(70), bits / 64)), 90);
     CHECK(binary.cubin.starts_with("\177ELF"));
     CHECK_THAT(binary.log, has(" 0 bytes stack frame, 0 bytes spill stores"));
   }

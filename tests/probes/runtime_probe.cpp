@@ -8,6 +8,7 @@
 #include <csignal>
 #include <filesystem>
 #include <iostream>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "yoke/tests/support/kernels.hpp"
@@ -180,12 +181,18 @@ void device_kernels() {
       modexp::Problems problems = modexp::random_problems(3, 190, 1);
       for (mpz_class& exponent : problems.exponents) exponent >>= 150;
       if (is_public) problems.exponents = problems.moduli = {problems.exponents[0] | 1};
-      const auto results = modexp::solve(runtime, problems, {.is_public = is_public, .variant = {nullptr, modexp::Setting{layout}}});
+      const auto results =
+          modexp::solve(runtime, problems, {.is_public = is_public, .variant = {nullptr, modexp::Setting{layout}}});
       for (std::size_t row = 0; row < 3; ++row)
         std::cout << (results[row] == reference(problems, row) ? "" : "wrong\n");
     }
   }
   std::cout << runtime.workers()[0].model << '\n';
+}
+
+void modexp_setting() {
+  const Runtime runtime({.devices = "opencl:0"});
+  std::cout << to_json(modexp::chosen_setting(runtime.workers()[0], 2)) << '\n';
 }
 
 }  // namespace
@@ -201,7 +208,8 @@ int main(int argc, char** argv) try {
                                                     {"signals", signals},
                                                     {"fork", forked},
                                                     {"large-allocation", large_allocation},
-                                                    {"device-kernels", device_kernels}};
+                                                    {"device-kernels", device_kernels},
+                                                    {"modexp-setting", modexp_setting}};
   scenarios.at(argc == 2 ? argv[1] : "")();
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

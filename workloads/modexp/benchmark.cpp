@@ -231,7 +231,9 @@ Json benchmark(Runtime& runtime, const RunRequest& request, const std::vector<st
            "Full-length exponents, and a modulus for each row. yoke is in its constant-time mode, timed from mpz_class "
            "in to mpz_class out. GMP is mpz_powm. OpenSSL is BN_mod_exp_mont_consttime with prepared Montgomery "
            "contexts. Every result is checked. A rate on one core is the mean of the first two cores. Rates and ratios "
-           "are medians over rounds in which all take turns. A kernel alone is timed on rows that are already on its device. Its share of the peak is its products of two limbs in a second, over those of a loop of nothing but the same multiply instructions."},
+           "are medians over rounds in which all take turns. A kernel alone is timed on rows that are already on its "
+           "device. Its share of the peak is its products of two limbs in a second, over those of a loop of nothing "
+           "but the same multiply instructions."},
           {"software",
            {{"cpu_path", montgomery::chosen_path().name},
             {"gmp", gmp_version},

@@ -20,7 +20,8 @@ KernelTimer::KernelTimer(Runtime& runtime, const Worker& device, const Sample& s
 Buffer<Word> KernelTimer::repeated(const std::vector<mpz_class>& column, std::size_t rows) const {
   Buffer<Word> buffer = runtime_.buffer<Word>(rows * words_, HostMemory::pageable);
   const std::span<Word> words = buffer.write();
-  for (std::size_t row = 0; row < rows; ++row) std::ranges::copy(words_of(column[row % column.size()]), &words[row * words_]);
+  for (std::size_t row = 0; row < rows; ++row)
+    std::ranges::copy(words_of(column[row % column.size()]), &words[row * words_]);
   return buffer;
 }
 
@@ -41,7 +42,8 @@ double KernelTimer::seconds(const Setting& setting, std::size_t rounds) {
         elapsed = device.seconds_of([&] { power_on_device(device, setting, shape, numbers...); });
       }};
   Buffer<Word> results = runtime_.buffer<Word>(rows * words_, HostMemory::pageable);
-  runtime_.run(timed(whole(bases_), whole(exponents_), whole(moduli_), out(results, results.size())).on({device_.name}));
+  runtime_.run(
+      timed(whole(bases_), whole(exponents_), whole(moduli_), out(results, results.size())).on({device_.name}));
   if (!std::ranges::equal(results.read(), answers_.read().first(results.size()))) {
     throw std::runtime_error(device_.name + " gave a wrong result while it was timed");
   }

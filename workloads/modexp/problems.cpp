@@ -48,10 +48,13 @@ Problems awkward_problems(std::size_t bits) {
 
 Sample with_answers(Problems problems) {
   Sample sample{std::move(problems), {}};
-  for (std::size_t row = 0; row < sample.problems.size(); ++row) sample.answers.push_back(reference(sample.problems, row));
+  for (std::size_t row = 0; row < sample.problems.size(); ++row)
+    sample.answers.push_back(reference(sample.problems, row));
   return sample;
 }
 
-Sample random_sample(std::size_t bits, std::uint64_t seed) { return with_answers(random_problems(kDistinctRows, bits, seed)); }
+Sample random_sample(std::size_t bits, std::uint64_t seed) {
+  return with_answers(random_problems(kDistinctRows, bits, seed));
+}
 
 }  // namespace yoke::modexp

@@ -27,7 +27,8 @@ class Settings : public SearchSpace {
     const Setting standard = default_setting(device_, words_);
     std::vector settings{standard, chosen_setting(device_, words_)};
     if (std::holds_alternative<ptx::Layout>(standard.layout)) {
-      for (const ptx::Layout& layout : ptx::starting_layouts(device_, words_)) settings.push_back({layout, standard.window});
+      for (const ptx::Layout& layout : ptx::starting_layouts(device_, words_))
+        settings.push_back({layout, standard.window});
     }
     return suitable(settings);
   }
@@ -55,7 +56,9 @@ class Settings : public SearchSpace {
   double rate(const nlohmann::json& setting) override { return timer_.rate(parsed(setting), kTrialSeconds); }
 
  private:
-  Setting parsed(const nlohmann::json& json) const { return setting_from(json).value_or(default_setting(device_, words_)); }
+  Setting parsed(const nlohmann::json& json) const {
+    return setting_from(json).value_or(default_setting(device_, words_));
+  }
 
   std::vector<nlohmann::json> suitable(const std::vector<Setting>& settings) const {
     std::vector<nlohmann::json> kept;

@@ -39,7 +39,8 @@ class Modexp : public Workload {
   std::string name() const override { return "modexp"; }
   std::string description() const override { return "modular exponentiation; --size is the number of rows"; }
   std::vector<Option> options() const override {
-    return {{"bits", "modexp: the length of moduli and exponents (default 2048; bench and tune take 1024, 2048 and 4096)"}};
+    return {
+        {"bits", "modexp: the length of moduli and exponents (default 2048; bench and tune take 1024, 2048 and 4096)"}};
   }
 
   Report run(Runtime& runtime, const RunRequest& request) const override {
