@@ -123,7 +123,7 @@ std::size_t limb_products(const ptx::Layout& layout, unsigned window, std::size_
 std::string power_ptx(const ptx::Layout& layout, unsigned widest_window) {
   ptx::Writer out;
   PowerKernel(out, layout, widest_window).emit();
-  return out.module("modexp", layout.block, layout.resident);
+  return out.module("modexp", layout.register_limit());
 }
 
 }  // namespace yoke::modexp

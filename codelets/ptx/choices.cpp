@@ -8,18 +8,7 @@
 namespace yoke::ptx {
 namespace {
 
-constexpr std::size_t kRegistersPerUnit = 65536;
-constexpr std::size_t kMostRegisters = 255;
 constexpr std::size_t kMostThreadsPerUnit = 1024;  // Turing's limit, and more than enough on the others
-
-// The registers that hold numbers: the operand, the modulus and the sums.
-std::size_t number_registers(const Layout& layout) {
-  const std::size_t numbers = layout.algorithm == Algorithm::double_fma ? 3 : 4;
-  return (numbers + (layout.staging == Staging::registers ? 1 : 0)) * layout.limbs * layout.limb_bytes() / 4;
-}
-
-// With room for products in flight, addresses and counters; with less, the assembler spills.
-std::size_t comfortable_registers(const Layout& layout) { return round_up(number_registers(layout) + 64, 8); }
 
 std::size_t shared_bytes_per_unit(const Worker& device) {
   if (device.architecture == 75) return std::size_t{64} << 10;
@@ -27,15 +16,11 @@ std::size_t shared_bytes_per_unit(const Worker& device) {
   return std::size_t{data_centre ? 164U : 100U} << 10;
 }
 
-std::size_t most_resident(const Worker& device, const Layout& layout, std::size_t registers) {
-  constexpr std::size_t kDriverSharedBytes = 1024;  // of each block
-  return std::min({kRegistersPerUnit / (registers * layout.block), kMostThreadsPerUnit / layout.block,
-                   shared_bytes_per_unit(device) / (layout.shared_bytes() + kDriverSharedBytes), std::size_t{16}});
-}
-
 bool has_room(const Worker& device, const Layout& layout) {
-  const std::size_t fewest = number_registers(layout) + 32;
-  return layout.valid() && fewest <= kMostRegisters && layout.resident <= most_resident(device, layout, fewest);
+  constexpr std::size_t kDriverSharedBytes = 1024;  // of each block
+  return layout.valid() && layout.available_registers() >= layout.number_registers() + 32 && layout.resident <= 16 &&
+         layout.resident * layout.block <= kMostThreadsPerUnit &&
+         layout.resident * (layout.shared_bytes() + kDriverSharedBytes) <= shared_bytes_per_unit(device);
 }
 
 std::size_t divisor_up_to(std::size_t number, std::size_t most) {
@@ -44,7 +29,10 @@ std::size_t divisor_up_to(std::size_t number, std::size_t most) {
 }
 
 Layout with_comfortable_blocks(const Worker& device, Layout layout) {
-  layout.resident = most_resident(device, layout, comfortable_registers(layout));
+  layout.resident = 16;
+  while (layout.resident > 1 && !(has_room(device, layout) && layout.available_registers() >= layout.wanted_registers())) {
+    --layout.resident;
+  }
   return layout;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -24,7 +25,7 @@ struct Layout {
   Staging staging = Staging::shared;
   std::size_t unroll = 1;    ///< rows in one pass of the multiply loop: a divisor of `limbs`
   std::size_t block = 128;   ///< threads: a multiple of 32
-  std::size_t resident = 1;  ///< blocks on each multiprocessor, which sets the registers a thread may use
+  std::size_t resident = 1;  ///< blocks on each multiprocessor, which limits the registers a thread may use
 
   std::size_t limb_bits() const { return algorithm == Algorithm::double_fma ? 52 : 32; }
   std::size_t limb_bytes() const { return algorithm == Algorithm::double_fma ? 8 : 4; }
@@ -35,7 +36,16 @@ struct Layout {
   std::size_t shared_bytes() const { return block * limbs * limb_bytes(); }
   std::size_t rows_per_block() const { return block / team; }
 
-  /// True when every field is in its range, and a block fits 48 KiB of shared memory.
+  /// The registers of a thread that hold numbers: the operand, the modulus and the sums.
+  std::size_t number_registers() const;
+  /// Those and room for products in flight, addresses and counters. The assembler spills when it has fewer, and at
+  /// times also when it has many more, because it then starts too many products at once.
+  std::size_t wanted_registers() const { return (number_registers() * 5 / 4 + 40 + 7) / 8 * 8; }
+  /// The most that a thread can have when `resident` blocks share a multiprocessor.
+  std::size_t available_registers() const;
+  std::size_t register_limit() const { return std::min(wanted_registers(), available_registers()); }
+
+  /// True when every field is in its range, a block fits 48 KiB of shared memory, and a thread has 32 registers.
   bool valid() const;
 
   bool operator==(const Layout&) const = default;

@@ -39,7 +39,7 @@ Kernel peak_kernel(Algorithm algorithm) {
   for (std::size_t i = 0; i < kSums; ++i) {
     for (const Value& sum : {low[i], high[i]}) out.emit("st.volatile.global." + suffix(sum.type), at(sink), sum);
   }
-  return Kernel::from_ptx("peak", out.module("peak", kPeakBlock, kPeakResident));
+  return Kernel::from_ptx("peak", out.module("peak", 65536 / (kPeakBlock * kPeakResident)));
 }
 
 }  // namespace

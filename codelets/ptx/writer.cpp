@@ -79,13 +79,13 @@ void Writer::repeat(const Value& count, const std::function<void(const Value&)>&
   emit_if(pred("setp.lt.u32", index, count), "bra.uni", top);
 }
 
-std::string Writer::module(std::string_view entry_point, std::size_t block, std::size_t resident) const {
+std::string Writer::module(std::string_view entry_point, std::size_t most_registers) const {
   // An old version of the language, so that every driver that has sm_75 reads it.
   return fmt::format(
       ".version 7.0\n.target sm_75\n.address_size 64\n\n"
-      ".visible .entry {}({})\n.maxntid {}, 1, 1\n.minnctapersm {}\n{{\n"
+      ".visible .entry {}({})\n.maxnreg {}\n{{\n"
       "  .reg .pred %p<{}>;\n  .reg .b32 %r<{}>;\n  .reg .b64 %rd<{}>;\n{}{}  ret;\n}}\n",
-      entry_point, parameters_, block, resident, registers_[0] + 1, registers_[1] + 1, registers_[2] + 1, declarations_,
+      entry_point, parameters_, most_registers, registers_[0] + 1, registers_[1] + 1, registers_[2] + 1, declarations_,
       body_);
 }
 

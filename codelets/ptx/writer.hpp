@@ -79,9 +79,8 @@ class Writer {
   /// Passes 0 to count - 1 in a 32-bit register. The count must be 1 or more.
   void repeat(const Value& count, const std::function<void(const Value& index)>& body);
 
-  /// The whole module, for any architecture from sm_75. The assembler limits registers so that `resident` blocks of
-  /// `block` threads fit one multiprocessor.
-  std::string module(std::string_view entry_point, std::size_t block, std::size_t resident) const;
+  /// The whole module, for any architecture from sm_75, in which a thread uses at most this many registers.
+  std::string module(std::string_view entry_point, std::size_t most_registers) const;
 
  private:
   void instruction(std::string_view opcode, const Registers& operands);

@@ -65,8 +65,9 @@ class CalibrationDirectory {
 
 void set_starpu_environment(ScopedEnvironment& environment, const fs::path& directory, std::size_t device_memory_mib) {
   // Variables left over from other StarPU programs would override the options, and some (STARPU_ENABLE_MAP) abort.
+  // STARPU_SUBALLOCATOR=0 stays: it gives each CUDA buffer an allocation of its own, whose bounds a checker can see.
   for (const std::string& name : environment_names()) {
-    if (name.starts_with("STARPU_")) environment.set(name, std::nullopt);
+    if (name.starts_with("STARPU_") && name != "STARPU_SUBALLOCATOR") environment.set(name, std::nullopt);
   }
   environment.set("STARPU_PERF_MODEL_DIR", directory);
   environment.set("STARPU_HOME", directory);
@@ -80,6 +81,8 @@ void set_starpu_environment(ScopedEnvironment& environment, const fs::path& dire
   if (device_memory_mib != 0) {
     environment.set("STARPU_LIMIT_OPENCL_MEM", std::to_string(device_memory_mib));
     environment.set("STARPU_LIMIT_CUDA_MEM", std::to_string(device_memory_mib));
+    // Small CUDA buffers are cut from blocks of 32 MiB, which count whole against the limit.
+    if (device_memory_mib < 512) environment.set("STARPU_SUBALLOCATOR", "0");
   }
 }
 

@@ -53,7 +53,7 @@ std::vector<mpz_class> run_rows(Runtime& runtime, const ptx::Layout& layout, con
         memory};
     ring.store(body(given), row_at(output, row, 1, 0), wanted);
   });
-  const Kernel kernel = Kernel::from_ptx("rows", writer.module("rows", layout.block, 1));
+  const Kernel kernel = Kernel::from_ptx("rows", writer.module("rows", layout.register_limit()));
 
   using modexp::Word;
   auto numbers = runtime.buffer<Word>((1 + operands.size()) * words);

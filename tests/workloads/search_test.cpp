@@ -153,7 +153,7 @@ TEST_CASE("tune: says when there is nothing to tune, nowhere to keep it, or a ba
   CHECK(homeless.status == 1);
   CHECK_THAT(homeless.err, has("set YOKE_CACHE_DIR"));
 
-  for (const char* arguments : {"--seconds 0", "--seconds soon", "mystery", "--bits 0 --devices cpu"}) {
+  for (const char* arguments : {"--seconds 0", "--seconds soon", "mystery", "--bits 0 --devices opencl"}) {
     INFO(arguments);
     CHECK(sandbox.run(std::string("yoke tune ") + arguments).status == 2);
   }
