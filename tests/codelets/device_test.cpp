@@ -29,10 +29,10 @@ TEST_CASE("device kernel: teams of threads agree with GMP") {
     for (const std::size_t bits : {full, full - 1, full / 2 + 1, full / layout.team, std::size_t{1}}) {
       INFO("team " << layout.team << ", " << bits << " bits");
       modexp::Problems problems = edge_cases(bits, 40);
-      REQUIRE(first_wrong(problems, modexp::solve(runtime, problems, {.variant = {nullptr, layout}})) == -1);
+      REQUIRE(first_wrong(problems, modexp::solve(runtime, problems, {.variant = {nullptr, modexp::Setting{layout}}})) == -1);
       problems.exponents = {65537};
       REQUIRE(first_wrong(problems,
-                          modexp::solve(runtime, problems, {.is_public = true, .variant = {nullptr, layout}})) == -1);
+                          modexp::solve(runtime, problems, {.is_public = true, .variant = {nullptr, modexp::Setting{layout}}})) == -1);
     }
   }
 }
@@ -58,7 +58,7 @@ TEST_CASE("device kernel: Oclgrind finds no overrun, race or divergent barrier")
   CHECK(outcome.err.empty());  // Oclgrind exits with 0 whatever it finds
 }
 
-TEST_CASE("device kernel: compiles for CUDA with its numbers in registers") {
+TEST_CASE("device kernel: compiles for CUDA with its numbers in registers", "[cuda]") {
   SKIP_UNLESS(built_with_cuda(), "this build has no CUDA");
   for (const std::size_t bits : {1024U, 2048U, 3072U, 4096U}) {
     const CudaBinary binary = compile_for_cuda(modexp::make_kernel(modexp::default_layout(kGpu, bits / 64)), 90);

@@ -1,5 +1,6 @@
 #define CATCH_CONFIG_RUNNER
 #include <cstdlib>
+#include <string>
 
 #include "yoke/tests/cuda/support.hpp"
 
@@ -12,8 +13,10 @@ int main(int argc, char** argv) {
   setenv("YOKE_STAND_IN_DEVICES", "2", 0);
   // Or StarPU cuts small buffers from one allocation, within which the interpreter sees no overrun.
   if (yoke::test::on_stand_in()) setenv("STARPU_SUBALLOCATOR", "0", 0);
-  // The stand-in's compiled kernels are PTX, and must not be mixed up with a card's.
-  const char* cache = yoke::test::on_stand_in() ? "/../../test-cache/stand-in" : "/../../test-cache";
-  setenv("YOKE_CACHE_DIR", (std::string(YOKE_BIN_DIR) + cache).c_str(), 1);
+  if (getenv("YOKE_BUNDLED") == nullptr) {  // a bundle has no build tree, and sets these two itself
+    setenv("YOKE_CACHE_DIR", YOKE_BIN_DIR "/../../test-cache", 1);
+    const char* path = getenv("PATH");
+    setenv("PATH", (YOKE_BIN_DIR ":" + std::string(path != nullptr ? path : "/usr/bin:/bin")).c_str(), 1);
+  }
   return Catch::Session().run(argc, argv);
 }
