@@ -27,7 +27,9 @@ file(GLOB runtime_sources CONFIGURE_DEPENDS stand_in/runtime_*.cpp)
 list(FILTER driver_sources EXCLUDE REGEX "/(runtime_[a-z]*|nvrtc_api|[a-z_]*_test)\\.cpp$")
 
 yoke_stand_in(stand_in_cuda cuda 1 ${driver_sources})
-target_compile_options(stand_in_cuda PRIVATE -ftree-vectorize -ffp-contract=off -frounding-math -fno-math-errno
+# The rounding mode changes only between calls through pointers, so -frounding-math, which stops FMA from being
+# vectorised, is not needed.
+target_compile_options(stand_in_cuda PRIVATE -ftree-vectorize -ffp-contract=off -fno-math-errno
                                              -fno-semantic-interposition)
 # It runs only where it is built, so it may use that CPU's vectors.
 include(CheckCXXSourceRuns)

@@ -32,7 +32,8 @@ TEST_CASE("cuda: a kernel that does not build or launch is an error, and the dev
 
 TEST_CASE("cuda: a kernel that overruns a buffer ends every job with an error", "[cuda]") {
   NEEDS_STAND_IN();
-  const Outcome outcome = Sandbox().run("ASAN_OPTIONS=detect_leaks=0 cuda_fault_probe");
+  // StarPU aborts if the fault comes while it queues other work, so the job is one chunk, and its kernel is very late.
+  const Outcome outcome = Sandbox().run("YOKE_STAND_IN_DELAY_US=200000 ASAN_OPTIONS=detect_leaks=0 cuda_fault_probe");
   INFO(outcome.err);
   CHECK(outcome.status == 0);
   CHECK_THAT(outcome.out, has("worked\nerror: cuda0 was lost: a kernel failed while it ran") && !has("\nworked"));

@@ -1,6 +1,8 @@
 // The yoke binary and the examples, as they ship, on CUDA.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "yoke/tests/cuda/support.hpp"
@@ -88,9 +90,23 @@ TEST_CASE("cuda cli: the reference cases", "[cuda]") {
   NEEDS_CUDA();
   SKIP_UNLESS(exists(kSharedData / "modexp"), "there is no ../shared/data");
   const Sandbox sandbox;
-  const std::string command = fmt::format(
-      "yoke modexp '{}/modexp/cases.csv' --devices cuda --partitioner static --report r.json", kSharedData.string());
-  CHECK(cuda_output(sandbox, command) == read_text(kSharedData / "modexp/expected.txt"));
+  // The interpreter takes the rows whose modulus has up to 1024 bits, and whose exponent is no longer.
+  const std::size_t most_characters = on_stand_in() ? 2 + 1024 / 4 : std::string::npos;
+  std::ifstream all_cases(kSharedData / "modexp/cases.csv");
+  std::ifstream all_answers(kSharedData / "modexp/expected.txt");
+  std::string cases;
+  std::string answers;
+  std::string row;
+  std::getline(all_cases, row);  // the header
+  for (std::string answer; std::getline(all_cases, row) && std::getline(all_answers, answer);) {
+    const std::size_t last_comma = row.rfind(',');
+    if (std::max(last_comma - row.find(','), row.size() - last_comma) - 1 > most_characters) continue;
+    cases += row + '\n';
+    answers += answer + '\n';
+  }
+  CHECK(std::ranges::count(cases, '\n') > 100);
+  sandbox.write("cases", cases);
+  CHECK(cuda_output(sandbox, "yoke modexp cases --devices cuda --partitioner static --report r.json") == answers);
   CHECK(busy_cuda_workers(sandbox) == cuda_device_count());
 }
 
@@ -98,9 +114,13 @@ TEST_CASE("cuda cli: the examples", "[cuda]") {
   NEEDS_CUDA();
   const Sandbox sandbox;
   SKIP_UNLESS(sandbox.has_program("own_codelet"), "the examples are not here");
-  CHECK_THAT(cuda_output(sandbox, "own_codelet cuda"), has("y = 3x") && has("cuda0"));
-  CHECK_THAT(cuda_output(sandbox, "own_partitioner cuda"), has("78498 primes") && has("cuda0"));
+  CHECK_THAT(cuda_output(sandbox, "own_codelet cpu,cuda:0"), has("y = 3x") && has("cuda0"));
+  CHECK_THAT(cuda_output(sandbox, "own_partitioner cpu,cuda:0"), has("78498 primes") && has("cuda0"));
   CHECK_THAT(cuda_output(sandbox, "own_cuda_kernel"), has("all squared"));
+  if (!on_stand_in()) return;
+  // The CPUs need only a millisecond, and may finish before a device has asked for work.
+  cuda_output(sandbox, "for i in {1..20}; do YOKE_STAND_IN_TRACE=t own_cuda_kernel || exit; [ -s t ] && break; done");
+  CHECK_THAT(sandbox.read("t"), has("square_kernel"));
 }
 
 }  // namespace yoke::test

@@ -13,7 +13,7 @@ int main() try {
   using namespace yoke;
   using test::U32;
   Runtime runtime({.devices = "cpu,cuda:0"});
-  auto y = runtime.buffer<U32>(100'000);
+  auto y = runtime.buffer<U32>(10'000);
   const Launch stray = item_codelet<Stray, InOut<U32>>()(inout(y)).on({"cuda0"});
   for (const Launch& launch : {test::number(1, out(y)), stray, test::number(2, out(y))}) {
     try {

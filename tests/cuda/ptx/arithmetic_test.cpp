@@ -57,6 +57,7 @@ TEST_CASE("ptx: integer arithmetic", "[cuda]") {
                 {"mad.wide.u32 %d0, 0xffffffff, 0xffffffff, 0x1fffffffe", kOnes},
                 {"div.u32 %r0, 0xfffffff9, 2", 0x7ffffffc},
                 {"div.s32 %r0, -7, 2", 0xfffffffd},
+                {"div.s64 %d0, 7, -1", kOnes - 6},
                 {"rem.s32 %r0, -7, 2", 0xffffffff},
                 {"rem.u64 %d0, 0x100000000, 7", 4},
                 {"min.u32 %r0, -1, 1", 1},

@@ -121,7 +121,9 @@ void decode_divide(Decoder& decoder) {
   with_integer(decoder, decoder.type("us"), [&]<class T>(T) {
     const auto divide = [](T a, T b, U32 remainder) {
       if (b == 0) return static_cast<T>(junk(0));
-      return static_cast<T>(remainder != 0 ? Doubled<T>{a} % b : Doubled<T>{a} / b);
+      // The host would trap on the least value divided by -1.
+      if (std::is_signed_v<T> && b == static_cast<T>(-1)) return static_cast<T>(remainder != 0 ? 0 : -Unsigned<T>(a));
+      return static_cast<T>(remainder != 0 ? a % b : a / b);
     };
     lanewise(decoder, divide, {static_cast<U64>(decoder.name() == "rem")});
   });

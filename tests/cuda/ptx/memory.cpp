@@ -44,37 +44,71 @@ Space space_of(U64 generic) {
   return Space::global;
 }
 
-// Checks each active lane's access, and calls body(lane, bytes, space), which says whether it changed the bytes.
-template <class Body>
-void for_each_access(const Instruction& instruction, Warp& warp, Mask active, Use use, Body body) {
-  const Access access = instruction.access;
-  const U32 bytes = U32{access.element_bytes} * access.elements;
+/// The bytes that each active lane's access means.
+struct Targets {
+  Lanes<std::byte*> data;
+  Mask shared = 0;  ///< the lanes whose bytes are in shared memory
+};
+
+U32 bytes_of(const Access& access) { return U32{access.element_bytes} * access.elements; }
+
+Lanes<U64> addresses_of(const Instruction& instruction, Warp& warp) {
+  const S32 offset = instruction.access.offset;
+  Lanes<U64> addresses;
+  if (instruction.access.wide_address) {
+    for (U32 lane = 0; lane < kLanes; ++lane) addresses[lane] = warp.lanes<U64>(instruction.operands[0])[lane] + offset;
+  } else {
+    for (U32 lane = 0; lane < kLanes; ++lane) addresses[lane] = warp.lanes<U32>(instruction.operands[0])[lane] + offset;
+  }
+  return addresses;
+}
+
+// Each round takes the region that the first remaining lane is in, and with it all the other lanes that are there.
+Targets find_targets(const Instruction& instruction, Warp& warp, Mask active, Use use) {
+  const U32 bytes = bytes_of(instruction.access);
+  const Lanes<U64> addresses = addresses_of(instruction, warp);
   Block& block = warp.block;
-  const bool traced = block.launch.traced;
-  AddressSpaces::Found found;
-  Space found_in = Space::generic;
-  for (; active != 0; active &= active - 1) {
-    const U32 lane = first_lane(active);
-    const U32 thread = warp.first_thread + lane;
-    U64 address = warp.get(instruction.operands[0], access.wide_address, lane) + access.offset;
-    if (!access.wide_address) address &= 0xffffffff;
-    Space space = access.space;
-    if (space == Space::generic) {
-      space = space_of(address);
-      address -= window(space);
+  Targets targets;
+  while (active != 0) {
+    const U32 leader = first_lane(active);
+    const bool generic = instruction.access.space == Space::generic;
+    const Space space = generic ? space_of(addresses[leader]) : instruction.access.space;
+    const U64 start = generic ? window(space) : 0;
+    const U64 address = addresses[leader] - start;
+    const auto [region, identity] = block.spaces.find(space, address);
+    if (!region.holds(address, bytes) || (address & (bytes - 1)) != 0) {
+      report_access(leader, use, space, address, bytes, region_before(block.spaces, space, address));
     }
-    if (space != found_in || !found.region.holds(address, bytes) || (address & (bytes - 1)) != 0) {
-      found = block.spaces.find(space, address);
-      found_in = space;
-      if (!found.region.holds(address, bytes) || (address & (bytes - 1)) != 0) {
-        report_access(lane, use, space, address, bytes, region_before(block.spaces, space, address));
-      }
+    const U64 stride = space == Space::local ? block.spaces.local_stride() : 0;
+    Mask found = 0;
+    for (Mask rest = active; rest != 0; rest &= rest - 1) {
+      const U32 lane = first_lane(rest);
+      const U64 offset = addresses[lane] - start - region.address;
+      if (offset > region.size - bytes || (addresses[lane] & (bytes - 1)) != 0) continue;
+      targets.data[lane] = region.data + offset + (warp.first_thread + lane) * stride;
+      found |= rest & -rest;
     }
-    const U64 offset = address - found.region.address;
-    if (traced) digest(block.trace.addresses, offset << 24 ^ found.identity << 10 ^ thread);
-    std::byte* data = found.region.data + offset + (space == Space::local ? thread * block.spaces.local_stride() : 0);
-    const bool changed = body(lane, data, space);
-    if (space == Space::shared) block.races.record(use, thread, data - block.spaces.shared().data(), bytes, changed);
+    for (Mask rest = block.launch.traced ? found : 0; rest != 0; rest &= rest - 1) {
+      const U64 offset = addresses[first_lane(rest)] - start - region.address;
+      digest(block.trace.addresses, offset << 24 ^ identity << 10 ^ (warp.first_thread + first_lane(rest)));
+    }
+    if (space == Space::shared) targets.shared |= found;
+    active &= ~found;
+  }
+  return targets;
+}
+
+// Neighbours that read the same bytes, as a team often does, are recorded together.
+void look_for_races(const Instruction& instruction, Warp& warp, const Targets& targets, Use use, Mask changed) {
+  for (Mask rest = targets.shared; rest != 0;) {
+    const std::byte* data = targets.data[first_lane(rest)];
+    Mask lanes = 0;
+    do {
+      lanes |= rest & -rest;
+      rest &= rest - 1;
+    } while (use == Use::read && rest != 0 && targets.data[first_lane(rest)] == data);
+    warp.block.races.record(use, warp.first_thread / kLanes, lanes, data - warp.block.spaces.shared().data(),
+                            bytes_of(instruction.access), (changed & lanes) != 0);
   }
 }
 
@@ -85,41 +119,45 @@ T read_bytes(const std::byte* data) {
   return value;
 }
 
-template <class T>
+template <class T, class InRegister>
 void run_load(const Instruction& instruction, Warp& warp, Mask active) {
-  const Access access = instruction.access;
-  const U64 sign = access.is_signed ? U64{1} << (kBits<T> - 1) : 0;
-  for_each_access(instruction, warp, active, Use::read, [&](U32 lane, const std::byte* data, Space /*space*/) {
-    for (U32 i = 0; i < access.elements; ++i, data += sizeof(T)) {
-      warp.set(instruction.operands[1 + i], access.wide_data, lane, (read_bytes<T>(data) ^ sign) - sign);
+  const Targets targets = find_targets(instruction, warp, active, Use::read);
+  const U64 sign = instruction.access.is_signed ? U64{1} << (kBits<T> - 1) : 0;
+  for (U32 i = 0; i < instruction.access.elements; ++i) {
+    auto* values = warp.lanes<InRegister>(instruction.operands[1 + i]);
+    for (Mask rest = active; rest != 0; rest &= rest - 1) {
+      const U32 lane = first_lane(rest);
+      values[lane] = static_cast<InRegister>((read_bytes<T>(targets.data[lane] + i * sizeof(T)) ^ sign) - sign);
     }
-    return false;
-  });
+  }
+  look_for_races(instruction, warp, targets, Use::read, 0);
 }
 
-template <class T>
+template <class T, class InRegister>
 void run_store(const Instruction& instruction, Warp& warp, Mask active) {
-  const Access access = instruction.access;
-  for_each_access(instruction, warp, active, Use::write, [&](U32 lane, std::byte* data, Space /*space*/) {
-    bool changed = false;
-    for (U32 i = 0; i < access.elements; ++i, data += sizeof(T)) {
-      const auto value = static_cast<T>(warp.get(instruction.operands[1 + i], access.wide_data, lane));
-      changed |= value != read_bytes<T>(data);
+  const Targets targets = find_targets(instruction, warp, active, Use::write);
+  Mask changed = 0;
+  for (U32 i = 0; i < instruction.access.elements; ++i) {
+    const auto* values = warp.lanes<InRegister>(instruction.operands[1 + i]);
+    for (Mask rest = active; rest != 0; rest &= rest - 1) {
+      const auto value = static_cast<T>(values[first_lane(rest)]);
+      std::byte* data = targets.data[first_lane(rest)] + i * sizeof(T);
+      changed |= value != read_bytes<T>(data) ? rest & -rest : 0;
       std::memcpy(data, &value, sizeof value);
     }
-    return changed;
-  });
+  }
+  look_for_races(instruction, warp, targets, Use::write, changed);
 }
 
 // In the order of decode_atomic's list.
 enum class Atomic : std::uint8_t { add, min, max, bit_and, bit_or, bit_xor, exch, cas, inc, dec };
 
 template <class T>
-T combine(Atomic operation, T old, T b, T c, Space space) {
+T combine(Atomic operation, T old, T b, T c, bool in_shared) {
   if constexpr (std::floating_point<T>) {
     // In global memory, the single-precision form flushes subnormals.
     const auto flush = [&](T x) {
-      const bool flushes = sizeof(T) == 4 && space == Space::global && std::fpclassify(x) == FP_SUBNORMAL;
+      const bool flushes = sizeof(T) == 4 && !in_shared && std::fpclassify(x) == FP_SUBNORMAL;
       return flushes ? std::copysign(T{0}, x) : x;
     };
     return flush(flush(old) + flush(b));
@@ -146,14 +184,17 @@ template <class T>
 void run_atomic(const Instruction& instruction, Warp& warp, Mask active) {
   const auto operation = static_cast<Atomic>(instruction.operands[1]);
   const auto lanes = [&](std::size_t i) { return warp.lanes<Stored<T>>(instruction.operands[i]); };
+  const Targets targets = find_targets(instruction, warp, active, Use::atomic);
+  look_for_races(instruction, warp, targets, Use::atomic, active);
   const std::lock_guard lock(atomics_mutex);
-  for_each_access(instruction, warp, active, Use::atomic, [&](U32 lane, std::byte* data, Space space) {
-    const T old = read_bytes<T>(data);
-    const T value = combine(operation, old, recast<T>(lanes(3)[lane]), recast<T>(lanes(4)[lane]), space);
-    std::memcpy(data, &value, sizeof value);
+  for (; active != 0; active &= active - 1) {
+    const U32 lane = first_lane(active);
+    const T old = read_bytes<T>(targets.data[lane]);
+    const T value =
+        combine(operation, old, recast<T>(lanes(3)[lane]), recast<T>(lanes(4)[lane]), has_lane(targets.shared, lane));
+    std::memcpy(targets.data[lane], &value, sizeof value);
     lanes(2)[lane] = recast<Stored<T>>(old);
-    return true;
-  });
+  }
 }
 
 Space take_space(Decoder& decoder, bool reads) {
@@ -210,14 +251,16 @@ void decode_transfer(Decoder& decoder) {
   const Operand& data = loads ? first : second;
   const std::span<const Operand> parts = data.form == Operand::Form::vector ? data.parts : std::span(&data, 1);
   if (parts.size() != elements) decoder.refuse("needs " + std::to_string(elements) + " registers");
-  bool& wide = decoder.instruction.access.wide_data;
+  bool wide = false;
   for (const Operand& part : parts) {
     const U32 bits = loads ? decoder.destination(part, type, true) : decoder.source(part, type, true);
     if (&part != parts.data() && wide != (bits == 64)) decoder.refuse("has registers of different widths");
     wide = bits == 64;
   }
-  with_type<std::uint8_t, U16, U32, U64>(
-      decoder, {'u', type.bits}, [&]<class T>(T) { decoder.instruction.run = loads ? run_load<T> : run_store<T>; });
+  with_type<std::uint8_t, U16, U32, U64>(decoder, {'u', type.bits}, [&]<class T>(T) {
+    if (wide) decoder.instruction.run = loads ? run_load<T, U64> : run_store<T, U64>;
+    if (!wide) decoder.instruction.run = loads ? run_load<T, U32> : run_store<T, U32>;
+  });
 }
 
 void decode_atomic(Decoder& decoder) {

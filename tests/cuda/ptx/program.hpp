@@ -47,8 +47,7 @@ struct Access {
   std::uint8_t element_bytes = 0;
   std::uint8_t elements = 1;
   bool is_signed = false;
-  bool wide_address = true;  ///< the registers have 64 bits
-  bool wide_data = false;
+  bool wide_address = true;  ///< its register has 64 bits
   S32 offset = 0;
 };
 

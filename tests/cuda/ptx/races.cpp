@@ -5,11 +5,11 @@
 namespace yoke::ptx {
 namespace {
 
-[[noreturn]] void report_race(U32 thread, U32 other, Use theirs) {
+[[noreturn]] void report_race(Mask lanes, U32 other, Use theirs) {
   constexpr std::array kVerbs{" read", " wrote", " atomically changed"};
-  throw LaneFailure(thread % kLanes, "a race in shared memory: thread " + std::to_string(other) +
-                                         kVerbs.at(static_cast<std::size_t>(theirs)) +
-                                         " the same bytes, with no barrier between");
+  throw LaneFailure(first_lane(lanes), "a race in shared memory: thread " + std::to_string(other) +
+                                           kVerbs.at(static_cast<std::size_t>(theirs)) +
+                                           " the same bytes, with no barrier between");
 }
 
 }  // namespace
@@ -29,26 +29,26 @@ void RaceDetector::warp_barrier(U32 warp, Mask lanes) {
   }
 }
 
-inline void RaceDetector::check(const Users& users, Use theirs, U32 thread) const {
+inline void RaceDetector::check(const Users& users, Use theirs, U32 warp, Mask lanes) const {
   if (users.time < block_synced_) return;
-  if (users.warp != thread / kLanes) report_race(thread, users.warp * kLanes + first_lane(users.lanes), theirs);
-  if (users.stranger != kNobody) report_race(thread, users.stranger, theirs);
-  const Meetings& meetings = meetings_[users.warp];
-  if (users.time < meetings.all) return;
-  for (Mask others = users.lanes & ~(1U << thread % kLanes); others != 0; others &= others - 1) {
-    if (users.time >= meetings.pairs[thread % kLanes][first_lane(others)]) {
-      report_race(thread, users.warp * kLanes + first_lane(others), theirs);
+  if (users.warp != warp) report_race(lanes, users.warp * kLanes + first_lane(users.lanes), theirs);
+  if (users.stranger != kNobody) report_race(lanes, users.stranger, theirs);
+  const Meetings& meetings = meetings_[warp];
+  for (; users.time >= meetings.all && lanes != 0; lanes &= lanes - 1) {
+    for (Mask others = users.lanes & ~(lanes & -lanes); others != 0; others &= others - 1) {
+      if (users.time >= meetings.pairs[first_lane(lanes)][first_lane(others)]) {
+        report_race(lanes, warp * kLanes + first_lane(others), theirs);
+      }
     }
   }
 }
 
-void RaceDetector::record(Use use, U32 thread, std::size_t offset, U32 bytes, bool changes) {
-  const auto warp = static_cast<U16>(thread / kLanes);
+void RaceDetector::record(Use use, U32 warp, Mask lanes, std::size_t offset, U32 bytes, bool changes) {
   for (std::size_t cell = offset >> cell_shift_; cell < (offset + bytes) >> cell_shift_; ++cell) {
     auto& [reads, writes, atomics] = cells_[cell];
-    if (use != Use::read) check(reads, Use::read, thread);
-    if (use != Use::write || changes) check(writes, Use::write, thread);
-    if (use != Use::atomic) check(atomics, Use::atomic, thread);
+    if (use != Use::read) check(reads, Use::read, warp, lanes);
+    if (use != Use::write || changes) check(writes, Use::write, warp, lanes);
+    if (use != Use::atomic) check(atomics, Use::atomic, warp, lanes);
     if (use == Use::write) reads = atomics = {};  // they came before, so this write now stands for them
 
     Users& users = cells_[cell][static_cast<std::size_t>(use)];
@@ -60,8 +60,8 @@ void RaceDetector::record(Use use, U32 thread, std::size_t offset, U32 bytes, bo
       users.lanes = 0;
     }
     users.time = now_;
-    users.warp = warp;
-    users.lanes |= 1U << thread % kLanes;
+    users.warp = static_cast<U16>(warp);
+    users.lanes |= lanes;
   }
 }
 

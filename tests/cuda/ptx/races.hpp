@@ -16,8 +16,9 @@ class RaceDetector {
   void block_barrier() { block_synced_ = ++now_; }
   void warp_barrier(U32 warp, Mask lanes);
 
-  /// Throws LaneFailure on a race. A write that `changes` nothing may race with other writes.
-  void record(Use use, U32 thread, std::size_t offset, U32 bytes, bool changes);
+  /// Throws LaneFailure on a race. Several lanes at once must be reading. A write that `changes` nothing may race with
+  /// other writes.
+  void record(Use use, U32 warp, Mask lanes, std::size_t offset, U32 bytes, bool changes);
 
  private:
   static constexpr U16 kNobody = 0xffff;
@@ -35,7 +36,7 @@ class RaceDetector {
     std::array<std::array<U32, kLanes>, kLanes> pairs{};
   };
 
-  void check(const Users& users, Use theirs, U32 thread) const;
+  void check(const Users& users, Use theirs, U32 warp, Mask lanes) const;
 
   int cell_shift_;
   std::vector<std::array<Users, 3>> cells_;

@@ -106,6 +106,12 @@ TEST_CASE("ptx: shared, local and constant memory, and barriers", "[cuda]") {
       ".local .align 4 .b8 own[8]; st.local.u32 [own+4], %t; bar.sync 0; cvta.local.u64 %d1, own; "
       "ld.u32 %r0, [%d1+4];",
       [](auto t) { return t; }, {64});
+  // One store, whose lanes are in different spaces.
+  check_threads(
+      R"(cvta.shared.u64 %d1, s; mad.wide.u32 %d1, %t, 4, %d1; cvta.global.u64 %d2, %mine;
+      setp.lt.u32 %p0, %t, 7; selp.b64 %d1, %d1, %d2, %p0; st.u32 [%d1], %t; bar.sync 0;
+      ld.global.u32 %r0, [%mine]; @%p0 ld.shared.u32 %r0, [s+24];)",
+      [](auto t) { return std::max(t, 6U); }, {32}, fixed);
   check_threads(
       "mov.u64 %d1, table; mad.wide.u32 %d1, %t, 2, %d1; ld.const.u16 %r0, [%d1];",
       [](auto t) { return std::array{0x201U, 3U, 0U}.at(t); }, {3}, ".const .align 2 .b8 table[6] = {1, 2, 3};");

@@ -70,15 +70,6 @@ struct Warp {
     }
   }
 
-  U64 get(Slot slot, bool wide, U32 lane) { return wide ? lanes<U64>(slot)[lane] : lanes<U32>(slot)[lane]; }
-  void set(Slot slot, bool wide, U32 lane, U64 value) {
-    if (wide) {
-      lanes<U64>(slot)[lane] = value;
-    } else {
-      lanes<U32>(slot)[lane] = static_cast<U32>(value);
-    }
-  }
-
   /// The lanes in which a predicate holds.
   Mask where(Slot predicate) {
     const U32* values = lanes<U32>(predicate);

@@ -43,8 +43,7 @@ void execute(const Function& function, ptx::Launch& request, const std::string& 
 }  // namespace
 
 Module::Module(Device& device, std::string text) {
-  require(!text.starts_with("\177ELF"), cudaErrorNoKernelImageForDevice,
-          "the stand-in runs PTX and not machine code; if that came from a cache, give it a YOKE_CACHE_DIR of its own");
+  require(!text.starts_with("\177ELF"), cudaErrorNoKernelImageForDevice, "the stand-in runs PTX, and not machine code");
   std::shared_ptr<const ptx::Module> module;
   try {
     module = std::make_shared<ptx::Module>(ptx::load(std::move(text)));
