@@ -17,9 +17,9 @@ class CarryChain : public Product {
   Registers from_limbs(const Registers& limbs) const override { return limbs; }
   Registers to_limbs(const Registers& x) const override { return x; }
 
-  void set_modulus(const Registers& limbs) override {
-    m_ = limbs;
-    inverse_ = negated_inverse(team_, limbs);
+  void set_modulus(const Registers& limbs) const override {
+    out_.assign(m_, limbs);
+    out_.assign({inverse_}, {negated_inverse(team_, limbs)});
   }
 
   Registers multiply(const Registers& x, const Multiplier& multiplier, std::size_t unroll) const override {
@@ -100,7 +100,7 @@ class CarryChain : public Product {
     if (team_.layout().team > 1) add_above(team_.from_above(sum.even[0]));
 
     Registers odd(sum.even.begin() + 2, sum.even.end());
-    const Registers top{out_.fresh(Type::b32), out_.fresh(Type::b32)};
+    const Registers top = out_.fresh(Type::b32, 2);
     out_.emit("mov.b64", braced(top), above);
     odd.insert(odd.end(), top.begin(), top.end());
     sum = {sum.odd, odd, sum.even[1]};
@@ -132,8 +132,8 @@ class CarryChain : public Product {
   // The assembler adds two carries to a register in one instruction, but needs two when it knows that it holds 0.
   // Blocks have one dimension, so this does.
   Value zero_ = out_.b32("mov.u32", Value("%tid.z", Type::b32));
-  Registers m_;
-  Value inverse_;
+  Registers m_ = out_.fresh(Type::b32, limbs_);
+  Value inverse_ = out_.fresh(Type::b32);
 };
 
 }  // namespace

@@ -30,7 +30,8 @@ std::size_t divisor_up_to(std::size_t number, std::size_t most) {
 
 Layout with_comfortable_blocks(const Worker& device, Layout layout) {
   layout.resident = 16;
-  while (layout.resident > 1 && !(has_room(device, layout) && layout.available_registers() >= layout.wanted_registers())) {
+  while (layout.resident > 1 &&
+         !(has_room(device, layout) && layout.available_registers() >= layout.wanted_registers())) {
     --layout.resident;
   }
   return layout;

@@ -64,10 +64,9 @@ class DoubleFma : public Product {
     return add(team_, raised, Registers(limbs_, kBase / 2 - 1), 1).limbs;
   }
 
-  void set_modulus(const Registers& limbs) override {
-    m_.clear();
-    for (const Value& limb : limbs) m_.push_back(out_.b64("cvt.rn.f64.u64", limb));
-    inverse_ = negated_inverse(team_, limbs);
+  void set_modulus(const Registers& limbs) const override {
+    for (std::size_t i = 0; i < limbs_; ++i) out_.emit("cvt.rn.f64.u64", m_[i], limbs[i]);
+    out_.assign({inverse_}, {negated_inverse(team_, limbs)});
   }
 
   Registers multiply(const Registers& x, const Multiplier& multiplier, std::size_t unroll) const override {
@@ -148,8 +147,8 @@ class DoubleFma : public Product {
   const Team& team_;
   Writer& out_;
   std::size_t limbs_;
-  Registers m_;  // unsigned, and not scaled
-  Value inverse_;
+  Registers m_ = out_.fresh(Type::b64, limbs_);  // unsigned, and not scaled
+  Value inverse_ = out_.fresh(Type::b64);
 };
 
 }  // namespace

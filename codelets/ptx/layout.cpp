@@ -11,6 +11,10 @@ std::size_t Layout::number_registers() const {
   return numbers * limbs * limb_bytes() / 4;
 }
 
+// Found by trial. The assembler starts products early until it reaches its limit, and at some limits, even high ones,
+// it overshoots and spills a few words. The tests assemble the defaults to check.
+std::size_t Layout::wanted_registers() const { return round_up(number_registers() + 56, 16); }
+
 std::size_t Layout::available_registers() const {
   // Each of four schedulers has 512 registers a lane, and gives them to its warps eight at a time.
   return std::min<std::size_t>(255, 512 / divide_up(resident * block, 128) / 8 * 8);

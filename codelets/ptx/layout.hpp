@@ -38,9 +38,8 @@ struct Layout {
 
   /// The registers of a thread that hold numbers: the operand, the modulus and the sums.
   std::size_t number_registers() const;
-  /// Those and room for products in flight, addresses and counters. The assembler spills when it has fewer, and at
-  /// times also when it has many more, because it then starts too many products at once.
-  std::size_t wanted_registers() const { return (number_registers() * 5 / 4 + 40 + 7) / 8 * 8; }
+  /// Those and room for products in flight, addresses and counters.
+  std::size_t wanted_registers() const;
   /// The most that a thread can have when `resident` blocks share a multiprocessor.
   std::size_t available_registers() const;
   std::size_t register_limit() const { return std::min(wanted_registers(), available_registers()); }

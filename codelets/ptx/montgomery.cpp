@@ -52,6 +52,7 @@ Montgomery::Number Montgomery::r_squared(const Value& shortest_bits) const {
   const Registers seed = power_of_two(team_, start);  // at most m, and it stays so
   out_.repeat(out_.b32("sub.u32", radix_bits + (radix_bits >> squarings), start),
               [&](const Value&) { out_.assign(seed, subtract_if_fits(team_, add(team_, seed, seed, 0), m)); });
+  product_->set_modulus(m);  // again, so that its registers were free until now
   Number x = variable(seed);
   out_.repeat(squarings, [&](const Value&) {
     set_multiplier(x);

@@ -3,8 +3,7 @@
 namespace yoke::ptx {
 
 Multiplier::Multiplier(const Team& team) : team_(team) {
-  if (team.layout().staging == Staging::shared) return;
-  for (std::size_t i = 0; i < team.layout().limbs; ++i) held_.push_back(team.writer().fresh(team.limb_type()));
+  if (team.layout().staging == Staging::registers) held_ = team.writer().fresh(team.limb_type(), team.layout().limbs);
 }
 
 void Multiplier::set(const Registers& number) const {

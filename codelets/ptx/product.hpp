@@ -24,7 +24,7 @@ class Product {
   virtual Registers from_limbs(const Registers& limbs) const = 0;
   virtual Registers to_limbs(const Registers& x) const = 0;
 
-  virtual void set_modulus(const Registers& limbs) = 0;
+  virtual void set_modulus(const Registers& limbs) const = 0;
 
   /// x * multiplier / R, modulo m.
   virtual Registers multiply(const Registers& x, const Multiplier& multiplier, std::size_t unroll) const = 0;

@@ -28,19 +28,14 @@ void Table::get_secret(const Value& entry, const Value& entries, const Registers
   Writer& out = team_.writer();
   const Type type = team_.limb_type();
   out.assign(x, Registers(x.size(), 0));
-  // Two entries a pass, since the loop waits for memory and not for arithmetic.
-  out.repeat(out.b32("shr.u32", entries, 1), [&](const Value& pass) {
-    for (const int odd : {0, 1}) {
-      const Value index = out.b32("mad.lo.u32", pass, 2, odd);
-      // A mask and not a predicate, which the assembler could move onto the loads.
-      Value mask = out.b32("shr.s32", out.b32("sub.u32", out.b32("xor.b32", index, entry), 1), 31);
-      if (type == Type::b64) mask = out.b64("mov.b64", braced({mask, mask}));
-      Registers candidate;
-      for (std::size_t i = 0; i < x.size(); ++i) candidate.push_back(out.fresh(type));
-      get(index, candidate);
-      for (std::size_t i = 0; i < x.size(); ++i) {
-        out.emit("or." + suffix(type), x[i], x[i], out.make(type, "and." + suffix(type), candidate[i], mask));
-      }
+  out.repeat(entries, [&](const Value& index) {
+    // A mask and not a predicate, which the assembler could move onto the loads.
+    Value mask = out.b32("shr.s32", out.b32("sub.u32", out.b32("xor.b32", index, entry), 1), 31);
+    if (type == Type::b64) mask = out.b64("mov.b64", braced({mask, mask}));
+    const Registers candidate = out.fresh(type, x.size());
+    get(index, candidate);
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      out.emit("or." + suffix(type), x[i], x[i], out.make(type, "and." + suffix(type), candidate[i], mask));
     }
   });
 }

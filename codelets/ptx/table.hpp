@@ -16,7 +16,7 @@ class Table {
   void put(const Value& entry, const Registers& x) const;
   /// The address depends on `entry`, so it must be no secret.
   void get(const Value& entry, const Registers& x) const;
-  /// Reads all of the first `entries`, an even number, whichever is wanted.
+  /// Reads all of the first `entries`, whichever is wanted.
   void get_secret(const Value& entry, const Value& entries, const Registers& x) const;
 
  private:

@@ -21,7 +21,7 @@ Value Team::read(const Value& value, const Value& member) const {
   if (layout_.team == 1) return value;
   const std::size_t segments = (32 - layout_.team) << 8 | 31;
   if (value.type == Type::b32) return out_.b32("shfl.sync.idx.b32", value, member, segments, kWholeWarp);
-  const Registers halves{out_.fresh(Type::b32), out_.fresh(Type::b32)};
+  const Registers halves = out_.fresh(Type::b32, 2);
   out_.emit("mov.b64", braced(halves), value);
   return out_.b64("mov.b64", braced({read(halves[0], member), read(halves[1], member)}));
 }

@@ -43,6 +43,12 @@ Value Writer::fresh(Type type) {
   return {kPrefixes.at(kind) + std::to_string(registers_.at(kind)++), type};
 }
 
+Registers Writer::fresh(Type type, std::size_t count) {
+  Registers registers;
+  while (registers.size() < count) registers.push_back(fresh(type));
+  return registers;
+}
+
 Registers Writer::copy(Type type, const Registers& values) {
   Registers copies;
   for (const Value& value : values) copies.push_back(copy(type, value));

@@ -45,6 +45,7 @@ class Writer {
   Value shared_array(std::size_t bytes);
 
   Value fresh(Type type);
+  Registers fresh(Type type, std::size_t count);
 
   /// An instruction, with its destination if it has one.
   template <class... Operands>

@@ -1,3 +1,4 @@
+#include "yoke/tests/cuda/support.hpp"
 #include "yoke/tests/support/cards.hpp"
 #include "yoke/tests/support/catch.hpp"
 #include "yoke/tests/support/edge_cases.hpp"
@@ -60,7 +61,7 @@ TEST_CASE("device kernel: compiles for CUDA with its numbers in registers", "[cu
   SKIP_UNLESS(built_with_cuda(), "this build has no CUDA");
   for (const std::size_t bits : {1024U, 4096U}) {
     const CudaBinary binary = compile_for_cuda(modexp::make_kernel(modexp::default_layout(card(70), bits / 64)), 90);
-    CHECK(binary.cubin.starts_with("\177ELF"));
+    CHECK(binary.cubin.starts_with("\177ELF") != on_stand_in());  // which hands back PTX
     CHECK_THAT(binary.log, has(" 0 bytes stack frame, 0 bytes spill stores"));
   }
   CHECK_THROWS_WITH(compile_for_cuda({"k", "YOKE_KERNEL void k() { mystery = 1; }"}, 90), has("mystery"));
