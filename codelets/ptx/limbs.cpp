@@ -120,7 +120,7 @@ Registers power_of_two(const Team& team, const Value& exponent) {
 
 Sum add(const Team& team, const Registers& a, const Registers& b, const Value& carry) {
   Writer& out = team.writer();
-  const Sum own = add_own(team, a, b, out.b32("selp.b32", carry, 0, out.pred("setp.eq.u32", team.member(), 0)));
+  Sum own = add_own(team, a, b, out.b32("selp.b32", carry, 0, out.pred("setp.eq.u32", team.member(), 0)));
   if (team.layout().team == 1) return own;
 
   const std::string type = suffix(team.limb_type());
