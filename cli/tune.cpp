@@ -64,17 +64,25 @@ int tune_command(const ComputeArguments& compute, const WorkloadArguments& argum
 
   nlohmann::ordered_json all = measurement_header(runtime, command_line);
   all["searches"] = nlohmann::ordered_json::array();
+  int status = 0;
   for (std::size_t done = 0; done < tasks.size(); ++done) {
     request.progress(done, tasks.size());
     const double share = (budget - seconds_since(start)) / static_cast<double>(tasks.size() - done);
     all["searches"].push_back(search(runtime, tasks[done].device, *tasks[done].space, share));
     tasks[done].space.reset();  // and its buffers
     session.clear_progress();
-    if (!arguments.json) print(describe_search(all["searches"].back()));
+    const auto& result = all["searches"].back();
+    if (!arguments.json && result.contains("best")) print(describe_search(result));
+    if (result.at("failure").is_null()) continue;
+    std::fputs(fmt::format("yoke: {} {}: {}\n", plain_text(result.at("device")), plain_text(result.at("problem")),
+                           plain_text(result.at("failure")))
+                   .c_str(),
+               stderr);
+    status = 1;
   }
   if (arguments.json) print(json_text(all));
   session.write_report(all);
-  return 0;
+  return status;
 }
 
 }  // namespace yoke::cli

@@ -14,13 +14,15 @@ namespace yoke {
 namespace {
 
 constexpr double kWorthExploring = 0.9;  // of the best rate
-constexpr double kWorthChanging = 1.01;  // times the default's rate; less may be noise
+constexpr double kWorthChanging = 1.01;  // times the rate of the setting in use; less may be noise
 
 struct Trial {
   nlohmann::json setting;
   double rate = 0;
   std::string failure{};
   bool explored = false;
+
+  double rounded_rate() const { return std::round(rate * 100) / 100; }
 };
 
 class Search {
@@ -30,19 +32,34 @@ class Search {
 
   nlohmann::ordered_json run() {
     enqueue(space_.starting_points());
+    if (waiting_.size() > 1 && waiting_[1] == recall_tuning(device_, space_.problem())) in_use_ = 1;
     bool in_time = true;
     while (in_time && (!waiting_.empty() || explore())) in_time = try_some();
-    if (fastest().rate == 0) {
-      throw std::runtime_error(
-          fmt::format("no setting of {} works on {}: {}", space_.problem(), device_.name, trials_.front().failure));
+
+    nlohmann::ordered_json result{{"device", device_.name}, {"problem", space_.problem()}, {"failure", nullptr}};
+    if (wrong_ != 0) result["failure"] = fmt::format("{} of the settings gave wrong results", wrong_);
+    try {
+      const Trial& best = confirmed_best();
+      result["file"] = remember_tuning(device_, space_.problem(), best.setting);
+      result["best"] = best.setting;
+      result["per_second"] = best.rounded_rate();
+      result["default_per_second"] = trials_.front().rounded_rate();
+    } catch (const std::runtime_error& error) {
+      result["failure"] = error.what();
     }
-    return summary(confirmed_best(), in_time);
+    result["complete"] = in_time;
+    result["seconds"] = std::round(seconds_since(start_) * 100) / 100;
+    for (const Trial& trial : trials_) {
+      result["tried"].push_back({{"setting", trial.setting}, {"per_second", trial.rounded_rate()}});
+      if (!trial.failure.empty()) result["tried"].back()["failure"] = trial.failure;
+    }
+    return result;
   }
 
  private:
   // Leaves room for one more step like the slowest so far, and for the final comparison.
   bool has_time(double step) const {
-    return trials_.empty() || seconds_since(start_) + step + longest_rate_ * 2 < seconds_;
+    return trials_.size() <= in_use_ || seconds_since(start_) + step + longest_rate_ * 2 < seconds_;
   }
 
   Trial& fastest() { return *std::ranges::max_element(trials_, {}, &Trial::rate); }
@@ -71,12 +88,10 @@ class Search {
     if (!has_time(longest_compile_ + longest_trial_)) return false;
     const std::size_t count = std::min(waiting_.size(), runtime_.machine().usable_cores());
     std::vector<std::string> failures(count);
-    longest_compile_ = std::max(longest_compile_, timed([&] {
-                                  runtime_.parallel_for(count, [&](Range part) {
-                                    for (std::size_t i = part.begin; i < part.end; ++i)
-                                      failures[i] = compile(waiting_[i]);
-                                  });
-                                }));
+    const auto compile_part = [&](Range part) {
+      for (std::size_t i = part.begin; i < part.end; ++i) failures[i] = compile(waiting_[i]);
+    };
+    longest_compile_ = std::max(longest_compile_, timed([&] { runtime_.parallel_for(count, compile_part); }));
     for (const std::string& failure : failures) {
       if (!has_time(longest_trial_)) return false;
       Trial trial{.setting = waiting_.front(), .failure = failure};
@@ -98,39 +113,24 @@ class Search {
 
   void measure(Trial& trial) {
     try {
-      if (!space_.is_right(trial.setting)) throw std::runtime_error("its results differ from the reference");
+      if (!space_.is_right(trial.setting)) throw WrongResult();
       const double seconds = timed([&] { trial.rate = space_.rate(trial.setting); });
       if (trials_.empty() || trial.rate > fastest().rate) longest_rate_ = std::max(longest_rate_, seconds);
     } catch (const std::runtime_error& error) {
       trial.failure = error.what();
+      if (dynamic_cast<const WrongResult*>(&error) != nullptr) ++wrong_;
     }
   }
 
-  // The fastest of many noisy readings is too high, so the winner must beat the default once more.
+  // The fastest of many noisy readings is too high, so the winner must beat the setting in use once more.
   const Trial& confirmed_best() {
-    Trial& standard = trials_.front();
     Trial& best = fastest();
-    if (&best == &standard || standard.rate == 0) return best;
-    standard.rate = space_.rate(standard.setting);
+    if (best.rate == 0) throw std::runtime_error("no setting works: " + trials_.front().failure);
+    Trial& holder = trials_[trials_[in_use_].rate != 0 ? in_use_ : 0];
+    if (&best == &holder || holder.rate == 0) return best;
+    holder.rate = space_.rate(holder.setting);
     best.rate = space_.rate(best.setting);
-    return best.rate > kWorthChanging * standard.rate ? best : standard;
-  }
-
-  nlohmann::ordered_json summary(const Trial& best, bool complete) const {
-    nlohmann::ordered_json tried = nlohmann::ordered_json::array();
-    for (const Trial& trial : trials_) {
-      tried.push_back({{"setting", trial.setting}, {"per_second", std::round(trial.rate * 100) / 100}});
-      if (!trial.failure.empty()) tried.back()["failure"] = trial.failure;
-    }
-    return {{"device", device_.name},
-            {"problem", space_.problem()},
-            {"best", best.setting},
-            {"per_second", tried.at(static_cast<std::size_t>(&best - trials_.data())).at("per_second")},
-            {"default_per_second", tried.front().at("per_second")},
-            {"complete", complete},
-            {"seconds", std::round(seconds_since(start_) * 100) / 100},
-            {"file", remember_tuning(device_, space_.problem(), best.setting)},
-            {"tried", tried}};
+    return best.rate > kWorthChanging * holder.rate ? best : holder;
   }
 
   static double timed(const std::function<void()>& step) {
@@ -145,6 +145,8 @@ class Search {
   double seconds_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double longest_compile_ = 0, longest_trial_ = 0, longest_rate_ = 0;
+  std::size_t in_use_ = 0;  // the trial of the remembered setting, or of the default
+  std::size_t wrong_ = 0;
   std::deque<nlohmann::json> waiting_;
   std::vector<Trial> trials_;
 };

@@ -7,6 +7,12 @@
 
 namespace yoke {
 
+/// What SearchSpace::rate throws when the timed results differ from the reference.
+class WrongResult : public std::runtime_error {
+ public:
+  WrongResult() : std::runtime_error("the kernel's results differ from the reference") {}
+};
+
 /// The settings of one kernel, at one size, on one device. A setting is a JSON object that only its space reads.
 /// is_right() and rate() may throw std::runtime_error for a setting that does not build or launch.
 class SearchSpace {
@@ -15,7 +21,7 @@ class SearchSpace {
 
   /// The name that recall_tuning() knows the result by.
   virtual std::string problem() const = 0;
-  /// The default comes first.
+  /// The default comes first, and then the remembered setting if it is still usable.
   virtual std::vector<nlohmann::json> starting_points() const = 0;
   virtual std::vector<nlohmann::json> neighbours(const nlohmann::json& setting) const = 0;
   /// May be called from several threads at once.
@@ -28,8 +34,9 @@ class SearchSpace {
 };
 
 /// Tries the starting points, then the neighbours of the fastest setting whose own are untried, until `seconds` would
-/// be passed or nothing near the best is left. The default is tried however long it takes. Remembers the best, and
-/// returns what was tried. Throws std::runtime_error if no setting works.
+/// be passed or nothing near the best is left. The default and the remembered setting are tried however long they
+/// take. Remembers the best, and returns what was tried. Its "failure" is null, or says that no setting works, that
+/// one gave wrong results, or that the best could not be confirmed or stored.
 nlohmann::ordered_json search(Runtime& runtime, const Worker& device, SearchSpace& space, double seconds);
 
 }  // namespace yoke

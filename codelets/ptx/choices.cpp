@@ -60,6 +60,7 @@ Layout default_layout(const Worker& device, std::size_t words) {
 std::vector<Layout> starting_layouts(const Worker& device, std::size_t words) {
   std::vector<Layout> layouts;
   for (const Algorithm algorithm : {Algorithm::double_fma, Algorithm::carry_chain}) {
+    if (algorithm == Algorithm::double_fma && !device.fast_doubles) continue;  // tens of times slower there
     for (std::size_t team = 1; team <= 32; team *= 2) {
       const Layout layout = fitted_layout(device, algorithm, team, words);
       if (has_room(device, layout) && (team == 1 || layout.limbs >= 4)) layouts.push_back(layout);

@@ -16,7 +16,7 @@ Layout fitted_layout(const Worker& device, Algorithm algorithm, std::size_t team
 /// The untuned choice, for 1 to 256 words.
 Layout default_layout(const Worker& device, std::size_t words);
 
-/// Each algorithm with each team whose limbs fit in registers and fill a fair share of them.
+/// Each algorithm that could win on this card, with each team whose limbs fit in registers and are not too few.
 std::vector<Layout> starting_layouts(const Worker& device, std::size_t words);
 
 /// Layouts that differ in one respect, and that the card has room for.

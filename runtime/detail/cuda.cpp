@@ -101,11 +101,8 @@ class CudaBackend : public Backend {
     if (const auto found = kernels_.find(kernel.digest); found != kernels_.end()) return found->second.function;
 
     const auto start = std::chrono::steady_clock::now();
-    const std::string code = cuda_machine_code(worker(), kernel);
-    CUmodule module = nullptr;
-    cuda_driver().check(cuda_driver().load(&module, code.data()), "cuModuleLoadData(" + kernel.name + ")");
-    Loaded loaded{{module, cuda_driver().unload}};
-    cuda_driver().check(cuda_driver().get_function(&loaded.function, module, kernel.name.c_str()),
+    Loaded loaded{load_cuda_module(worker(), kernel)};
+    cuda_driver().check(cuda_driver().get_function(&loaded.function, loaded.module.get(), kernel.name.c_str()),
                         "cuModuleGetFunction(" + kernel.name + ")");
     compile_seconds += seconds_since(start);
     return kernels_.emplace(kernel.digest, std::move(loaded)).first->second.function;

@@ -1,7 +1,5 @@
 #include "yoke/runtime/detail/cuda_api.hpp"
 
-#include <memory>
-
 namespace yoke::detail {
 
 void check_cuda(cudaError_t status, const std::string& call) {

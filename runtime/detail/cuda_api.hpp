@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "yoke/runtime/detail/shared_library.hpp"
@@ -18,11 +19,7 @@ void check_cuda(cudaError_t status, const std::string& call);
 /// The calls that assemble, load and launch code at run time. They live in the driver, which a node may not have.
 struct CudaDriver {
   SharedLibrary library{{"libcuda.so.1"}};
-  decltype(&cuLinkCreate_v2) start_link = YOKE_FIND(library, cuLinkCreate_v2);
-  decltype(&cuLinkAddData_v2) add_to_link = YOKE_FIND(library, cuLinkAddData_v2);
-  decltype(&cuLinkComplete) complete_link = YOKE_FIND(library, cuLinkComplete);
-  decltype(&cuLinkDestroy) destroy_link = YOKE_FIND(library, cuLinkDestroy);
-  decltype(&cuModuleLoadData) load = YOKE_FIND(library, cuModuleLoadData);
+  decltype(&cuModuleLoadDataEx) load = YOKE_FIND(library, cuModuleLoadDataEx);
   decltype(&cuModuleUnload) unload = YOKE_FIND(library, cuModuleUnload);
   decltype(&cuModuleGetFunction) get_function = YOKE_FIND(library, cuModuleGetFunction);
   decltype(&cuLaunchKernel) launch = YOKE_FIND(library, cuLaunchKernel);
@@ -38,7 +35,7 @@ const CudaDriver& cuda_driver();
 /// For calls from the user's thread, whose current device must neither be opened, if it was not chosen, nor changed.
 cudaError_t on_cuda_device(int number, const std::function<cudaError_t()>& call);
 
-/// A kernel's machine code, from the cache on disk or else compiled and put there. The device must be current.
-std::string cuda_machine_code(const Worker& device, const Kernel& kernel);
+/// Compiles a kernel, unless a cache on disk has it, and loads it. The device must be current.
+std::shared_ptr<CUmod_st> load_cuda_module(const Worker& device, const Kernel& kernel);
 
 }  // namespace yoke::detail

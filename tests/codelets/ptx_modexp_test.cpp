@@ -94,6 +94,18 @@ TEST_CASE("ptx modexp: a setting that cannot hold the modulus is refused", "[cud
   CHECK_THROWS_WITH(modexp::solve(runtime, edge_cases(65, 8), options), has("does not suit cuda0"));
 }
 
+TEST_CASE("ptx kernels: compile on several threads, and a bad one fails with the assembler's words", "[cuda]") {
+  NEEDS_CUDA();
+  Runtime runtime({.devices = "cuda:0"});
+  const Worker& device = runtime.workers()[0];
+  CHECK_NOTHROW(runtime.parallel_for(
+      4, [&](Range part) { runtime.precompile(device, kernel_for(modexp::default_setting(device, part.end))); }));
+  std::string text = kernel_for(modexp::default_setting(device, 1)).text;
+  text.replace(text.rfind("ret;"), 3, "mystery");
+  CHECK_THROWS_WITH(runtime.precompile(device, Kernel::from_ptx("modexp", text)),
+                    has("does not build") && has("mystery"));
+}
+
 TEST_CASE("ptx modexp: no branch or address depends on a secret", "[cuda]") {
   NEEDS_STAND_IN();
   const Sandbox sandbox;

@@ -19,11 +19,12 @@ using nlohmann::json;
 // Settings 0 to 99, each a little faster than the last up to the peak.
 struct Slope : SearchSpace {
   int peak = 6;
+  std::vector<json> starts = std::vector<json>(1, {{"n", 0}});
   std::set<int> wrong, unbuildable, timed;
   std::chrono::milliseconds pause{0};
 
   std::string problem() const override { return "slope"; }
-  std::vector<json> starting_points() const override { return {json{{"n", 0}}}; }
+  std::vector<json> starting_points() const override { return starts; }
   std::vector<json> neighbours(const json& setting) const override {
     const int n = setting["n"];
     return {json{{"n", std::min(99, n + 1)}}, json{{"n", std::min(99, n + 2)}}};
@@ -68,6 +69,7 @@ TEST_CASE("search: climbs to the peak, and remembers it for that device and driv
   const auto result = search(runtime, device, space, 60);
   CHECK(result["best"]["n"] == 6);
   CHECK(result["complete"] == true);
+  CHECK(result["failure"].is_null());
   CHECK(!space.timed.contains(30));  // far below the best
   CHECK(recall_tuning(device, "slope") == json{{"n", 6}});
   CHECK(recall_tuning(device, "other").is_null());
@@ -84,9 +86,10 @@ TEST_CASE("search: never times or chooses a setting that is wrong or does not bu
   CHECK(result["best"]["n"] == 5);
   CHECK(space.timed == std::set{0, 1, 2, 3, 4, 5});
   CHECK_THAT(result["tried"].dump(), has("differ from the reference") && has("no such kernel"));
+  CHECK(result["failure"] == "1 of the settings gave wrong results");
 
   space.wrong = {0};
-  CHECK_THROWS_WITH(search(runtime, {.model = "fails"}, space, 60), has("no setting of slope works"));
+  CHECK_THAT(search(runtime, {.model = "fails"}, space, 60)["failure"].dump(), has("no setting works"));
   CHECK(recall_tuning({.model = "fails"}, "slope").is_null());
 }
 
@@ -102,6 +105,16 @@ TEST_CASE("search: keeps the default against a gain that may be noise, and stops
   CHECK(result["complete"] == false);
   CHECK(result["tried"].size() <= 10);
   CHECK(search(runtime, {.model = "stops"}, space, 0)["tried"].size() == 1);
+}
+
+TEST_CASE("search: with no time at all, does not lose what a longer one found") {
+  Runtime runtime({.devices = "cpu"});
+  Slope space;
+  const Worker device{.model = "holds"};
+  search(runtime, device, space, 60);
+  space.starts.push_back(recall_tuning(device, "slope"));
+  CHECK(search(runtime, device, space, 0)["tried"].size() == 2);
+  CHECK(recall_tuning(device, "slope") == json{{"n", 6}});
 }
 
 TEST_CASE("tune: searches OpenCL's settings, and later runs use the best") {
@@ -170,16 +183,23 @@ TEST_CASE("tune and bench: the stand-in yields no timing", "[cuda]") {
     CHECK_THAT(outcome.err, has("cudaEventElapsedTime failed"));
   }
   CHECK(!std::filesystem::exists(sandbox.path("cache/tuning")));
+
+  // The failure costs the other device's search nothing.
+  const Outcome both = sandbox.run(kTune + "--seconds 1 --devices opencl,cuda");
+  CHECK(both.status == 1);
+  const json searches = json::parse(both.out)["searches"];
+  CHECK(searches.at(0).contains("best"));
+  CHECK(searches.at(1)["tried"].at(0)["per_second"] == 0);
 }
 
 TEST_CASE("cuda cache: damaged machine code is rebuilt", "[cuda]") {
   NEEDS_CUDA();
   const Sandbox sandbox;
-  const std::string run =
-      "YOKE_CACHE_DIR=cache yoke run modexp --bits 64 --size 9 --devices cuda:0 -q && cat cache/cuda/*";
+  SKIP_UNLESS(sandbox.has_program("own_codelet"), "the examples are not here");
+  const std::string run = "YOKE_CACHE_DIR=cache own_codelet cuda:0 >/dev/null && cat cache/cuda/*";
   const Outcome first = sandbox.run(run);
   REQUIRE(first.status == 0);
-  const Outcome second = sandbox.run("truncate -s 999 cache/cuda/* && " + run);
+  const Outcome second = sandbox.run("truncate -s 99 cache/cuda/* && " + run);
   CHECK(second.status == 0);
   CHECK(second.out.size() == first.out.size());
 }

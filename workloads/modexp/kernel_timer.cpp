@@ -6,6 +6,7 @@
 #include "yoke/codelets/modexp/device.hpp"
 #include "yoke/runtime/codelet.hpp"
 #include "yoke/workloads/modexp/operands.hpp"
+#include "yoke/workloads/search.hpp"
 
 namespace yoke::modexp {
 namespace {
@@ -45,7 +46,7 @@ double KernelTimer::seconds(const Setting& setting, std::size_t rounds) {
   runtime_.run(
       timed(whole(bases_), whole(exponents_), whole(moduli_), out(results, results.size())).on({device_.name}));
   if (!std::ranges::equal(results.read(), answers_.read().first(results.size()))) {
-    throw std::runtime_error(device_.name + " gave a wrong result while it was timed");
+    throw WrongResult();
   }
   return elapsed;
 }

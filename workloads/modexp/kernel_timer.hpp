@@ -12,7 +12,7 @@ class KernelTimer {
   /// The sample's rows are repeated to fill the device. Their numbers must all be of one length.
   KernelTimer(Runtime& runtime, const Worker& device, const Sample& sample);
 
-  /// The time of one launch that fills the device `rounds` times over. Throws std::runtime_error if a result is wrong.
+  /// The time of one launch that fills the device `rounds` times over. Throws WrongResult.
   double seconds(const Setting& setting, std::size_t rounds);
 
   /// Rows a second, from a launch of at least this length.

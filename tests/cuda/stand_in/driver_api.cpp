@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstring>
 
 #include "yoke/tests/cuda/stand_in/kernels.hpp"
 
@@ -21,22 +20,6 @@ CUresult in_context(Body body) {
 }
 
 Function& function_of(CUfunction handle) { return *reinterpret_cast<Function*>(handle); }
-
-/// A link of one piece of PTX, whose text is also its image.
-struct Link {
-  std::string text;
-  char* error_log = nullptr;
-  std::size_t error_log_bytes = 0;
-
-  void take_options(unsigned count, const CUjit_option* options, void** values) {
-    for (unsigned i = 0; i < count; ++i) {
-      if (options[i] == CU_JIT_ERROR_LOG_BUFFER) error_log = static_cast<char*>(values[i]);
-      if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES) {
-        error_log_bytes = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(values[i]));
-      }
-    }
-  }
-};
 
 }  // namespace
 
@@ -68,6 +51,20 @@ CUresult cuCtxSetCurrent(CUcontext current) {
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return in_context([&](Device& device) {
     *module = reinterpret_cast<CUmodule>(new Module(device, static_cast<const char*>(image)));
+  });
+}
+
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values) {
+  std::map<CUjit_option, void*> given;
+  for (unsigned i = 0; i < count; ++i) given[options[i]] = values[i];
+  return in_context([&](Device& device) {
+    try {
+      *module = reinterpret_cast<CUmodule>(new Module(device, static_cast<const char*>(image)));
+    } catch (const Error& error) {
+      const auto bytes = reinterpret_cast<std::uintptr_t>(given[CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]);
+      std::snprintf(static_cast<char*>(given[CU_JIT_ERROR_LOG_BUFFER]), bytes, "%s", error.reason.c_str());
+      throw;
+    }
   });
 }
 
@@ -127,45 +124,6 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction han
         static_cast<unsigned>(threads) <= function.kernel.max_threads && dynamic_shared <= function.max_dynamic_shared;
     *blocks = fits ? 1 : 0;
   });
-}
-
-CUresult cuLinkCreate_v2(unsigned count, CUjit_option* options, void** values, CUlinkState* state) {
-  return in_context([&](Device& /*device*/) {
-    auto* link = new Link;
-    link->take_options(count, options, values);
-    *state = reinterpret_cast<CUlinkState>(link);
-  });
-}
-
-CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void* data, std::size_t bytes, const char* /*name*/,
-                          unsigned count, CUjit_option* options, void** values) {
-  Link& link = *reinterpret_cast<Link*>(state);
-  return in_context([&](Device& device) {
-    require(type == CU_JIT_INPUT_PTX && link.text.empty(), cudaErrorNotSupported, "the stand-in links one PTX text");
-    link.take_options(count, options, values);
-    std::string text(static_cast<const char*>(data), strnlen(static_cast<const char*>(data), bytes));
-    try {
-      const Module trial(device, text);
-    } catch (const Error& error) {
-      if (link.error_log != nullptr) std::snprintf(link.error_log, link.error_log_bytes, "%s", error.reason.c_str());
-      throw;
-    }
-    link.text = std::move(text);
-  });
-}
-
-CUresult cuLinkComplete(CUlinkState state, void** image, std::size_t* bytes) {
-  Link& link = *reinterpret_cast<Link*>(state);
-  return in_context([&](Device& /*device*/) {
-    require(!link.text.empty(), cudaErrorInvalidValue, "there is nothing to link");
-    *image = link.text.data();
-    if (bytes != nullptr) *bytes = link.text.size() + 1;
-  });
-}
-
-CUresult cuLinkDestroy(CUlinkState state) {
-  delete reinterpret_cast<Link*>(state);
-  return CUDA_SUCCESS;
 }
 
 // NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

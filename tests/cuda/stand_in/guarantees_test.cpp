@@ -175,36 +175,4 @@ TEST_CASE("stand-in: bad copies, frees and launches are refused", "[cuda]") {
   CHECK(kernel.run({7}, large) == Words{7});
 }
 
-TEST_CASE("stand-in: several threads link PTX at once, each with a context", "[cuda]") {
-  NEEDS_STAND_IN();
-  // Returns the image, or the error log.
-  const auto link = [](std::string text) {
-    std::array<char, 300> log{};
-    std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size())};  // NOLINT(performance-no-int-to-ptr)
-    CUlinkState state = nullptr;
-    if (CU(cuLinkCreate_v2)(2, options.data(), values.data(), &state) != CUDA_SUCCESS) return std::string("no link");
-    const std::shared_ptr<CUlinkState_st> owner(state, CU(cuLinkDestroy));
-    CU(cuLinkAddData_v2)(state, CU_JIT_INPUT_PTX, text.data(), text.size() + 1, "k", 0, nullptr, nullptr);
-    void* image = nullptr;
-    std::size_t bytes = 0;
-    if (CU(cuLinkComplete)(state, &image, &bytes) != CUDA_SUCCESS) return std::string(log.data());
-    return std::string(static_cast<const char*>(image), bytes);
-  };
-  std::array<std::string, 4> results;
-  {
-    std::array<std::jthread, 4> threads;
-    for (std::size_t i = 0; i < threads.size(); ++i) {
-      threads.at(i) = std::jthread([&, i] {
-        if (i != 0) cudaSetDevice(0);
-        results.at(i) = link(i == 1 ? ptx_around("mystery;") : kAddOne);
-      });
-    }
-  }
-  CHECK(results[0] == "no link");
-  CHECK_THAT(results[1], has("unknown instruction 'mystery'"));
-  CHECK(results[2] == results[3]);
-  CHECK(PtxKernel(results[2]).run({1, 2}, {2}) == Words{2, 3});
-}
-
 }  // namespace yoke::test
