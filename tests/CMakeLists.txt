@@ -20,11 +20,12 @@ file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp *_test.cpp */*_test.cpp)
 add_executable(yoke_tests ${test_sources})
 target_link_libraries(yoke_tests PRIVATE yoke yoke_options test_paths Catch2::Catch2 fmt::fmt)
 add_dependencies(yoke_tests yoke_cli runtime_probe constant_time_probe ptx_probe own_codelet own_partitioner)
+# Reading Catch2's header, and optimising its macros, take far longer than the tests. The stand-ins do real arithmetic.
+set_target_properties(yoke_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT YOKE_SANITIZE)
-  # Optimising Catch2's macros takes far longer than it saves. The stand-ins do real arithmetic.
-  list(FILTER test_sources EXCLUDE REGEX "stand_ins")
-  set_source_files_properties(${test_sources} PROPERTIES COMPILE_OPTIONS -O0)
+  target_compile_options(yoke_tests PRIVATE -O0)
+  set_source_files_properties(support/stand_ins.cpp PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 catch_discover_tests(yoke_tests TEST_SPEC "~[cuda]" PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
 

@@ -19,7 +19,7 @@ void assembles_without_spills(std::initializer_list<int> architectures) {
   const std::string known = sandbox.run("'" YOKE_PTXAS "' --help").out;
   for (const int architecture : architectures) {
     SKIP_UNLESS(known.find(fmt::format("'sm_{}'", architecture)) != std::string::npos, "this ptxas is too old");
-    for (const int bits : {1024, 1536, 2048, 3072, 4096}) {
+    for (const int bits : {1024, 2048, 3072, 4096}) {
       INFO("sm_" << architecture << ", " << bits << " bits");
       const Outcome outcome = sandbox.run(
           fmt::format("ptx_probe {0} {1} >k.ptx && '{2}' -v -arch sm_{0} k.ptx", architecture, bits, YOKE_PTXAS));

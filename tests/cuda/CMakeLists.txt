@@ -17,7 +17,7 @@ function(yoke_stand_in target name version)
   target_link_libraries(${target} PRIVATE yoke_options Threads::Threads)
   target_link_options(${target} PRIVATE LINKER:-Bsymbolic,--no-undefined)
   # With no plain NAME.so beside it, which nothing links to and a dlopen could find.
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${version}
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${version} UNITY_BUILD ON
                                              LIBRARY_OUTPUT_DIRECTORY ${stand_in_dir})
   add_dependencies(yoke_tests ${target})
 endfunction()
@@ -58,6 +58,3 @@ add_dependencies(yoke_tests own_cuda_kernel cuda_fault_probe)
 file(GLOB raw_tests CONFIGURE_DEPENDS ptx/*_test.cpp stand_in/*_test.cpp raw_cuda.cpp)
 target_sources(yoke_tests PRIVATE ${raw_tests})
 target_link_libraries(yoke_tests PRIVATE CUDA::cudart)
-if(NOT YOKE_SANITIZE)
-  set_source_files_properties(${raw_tests} TARGET_DIRECTORY yoke_tests PROPERTIES COMPILE_OPTIONS -O0)
-endif()
