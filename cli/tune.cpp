@@ -68,7 +68,7 @@ int tune_command(const ComputeArguments& compute, const WorkloadArguments& argum
   for (std::size_t done = 0; done < tasks.size(); ++done) {
     request.progress(done, tasks.size());
     const double share = (budget - seconds_since(start)) / static_cast<double>(tasks.size() - done);
-    all["searches"].push_back(search(runtime, tasks[done].device, *tasks[done].space, share));
+    all["searches"].push_back(search(tasks[done].device, *tasks[done].space, share));
     tasks[done].space.reset();  // and its buffers
     session.clear_progress();
     const auto& result = all["searches"].back();

@@ -46,13 +46,6 @@ void Runtime::parallel_for(std::size_t items, const std::function<void(Range)>& 
   });
 }
 
-void Runtime::precompile(const Worker& worker, const Kernel& kernel) const {
-  detail::require_original_process();
-  for (const DeviceInfo& device : machine().devices) {
-    if (worker.kind == WorkerKind::cuda && device.worker.name == worker.name) detail::precompile_cuda(device, kernel);
-  }
-}
-
 double Runtime::busy_seconds() const { return engine_->busy_seconds(); }
 
 Report Runtime::empty_report() const { return detail::report_for(workers()); }

@@ -87,10 +87,6 @@ class Runtime {
   /// Splits host-side work, such as parsing or checking, among the job's own cores, and waits for it.
   void parallel_for(std::size_t items, const std::function<void(Range)>& body);
 
-  /// Compiles a kernel for a CUDA worker on the calling thread, so that several can compile at once and their first
-  /// launches need not. Does nothing for other workers. Throws std::runtime_error if the kernel does not build.
-  void precompile(const Worker& worker, const Kernel& kernel) const;
-
   /// The wall time so far during which some job was running.
   double busy_seconds() const;
 

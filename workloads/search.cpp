@@ -27,14 +27,14 @@ struct Trial {
 
 class Search {
  public:
-  Search(Runtime& runtime, const Worker& device, SearchSpace& space, double seconds)
-      : runtime_(runtime), device_(device), space_(space), seconds_(seconds) {}
+  Search(const Worker& device, SearchSpace& space, double seconds)
+      : device_(device), space_(space), seconds_(seconds) {}
 
   nlohmann::ordered_json run() {
     enqueue(space_.starting_points());
     if (waiting_.size() > 1 && waiting_[1] == recall_tuning(device_, space_.problem())) in_use_ = 1;
     bool in_time = true;
-    while (in_time && (!waiting_.empty() || explore())) in_time = try_some();
+    while (in_time && (!waiting_.empty() || explore())) in_time = try_next();
 
     nlohmann::ordered_json result{{"device", device_.name}, {"problem", space_.problem()}, {"failure", nullptr}};
     if (wrong_ != 0) result["failure"] = fmt::format("{} of the settings gave wrong results", wrong_);
@@ -57,9 +57,9 @@ class Search {
   }
 
  private:
-  // Leaves room for one more step like the slowest so far, and for the final comparison.
-  bool has_time(double step) const {
-    return trials_.size() <= in_use_ || seconds_since(start_) + step + longest_rate_ * 2 < seconds_;
+  // Leaves room for one more trial like the slowest so far, and for the final comparison.
+  bool has_time() const {
+    return trials_.size() <= in_use_ || seconds_since(start_) + longest_trial_ + longest_rate_ * 2 < seconds_;
   }
 
   Trial& fastest() { return *std::ranges::max_element(trials_, {}, &Trial::rate); }
@@ -83,32 +83,14 @@ class Search {
     return true;
   }
 
-  // Compiles a setting on each core, then measures them one by one. False when time has run out.
-  bool try_some() {
-    if (!has_time(longest_compile_ + longest_trial_)) return false;
-    const std::size_t count = std::min(waiting_.size(), runtime_.machine().usable_cores());
-    std::vector<std::string> failures(count);
-    const auto compile_part = [&](Range part) {
-      for (std::size_t i = part.begin; i < part.end; ++i) failures[i] = compile(waiting_[i]);
-    };
-    longest_compile_ = std::max(longest_compile_, timed([&] { runtime_.parallel_for(count, compile_part); }));
-    for (const std::string& failure : failures) {
-      if (!has_time(longest_trial_)) return false;
-      Trial trial{.setting = waiting_.front(), .failure = failure};
-      waiting_.pop_front();
-      if (failure.empty()) longest_trial_ = std::max(longest_trial_, timed([&] { measure(trial); }));
-      trials_.push_back(std::move(trial));
-    }
+  // False when time has run out.
+  bool try_next() {
+    if (!has_time()) return false;
+    Trial trial{.setting = waiting_.front()};
+    waiting_.pop_front();
+    longest_trial_ = std::max(longest_trial_, timed([&] { measure(trial); }));
+    trials_.push_back(std::move(trial));
     return true;
-  }
-
-  std::string compile(const nlohmann::json& setting) const {
-    try {
-      runtime_.precompile(device_, space_.kernel(setting));
-      return "";
-    } catch (const std::runtime_error& error) {
-      return error.what();
-    }
   }
 
   void measure(Trial& trial) {
@@ -139,12 +121,11 @@ class Search {
     return seconds_since(start);
   }
 
-  Runtime& runtime_;
   const Worker& device_;
   SearchSpace& space_;
   double seconds_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  double longest_compile_ = 0, longest_trial_ = 0, longest_rate_ = 0;
+  double longest_trial_ = 0, longest_rate_ = 0;
   std::size_t in_use_ = 0;  // the trial of the remembered setting, or of the default
   std::size_t wrong_ = 0;
   std::deque<nlohmann::json> waiting_;
@@ -153,8 +134,8 @@ class Search {
 
 }  // namespace
 
-nlohmann::ordered_json search(Runtime& runtime, const Worker& device, SearchSpace& space, double seconds) {
-  return Search(runtime, device, space, seconds).run();
+nlohmann::ordered_json search(const Worker& device, SearchSpace& space, double seconds) {
+  return Search(device, space, seconds).run();
 }
 
 }  // namespace yoke

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+#include <stdexcept>
+#include <string>
+#include <vector>
 
-#include "yoke/runtime/runtime.hpp"
+#include "yoke/partitioners/worker.hpp"
 
 namespace yoke {
 
@@ -24,8 +27,6 @@ class SearchSpace {
   /// The default comes first, and then the remembered setting if it is still usable.
   virtual std::vector<nlohmann::json> starting_points() const = 0;
   virtual std::vector<nlohmann::json> neighbours(const nlohmann::json& setting) const = 0;
-  /// May be called from several threads at once.
-  virtual Kernel kernel(const nlohmann::json& setting) const = 0;
 
   /// Compares the kernel's results with the reference.
   virtual bool is_right(const nlohmann::json& setting) = 0;
@@ -37,6 +38,6 @@ class SearchSpace {
 /// be passed or nothing near the best is left. The default and the remembered setting are tried however long they
 /// take. Remembers the best, and returns what was tried. Its "failure" is null, or says that no setting works, that
 /// one gave wrong results, or that the best could not be confirmed or stored.
-nlohmann::ordered_json search(Runtime& runtime, const Worker& device, SearchSpace& space, double seconds);
+nlohmann::ordered_json search(const Worker& device, SearchSpace& space, double seconds);
 
 }  // namespace yoke

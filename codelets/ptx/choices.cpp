@@ -43,15 +43,18 @@ Layout fitted_layout(const Worker& device, Algorithm algorithm, std::size_t team
   const std::size_t step = algorithm == Algorithm::carry_chain ? 2 : 1;
   Layout layout{.algorithm = algorithm, .team = team, .limbs = step};
   while (layout.words() < words) layout.limbs += step;
-  // A chain's two sums are back in their first registers only after a row for each limb.
-  layout.unroll = algorithm == Algorithm::carry_chain ? layout.limbs : divisor_up_to(layout.limbs, 5);
+  // A chain's two sums are back in their first registers only after a row for each limb. A long square of doubles
+  // leaves little of the instruction cache to the multiply.
+  layout.unroll =
+      algorithm == Algorithm::carry_chain ? layout.limbs : divisor_up_to(layout.limbs, layout.limbs <= 10 ? 5 : 1);
   return with_comfortable_blocks(device, layout);
 }
 
 Layout default_layout(const Worker& device, std::size_t words) {
   const Algorithm algorithm = device.fast_doubles ? Algorithm::double_fma : Algorithm::carry_chain;
   // The smallest team, since every member pays for each row's exchanges, whose square still fits the instruction cache.
-  const std::size_t most_limbs = device.fast_doubles ? 20 : 32;
+  // On an H200, 20 limbs of double_fma run at 0.7 of the rate of 10, and 32 of carry_chain at 0.95 of that of 16.
+  const std::size_t most_limbs = device.fast_doubles ? 15 : 24;
   std::size_t team = 1;
   while (team < 32 && fitted_layout(device, algorithm, team, words).limbs > most_limbs) team *= 2;
   return fitted_layout(device, algorithm, team, words);

@@ -101,9 +101,7 @@ class DoubleFma : public Product {
   void add_products(Registers& columns, const Registers& factors, std::size_t first, const Value& first_limb,
                     const Value& limb, double split) const {
     for (std::size_t i = first; i < limbs_; ++i) {
-      const Value& other = i == first ? first_limb : limb;
-      const Value high = out_.b64("fma.rz.f64", factors[i], other, split);
-      const Value low = out_.b64("fma.rz.f64", factors[i], other, out_.b64("sub.rn.f64", split, high));
+      const auto [high, low] = split_product(out_, factors[i], i == first ? first_limb : limb, split);
       columns[i] = out_.b64("add.u64", columns[i], low);
       columns[i + 1] = out_.b64("add.u64", columns[i + 1], high);
     }
@@ -152,6 +150,11 @@ class DoubleFma : public Product {
 };
 
 }  // namespace
+
+std::pair<Value, Value> split_product(Writer& out, const Value& a, const Value& b, double split) {
+  const Value high = out.b64("fma.rz.f64", a, b, split);
+  return {high, out.b64("fma.rz.f64", a, b, out.b64("sub.rn.f64", split, high))};
+}
 
 std::unique_ptr<Product> make_double_fma(const Team& team) { return std::make_unique<DoubleFma>(team); }
 

@@ -1,9 +1,11 @@
 #include "yoke/codelets/ptx/peak.hpp"
 
-#include "yoke/codelets/ptx/writer.hpp"
+#include "yoke/codelets/ptx/product.hpp"
 
 namespace yoke::ptx {
 namespace {
+
+enum class Loop : std::uint8_t { wide_multiplies, fmas, split_products };
 
 constexpr std::size_t kSums = 16;  // independent in each thread, to cover the instruction's latency
 constexpr std::size_t kPeakBlock = 256;
@@ -11,8 +13,8 @@ constexpr std::size_t kPeakResident = 2;
 constexpr double kPeakSeconds = 0.1;
 
 // A pass adds every product of two arrays to a sum. Operands have random bits, since a card runs cooler on zeros.
-Kernel peak_kernel(Algorithm algorithm) {
-  const bool doubles = algorithm == Algorithm::double_fma;
+Kernel peak_kernel(Loop loop) {
+  const bool doubles = loop != Loop::wide_multiplies;
   Writer out;
   const Value passes = out.parameter(Type::b32);
   const Value sink = out.pointer_parameter();
@@ -27,25 +29,34 @@ Kernel peak_kernel(Algorithm algorithm) {
   }
   out.repeat(passes, [&](const Value&) {
     for (std::size_t row = 0; row < kSums; ++row) {
-      // An integer row's factor is a sum, so that no product can be moved out of the loop.
-      const Value right = doubles ? left[row] : out.copy(Type::b32, high[row]);
+      // A factor that is a sum keeps the assembler from moving products out of the loop. It cannot move part of an FMA.
+      const Value right = loop == Loop::fmas ? left[row]
+                          : doubles          ? out.copy(Type::b64, low[row])
+                                             : out.copy(Type::b32, high[row]);
       for (std::size_t i = 0; i < kSums; ++i) {
         const std::size_t sum = (row + 1 + i) % kSums;
-        out.emit(doubles ? "fma.rz.f64" : "mad.lo.cc.u32", low[sum], left[i], right, low[sum]);
-        if (!doubles) out.emit("madc.hi.u32", high[sum], left[i], right, high[sum]);
+        if (loop == Loop::wide_multiplies) {
+          out.emit("mad.lo.cc.u32", low[sum], left[i], right, low[sum]);
+          out.emit("madc.hi.u32", high[sum], left[i], right, high[sum]);
+        } else if (loop == Loop::fmas) {
+          out.emit("fma.rz.f64", low[sum], left[i], right, low[sum]);
+        } else {
+          const auto [upper, lower] = split_product(out, left[i], right, 0x1p-970);
+          out.emit("add.u64", low[sum], low[sum], lower);
+          out.emit("add.u64", low[(sum + 1) % kSums], low[(sum + 1) % kSums], upper);
+        }
       }
     }
   });
   for (std::size_t i = 0; i < kSums; ++i) {
-    for (const Value& sum : {low[i], high[i]}) out.emit("st.volatile.global." + suffix(sum.type), at(sink), sum);
+    out.emit("st.volatile.global." + suffix(low[i].type), at(sink), low[i]);
+    if (!doubles) out.emit("st.volatile.global.b32", at(sink), high[i]);
   }
   return Kernel::from_ptx("peak", out.module("peak", 65536 / (kPeakBlock * kPeakResident)));
 }
 
-}  // namespace
-
-double peak_limb_products(Device& device, Algorithm algorithm) {
-  const Kernel kernel = peak_kernel(algorithm);
+double steps_per_second(Device& device, Loop loop) {
+  const Kernel kernel = peak_kernel(loop);
   const Grid grid{device.worker().compute_units * kPeakResident, kPeakBlock};
   const auto sink = device.scratch<std::uint64_t>(1);
   const auto passes_per_second = [&](std::uint32_t passes) {
@@ -53,8 +64,17 @@ double peak_limb_products(Device& device, Algorithm algorithm) {
   };
   passes_per_second(1);  // compiles it
   const double rate = passes_per_second(static_cast<std::uint32_t>(passes_per_second(256) * kPeakSeconds) + 1);
-  const double instructions = rate * static_cast<double>(grid.groups * grid.group_size * kSums * kSums);
-  return algorithm == Algorithm::double_fma ? instructions / 3 : instructions;
+  return rate * static_cast<double>(grid.groups * grid.group_size * kSums * kSums);
+}
+
+}  // namespace
+
+Peak measure_peak(Device& device, Algorithm algorithm) {
+  if (algorithm == Algorithm::double_fma) {
+    return {steps_per_second(device, Loop::split_products), steps_per_second(device, Loop::fmas) / 3};
+  }
+  const double rate = steps_per_second(device, Loop::wide_multiplies);  // which adds too
+  return {rate, rate};
 }
 
 }  // namespace yoke::ptx

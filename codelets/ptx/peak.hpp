@@ -5,8 +5,12 @@
 
 namespace yoke::ptx {
 
-/// Measures how many products of two limbs a CUDA device could form in a second, if it ran nothing but the algorithm's
-/// multiplier instructions: one IMAD.WIDE for each in carry_chain, and three FP64 operations in double_fma.
-double peak_limb_products(Device& device, Algorithm algorithm);
+/// How many products of two limbs a CUDA device forms in a second, in loops that do nothing else.
+struct Peak {
+  double products;    ///< with the additions that put each into its columns
+  double multiplies;  ///< on the multiplier's pipe alone: one IMAD.WIDE for each, or three FP64 operations
+};
+
+Peak measure_peak(Device& device, Algorithm algorithm);
 
 }  // namespace yoke::ptx

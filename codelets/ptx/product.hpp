@@ -35,4 +35,7 @@ class Product {
 std::unique_ptr<Product> make_carry_chain(const Team& team);
 std::unique_ptr<Product> make_double_fma(const Team& team);
 
+/// The high and low doubles of a * b, split at the last place of `split`, which the high one still includes.
+std::pair<Value, Value> split_product(Writer& out, const Value& a, const Value& b, double split);
+
 }  // namespace yoke::ptx

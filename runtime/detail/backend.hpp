@@ -44,9 +44,6 @@ void survey_cuda(Machine& machine);
 /// Throws std::runtime_error for a device that is busy or full, on which StarPU would end the process.
 void open_cuda_device(unsigned number);
 
-/// Leaves the kernel's machine code in a cache on disk. Any thread may call it.
-void precompile_cuda(const DeviceInfo& device, const Kernel& kernel);
-
 /// Each must be called on the worker's thread, after StarPU has set the device up.
 std::unique_ptr<Backend> make_opencl_backend(const Worker& worker, unsigned number);
 std::unique_ptr<Backend> make_cuda_backend(const Worker& worker, unsigned number);

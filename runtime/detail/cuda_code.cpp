@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "yoke/runtime/detail/backend.hpp"
 #include "yoke/runtime/detail/cache.hpp"
 #include "yoke/runtime/detail/cuda_api.hpp"
 
@@ -35,14 +34,6 @@ std::shared_ptr<CUmod_st> load_cuda_module(const Worker& device, const Kernel& k
   cuda_driver().check(
       status, log[0] == 0 ? call : fmt::format("kernel '{}' does not build:\n{}\n{}", kernel.name, log.data(), call));
   return {module, cuda_driver().unload};
-}
-
-void precompile_cuda(const DeviceInfo& device, const Kernel& kernel) {
-  const auto compile = [&] {
-    load_cuda_module(device.worker, kernel);
-    return cudaSuccess;
-  };
-  check_cuda(on_cuda_device(static_cast<int>(device.number), compile), "cudaSetDevice");
 }
 
 }  // namespace yoke::detail

@@ -1,5 +1,7 @@
 #include "yoke/runtime/detail/driver.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
 #include "yoke/runtime/detail/engine.hpp"
@@ -17,6 +19,7 @@ constexpr int kStepsPerLook = 4;
 constexpr Clock::duration kShortestNap = 20us;
 constexpr Clock::duration kLongestNap = 10ms;
 constexpr Clock::duration kAllocationPatience = 10s;
+constexpr int kGivingWay = 10;  // niceness, which leaves a thread a tenth of a contested core
 
 thread_local bool is_worker_thread = false;
 
@@ -24,12 +27,13 @@ thread_local bool is_worker_thread = false;
 
 bool Driver::on_worker_thread() { return is_worker_thread; }
 
-Driver::Driver(Engine& engine, Worker worker, const StarpuWorker& starpu, std::vector<unsigned> binding,
+Driver::Driver(Engine& engine, Worker worker, const StarpuWorker& starpu, std::vector<unsigned> binding, bool gives_way,
                std::latch& started)
     : engine_(engine), worker_(std::move(worker)), starpu_(starpu) {
-  thread_ = std::thread([this, binding = std::move(binding), &started] {
+  thread_ = std::thread([this, binding = std::move(binding), gives_way, &started] {
     is_worker_thread = true;
     bind_this_thread(binding);
+    if (gives_way) setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kGivingWay);  // on Linux, this thread's
     set_up();
     started.count_down();
     if (serve() == Next::abandon) return;

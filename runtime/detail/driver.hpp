@@ -21,7 +21,8 @@ class Driver {
   enum class Next : std::uint8_t { sleep, step, stop, abandon };
 
   /// Starts the thread, which counts `started` down once the worker is ready or `failure()` says why not.
-  Driver(Engine& engine, Worker worker, const StarpuWorker& starpu, std::vector<unsigned> binding, std::latch& started);
+  Driver(Engine& engine, Worker worker, const StarpuWorker& starpu, std::vector<unsigned> binding, bool gives_way,
+         std::latch& started);
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
 

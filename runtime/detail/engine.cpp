@@ -82,6 +82,9 @@ void Engine::start_drivers(std::size_t cpus, const std::vector<DeviceInfo>& devi
   // onto its first cores.
   const std::size_t cores = machine_.cores.size();
   const bool bound = cpus % cores == 0;
+  // A GPU's thread copies its data, and the GPU idles if that thread has to queue behind a CPU worker.
+  const bool has_gpu =
+      std::ranges::any_of(devices, [](const DeviceInfo& device) { return !device.worker.is_host_cpu; });
 
   std::latch started(static_cast<std::ptrdiff_t>(count));
   drivers_.reserve(count);
@@ -91,7 +94,8 @@ void Engine::start_drivers(std::size_t cpus, const std::vector<DeviceInfo>& devi
           i < cpus ? Worker{.name = fmt::format("cpu{}", i), .model = machine_.cpu_model} : devices[i - cpus].worker;
       worker.index = i;
       const std::vector<unsigned> binding = bound && i < cpus ? machine_.cores[i % cores] : std::vector<unsigned>{};
-      drivers_.push_back(std::make_unique<Driver>(*this, worker, session_->workers()[i], binding, started));
+      drivers_.push_back(
+          std::make_unique<Driver>(*this, worker, session_->workers()[i], binding, has_gpu && i < cpus, started));
     }
   } catch (const std::system_error& error) {
     started.arrive_and_wait(static_cast<std::ptrdiff_t>(count - drivers_.size()));

@@ -18,10 +18,6 @@ void detail::survey_cuda(Machine& machine) { machine.no_cuda = kReason; }
 
 void detail::open_cuda_device(unsigned /*number*/) { throw std::runtime_error(kReason); }
 
-void detail::precompile_cuda(const DeviceInfo& /*device*/, const Kernel& /*kernel*/) {
-  throw std::runtime_error(kReason);
-}
-
 std::unique_ptr<detail::Backend> detail::make_cuda_backend(const Worker& /*worker*/, unsigned /*number*/) {
   throw std::runtime_error(kReason);
 }

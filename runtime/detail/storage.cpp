@@ -1,10 +1,22 @@
 #include "yoke/runtime/detail/storage.hpp"
 
+#include <sys/mman.h>
+
 #include <cstdlib>
 #include <stdexcept>
 #include <utility>
 
 namespace yoke::detail {
+namespace {
+
+// Faulting in and freeing small pages takes a large part of a batch that a GPU computes quickly.
+void ask_for_huge_pages(void* memory, std::size_t bytes) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  if (bytes < 4 * kHugePage || std::align(kHugePage, kHugePage, memory, bytes) == nullptr) return;
+  madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);  // only advice, so a refusal does no harm
+}
+
+}  // namespace
 
 std::shared_ptr<Storage> Storage::allocate(std::size_t bytes) {
   // calloc leaves a large block's pages untouched, so each lands on the NUMA node of the worker that first uses it.
@@ -13,6 +25,7 @@ std::shared_ptr<Storage> Storage::allocate(std::size_t bytes) {
   void* memory = std::calloc(space, 1);
   if (memory == nullptr) throw std::runtime_error("not enough memory for " + std::to_string(bytes) + " bytes");
   const std::shared_ptr<void> owner(memory, std::free);
+  ask_for_huge_pages(memory, space);
   return std::make_shared<Storage>(std::align(kAlignment, bytes, memory, space), bytes, owner, false);
 }
 

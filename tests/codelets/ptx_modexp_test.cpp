@@ -5,6 +5,7 @@
 #include <random>
 
 #include "yoke/codelets/ptx/choices.hpp"
+#include "yoke/codelets/ptx/writer.hpp"
 #include "yoke/partitioners/static.hpp"
 #include "yoke/tests/cuda/support.hpp"
 #include "yoke/tests/support/cards.hpp"
@@ -94,16 +95,14 @@ TEST_CASE("ptx modexp: a setting that cannot hold the modulus is refused", "[cud
   CHECK_THROWS_WITH(modexp::solve(runtime, edge_cases(65, 8), options), has("does not suit cuda0"));
 }
 
-TEST_CASE("ptx kernels: compile on several threads, and a bad one fails with the assembler's words", "[cuda]") {
+TEST_CASE("ptx kernels: a bad one fails its job with the assembler's words", "[cuda]") {
   NEEDS_CUDA();
   Runtime runtime({.devices = "cuda:0"});
-  const Worker& device = runtime.workers()[0];
-  CHECK_NOTHROW(runtime.parallel_for(
-      4, [&](Range part) { runtime.precompile(device, kernel_for(modexp::default_setting(device, part.end))); }));
-  std::string text = kernel_for(modexp::default_setting(device, 1)).text;
-  text.replace(text.rfind("ret;"), 3, "mystery");
-  CHECK_THROWS_WITH(runtime.precompile(device, Kernel::from_ptx("modexp", text)),
-                    has("does not build") && has("mystery"));
+  ptx::Writer out;
+  out.emit("mystery");
+  const Kernel kernel = Kernel::from_ptx("bad", out.module("bad", 32));
+  const Codelet<> bad{.name = "bad", .cuda = [&](Device& device, Range) { device.launch(kernel, {1, 32}); }};
+  CHECK_THROWS_WITH(runtime.run(bad().over(1)), has("does not build") && has("mystery"));
 }
 
 TEST_CASE("ptx modexp: no branch or address depends on a secret", "[cuda]") {

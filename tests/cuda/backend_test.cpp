@@ -1,4 +1,6 @@
 // The runtime's CUDA back end, with kernels that NVRTC compiles.
+#include <sys/resource.h>
+
 #include <cmath>
 
 #include "yoke/runtime/detail/process.hpp"
@@ -89,6 +91,19 @@ DEVICE_TEST_CASE("kernels: a tiled stencil and a histogram in local memory match
   }
   CHECK(std::ranges::equal(y.read(), expected));
   CHECK(contents(bins) == counts);
+}
+
+TEST_CASE("cuda: CPU workers give way to the thread that feeds a GPU, and only then", "[cuda]") {
+  NEEDS_CUDA();
+  const int own = getpriority(PRIO_PROCESS, 0);
+  for (const auto& [devices, raise] : {std::pair{"cpu,cuda:0", 10}, {"cpu", 0}}) {
+    Runtime runtime({.devices = devices});
+    int niceness = -99;
+    const Codelet<> ask{.name = "ask", .cpu = [&](Range) { niceness = getpriority(PRIO_PROCESS, 0); }};
+    runtime.run(ask().over(1));
+    CHECK(niceness == std::min(19, own + raise));
+    CHECK(getpriority(PRIO_PROCESS, 0) == own);
+  }
 }
 
 }  // namespace yoke::test

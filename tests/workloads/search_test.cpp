@@ -29,11 +29,10 @@ struct Slope : SearchSpace {
     const int n = setting["n"];
     return {json{{"n", std::min(99, n + 1)}}, json{{"n", std::min(99, n + 2)}}};
   }
-  Kernel kernel(const json& setting) const override {
+  bool is_right(const json& setting) override {
     if (unbuildable.contains(setting["n"])) throw std::runtime_error("no such kernel");
-    return {"none", ""};
+    return !wrong.contains(setting["n"]);
   }
-  bool is_right(const json& setting) override { return !wrong.contains(setting["n"]); }
   double rate(const json& setting) override {
     std::this_thread::sleep_for(pause);
     timed.insert(setting["n"].get<int>());
@@ -63,10 +62,9 @@ json setting_in_use(const Sandbox& sandbox) {
 }  // namespace
 
 TEST_CASE("search: climbs to the peak, and remembers it for that device and driver alone") {
-  Runtime runtime({.devices = "cpu"});
   Slope space;
   Worker device{.name = "made-up", .model = "climbs", .driver = "1"};
-  const auto result = search(runtime, device, space, 60);
+  const auto result = search(device, space, 60);
   CHECK(result["best"]["n"] == 6);
   CHECK(result["complete"] == true);
   CHECK(result["failure"].is_null());
@@ -78,42 +76,39 @@ TEST_CASE("search: climbs to the peak, and remembers it for that device and driv
 }
 
 TEST_CASE("search: never times or chooses a setting that is wrong or does not build") {
-  Runtime runtime({.devices = "cpu"});
   Slope space;
   space.wrong = {6};
   space.unbuildable = {7};
-  const auto result = search(runtime, {.model = "avoids"}, space, 60);
+  const auto result = search({.model = "avoids"}, space, 60);
   CHECK(result["best"]["n"] == 5);
   CHECK(space.timed == std::set{0, 1, 2, 3, 4, 5});
   CHECK_THAT(result["tried"].dump(), has("differ from the reference") && has("no such kernel"));
   CHECK(result["failure"] == "1 of the settings gave wrong results");
 
   space.wrong = {0};
-  CHECK_THAT(search(runtime, {.model = "fails"}, space, 60)["failure"].dump(), has("no setting works"));
+  CHECK_THAT(search({.model = "fails"}, space, 60)["failure"].dump(), has("no setting works"));
   CHECK(recall_tuning({.model = "fails"}, "slope").is_null());
 }
 
 TEST_CASE("search: keeps the default against a gain that may be noise, and stops when its time is spent") {
-  Runtime runtime({.devices = "cpu"});
   Slope space;
   space.peak = 1;
-  CHECK(search(runtime, {.model = "keeps"}, space, 60)["best"]["n"] == 0);
+  CHECK(search({.model = "keeps"}, space, 60)["best"]["n"] == 0);
 
   space.peak = 99;
   space.pause = std::chrono::milliseconds(20);
-  const auto result = search(runtime, {.model = "stops"}, space, 0.2);
+  const auto result = search({.model = "stops"}, space, 0.2);
   CHECK(result["complete"] == false);
   CHECK(result["tried"].size() <= 10);
-  CHECK(search(runtime, {.model = "stops"}, space, 0)["tried"].size() == 1);
+  CHECK(search({.model = "stops"}, space, 0)["tried"].size() == 1);
 }
 
 TEST_CASE("search: with no time at all, does not lose what a longer one found") {
-  Runtime runtime({.devices = "cpu"});
   Slope space;
   const Worker device{.model = "holds"};
-  search(runtime, device, space, 60);
+  search(device, space, 60);
   space.starts.push_back(recall_tuning(device, "slope"));
-  CHECK(search(runtime, device, space, 0)["tried"].size() == 2);
+  CHECK(search(device, space, 0)["tried"].size() == 2);
   CHECK(recall_tuning(device, "slope") == json{{"n", 6}});
 }
 

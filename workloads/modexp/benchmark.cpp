@@ -19,6 +19,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::size_t kMostBits = std::size_t{1} << 31;  // in a column of one batch, which then takes about 2 GB
+constexpr double kGpuSeconds = 2.5;                      // one round of a large GPU takes 0.1 s at 4096 bits
 constexpr double kPeerSeconds = 0.25;
 constexpr double kYokeSeconds =
     1;  // a batch ends with some workers idle, for up to one SIMD group (60 ms at 4096 bits)
@@ -86,8 +87,10 @@ Contender yoke_on(Runtime& runtime, const RunRequest& request, const Sample& sam
                   std::string hardware) {
   Options options{.partitioner = request.partitioner};
   std::size_t grain = 0;
+  bool has_gpu = false;
   for (const Worker& worker : workers) {
     options.workers.push_back(worker.name);
+    has_gpu = has_gpu || (worker.is_device() && !worker.is_host_cpu);
     grain += min_chunk(worker, mpz_size(sample.problems.moduli[0].get_mpz_t()));
   }
   const auto seconds = [solver = std::make_shared<Solver>(runtime, options), &sample](std::size_t rows) {
@@ -106,7 +109,7 @@ Contender yoke_on(Runtime& runtime, const RunRequest& request, const Sample& sam
     for (std::size_t i = 0; i < rows; ++i) require_right(results[i] == sample.answers[i % kDistinctRows], "yoke");
     return elapsed;
   };
-  return {"yoke", std::move(hardware), seconds, grain, kYokeSeconds};
+  return {"yoke", std::move(hardware), seconds, grain, has_gpu ? kGpuSeconds : kYokeSeconds};
 }
 
 // Half the time on each of two cores, since they can differ in speed, and two workers use both.
@@ -159,18 +162,19 @@ std::vector<double> ratios(const Contender& contender, const Contender& baseline
 
 double rounded(double value) { return std::round(value * 100) / 100; }
 
-// Empty unless the kernel is generated.
-std::optional<double> share_of_peak(Runtime& runtime, const Worker& device, const Setting& setting, std::size_t words,
-                                    double rate) {
+// The shares of ptx::Peak's two rates, which are null unless the kernel is generated.
+std::pair<Json, Json> shares_of_peak(Runtime& runtime, const Worker& device, const Setting& setting, std::size_t words,
+                                     double rate) {
   const auto* layout = std::get_if<ptx::Layout>(&setting.layout);
-  if (layout == nullptr) return std::nullopt;
-  double peak = 0;
+  if (layout == nullptr) return {};
+  ptx::Peak peak{};
   const Codelet<> measure{.name = "peak", .cuda = [&](Device& target, Range /*range*/) {
-                            peak = ptx::peak_limb_products(target, layout->algorithm);
+                            peak = ptx::measure_peak(target, layout->algorithm);
                           }};
   runtime.run(measure().over(1).on({device.name}));
   const unsigned window = window_for(setting, {.words = words, .exponent_bits = 64 * words});
-  return rate * static_cast<double>(limb_products(*layout, window, 64 * words)) / peak;
+  const double products = rate * static_cast<double>(limb_products(*layout, window, 64 * words));
+  return {rounded(products / peak.products), rounded(products / peak.multiplies)};
 }
 
 Json kernel_row(Runtime& runtime, const Worker& device, const Sample& sample, std::size_t bits, std::size_t rounds) {
@@ -179,11 +183,12 @@ Json kernel_row(Runtime& runtime, const Worker& device, const Sample& sample, st
   KernelTimer timer(runtime, device, sample);
   std::vector<double> rates(rounds);
   for (double& rate : rates) rate = timer.rate(setting, kPeerSeconds);
-  const std::optional<double> share = share_of_peak(runtime, device, setting, words, median(rates));
+  const auto [of_products, of_multiplies] = shares_of_peak(runtime, device, setting, words, median(rates));
   return {{"bits", bits},
           {"kernel_on", device.name + (device.is_host_cpu ? " (the CPU)" : "")},
           {"per_second", rounded(median(rates))},
-          {"share_of_peak", share ? Json(rounded(*share)) : Json()},
+          {"of_product_peak", of_products},
+          {"of_multiplier_peak", of_multiplies},
           {"setting", to_json(setting)}};
 }
 
@@ -233,8 +238,8 @@ Json benchmark(Runtime& runtime, const RunRequest& request, const std::vector<st
            "in to mpz_class out. GMP is mpz_powm. OpenSSL is BN_mod_exp_mont_consttime with prepared Montgomery "
            "contexts. Every result is checked. A rate on one core is the mean of the first two cores. Rates and ratios "
            "are medians over rounds in which all take turns. A kernel alone is timed on rows that are already on its "
-           "device. Its share of the peak is its products of two limbs in a second, over those of a loop of nothing "
-           "but the same multiply instructions."},
+           "device. Its products of two limbs in a second are given as a share of two loops that do nothing else: one "
+           "forms such products and adds them up, and one runs only their multiplier's instructions."},
           {"software",
            {{"cpu_path", montgomery::chosen_path().name},
             {"gmp", gmp_version},

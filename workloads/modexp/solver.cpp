@@ -78,7 +78,10 @@ void Solver::pack(Group& group, std::vector<char>& no_inverse) {
   const std::span<Word> bases = group.bases.write();
   const std::span<Word> exponents = group.exponents.write();
   const std::span<Word> moduli = group.moduli.write();
+  const std::span<Word> results = group.results.write();
   runtime_.parallel_for(count, [&](Range part) {
+    // Touched here on all cores, or a device's one thread would take every page fault while it copies.
+    std::ranges::fill(results.subspan(part.begin * shape.words, part.size() * shape.words), 0);
     for (std::size_t i = part.begin; i < part.end; ++i) {
       const std::size_t row = group.rows[i];
       const mpz_class& base = problems_.bases[row];

@@ -46,8 +46,6 @@ class Settings : public SearchSpace {
     return suitable(near);
   }
 
-  Kernel kernel(const nlohmann::json& setting) const override { return kernel_for(parsed(setting)); }
-
   bool is_right(const nlohmann::json& setting) override {
     const Options options{.workers = {device_.name}, .variant = {.setting = parsed(setting)}};
     return solve(runtime_, awkward_.problems, options) == awkward_.answers;

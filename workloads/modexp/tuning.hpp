@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "yoke/runtime/runtime.hpp"
 #include "yoke/workloads/search.hpp"
 
 namespace yoke::modexp {
