@@ -35,15 +35,12 @@ std::size_t group_table_bytes(const Setting& setting) {
 const Kernel& kernel_for(const Setting& setting) {
   static std::mutex mutex;
   static std::list<std::pair<Setting, Kernel>> made;
-  {
-    const std::scoped_lock lock(mutex);
-    const auto found = std::ranges::find(made, setting, &decltype(made)::value_type::first);
-    if (found != made.end()) return found->second;
-  }
+  const std::scoped_lock lock(mutex);
+  const auto found = std::ranges::find(made, setting, &decltype(made)::value_type::first);
+  if (found != made.end()) return found->second;
   const auto* generated = std::get_if<ptx::Layout>(&setting.layout);
   Kernel kernel = generated != nullptr ? Kernel::from_ptx("modexp", power_ptx(*generated, setting.window))
                                        : make_kernel(std::get<Layout>(setting.layout));
-  const std::scoped_lock lock(mutex);
   return made.emplace_back(setting, std::move(kernel)).second;
 }
 

@@ -80,8 +80,8 @@ class PowerKernel {
                     });
   }
 
-  // A zero digit is skipped only when it is public and every row has it. The vote tells the assembler that the warp
-  // agrees, without which it guards every shuffle against divergence.
+  // A zero digit is skipped only when it is public and every row has it. The vote makes the branch uniform in a
+  // way that the assembler can see.
   Value must_multiply(const Value& digit) const {
     const Value varies = out_.b32("or.b32", exponent_stride_, out_.b32("xor.b32", is_public_, 1));
     return out_.pred("vote.sync.any.pred", out_.pred("setp.ne.u32", out_.b32("or.b32", digit, varies), 0), 0xffffffff);

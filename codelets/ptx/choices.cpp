@@ -37,8 +37,8 @@ Layout with_comfortable_blocks(const Worker& device, Layout layout) {
   return layout;
 }
 
-}  // namespace
-
+// The fewest limbs that hold `words` in a team of this size, with as many blocks as the registers allow. It may not be
+// valid if the team is too small.
 Layout fitted_layout(const Worker& device, Algorithm algorithm, std::size_t team, std::size_t words) {
   const std::size_t step = algorithm == Algorithm::carry_chain ? 2 : 1;
   Layout layout{.algorithm = algorithm, .team = team, .limbs = step};
@@ -49,6 +49,8 @@ Layout fitted_layout(const Worker& device, Algorithm algorithm, std::size_t team
       algorithm == Algorithm::carry_chain ? layout.limbs : divisor_up_to(layout.limbs, layout.limbs <= 10 ? 5 : 1);
   return with_comfortable_blocks(device, layout);
 }
+
+}  // namespace
 
 Layout default_layout(const Worker& device, std::size_t words) {
   const Algorithm algorithm = device.fast_doubles ? Algorithm::double_fma : Algorithm::carry_chain;

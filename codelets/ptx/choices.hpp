@@ -9,10 +9,6 @@
 
 namespace yoke::ptx {
 
-/// The fewest limbs that hold `words` in a team of this size, with as many blocks as the registers allow. It may not
-/// be valid if the team is too small.
-Layout fitted_layout(const Worker& device, Algorithm algorithm, std::size_t team, std::size_t words);
-
 /// The untuned choice, for 1 to 256 words.
 Layout default_layout(const Worker& device, std::size_t words);
 

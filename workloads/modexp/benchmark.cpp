@@ -35,6 +35,8 @@ struct Contender {
   std::vector<double> rates{};
 };
 
+std::string label_of(const Worker& device) { return device.name + (device.is_host_cpu ? " (the CPU)" : ""); }
+
 void require_right(bool right, const std::string& who) {
   if (!right) throw std::runtime_error(who + " gave a wrong result in the benchmark");
 }
@@ -143,7 +145,7 @@ std::vector<Contender> contenders_for(Runtime& runtime, const RunRequest& reques
   if (cpus.size() > 2) add(cpus.first(2), "2 cores");
   if (cpus.size() > 1) add(cpus, std::to_string(cpus.size()) + " cores");
   for (const Worker& device : all.subspan(cpus.size())) {
-    add({&device, 1}, device.name + (device.is_host_cpu ? " (the CPU)" : ""));
+    add({&device, 1}, label_of(device));
   }
   if (cpus.size() != all.size()) add(all, "all workers");
   return contenders;
@@ -185,7 +187,7 @@ Json kernel_row(Runtime& runtime, const Worker& device, const Sample& sample, st
   for (double& rate : rates) rate = timer.rate(setting, kPeerSeconds);
   const auto [of_products, of_multiplies] = shares_of_peak(runtime, device, setting, words, median(rates));
   return {{"bits", bits},
-          {"kernel_on", device.name + (device.is_host_cpu ? " (the CPU)" : "")},
+          {"kernel_on", label_of(device)},
           {"per_second", rounded(median(rates))},
           {"of_product_peak", of_products},
           {"of_multiplier_peak", of_multiplies},

@@ -12,13 +12,12 @@ class KernelTimer {
   /// The sample's rows are repeated to fill the device. Their numbers must all be of one length.
   KernelTimer(Runtime& runtime, const Worker& device, const Sample& sample);
 
-  /// The time of one launch that fills the device `rounds` times over. Throws WrongResult.
-  double seconds(const Setting& setting, std::size_t rounds);
-
-  /// Rows a second, from a launch of at least this length.
+  /// Rows a second, from a launch of at least this length. Throws WrongResult.
   double rate(const Setting& setting, double least_seconds);
 
  private:
+  /// The time of one launch that fills the device `rounds` times over.
+  double seconds(const Setting& setting, std::size_t rounds);
   Buffer<std::uint64_t> repeated(const std::vector<mpz_class>& column, std::size_t rows) const;
 
   Runtime& runtime_;
