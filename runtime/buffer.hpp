@@ -12,6 +12,7 @@ namespace yoke {
 enum class HostMemory : std::uint8_t {
   pinned,    ///< page-locked when it is large and a GPU is in use, which makes copies faster
   pageable,  ///< for data that crosses to a device once, when locking it would cost more than it saves
+  secret,    ///< pageable, and wiped: see Runtime::secret_buffer
 };
 
 namespace detail {

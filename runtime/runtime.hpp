@@ -57,6 +57,12 @@ class Runtime {
     return Buffer<T>({engine_, size, sizeof(T), nullptr, kind});
   }
 
+  /// A pageable buffer of zeros, every copy of which is zeroed before its memory is freed, on devices too.
+  template <class T>
+  Buffer<T> secret_buffer(std::size_t size) {
+    return Buffer<T>({engine_, size, sizeof(T), nullptr, HostMemory::secret});
+  }
+
   /// A buffer over the caller's memory, which must outlive it, and is copied only in unified memory. Touch it only
   /// after Buffer::read() or write(), or once the buffer is destroyed.
   template <class T>

@@ -34,7 +34,7 @@ TEST_CASE("layers: includes point down, and only the runtime's inside sees StarP
       {"cli", {"study", "workloads", "codelets", "runtime", "partitioners", "formats"}},
       {"study", {"workloads", "codelets", "runtime", "partitioners", "formats"}},
       {"workloads", {"codelets", "runtime", "partitioners", "formats"}},
-      {"codelets", {"runtime", "partitioners"}},
+      {"codelets", {"runtime", "partitioners", "formats"}},
       {"runtime", {"partitioners"}},
       {"partitioners", {}},
       {"formats", {}}};

@@ -1,0 +1,34 @@
+// The interpreter of a Program on OpenCL and CUDA devices.
+#pragma once
+
+#include "yoke/codelets/modexp/setting.hpp"
+#include "yoke/codelets/modular/batch.hpp"
+#include "yoke/codelets/modular/program.hpp"
+
+namespace yoke::modular {
+
+/// A program as devices read it.
+struct DeviceProgram {
+  /// Four words a step: action, source, a and b. The last step is Action::stop.
+  DeviceSpan<const std::uint32_t> steps;
+  /// Rows: the modulus, then the table, then one set of the constants for each radix in use.
+  DeviceSpan<const Word> rows;
+  std::size_t first_constant = 0;  ///< the row where this device's set starts
+  std::size_t words = 0;
+  std::size_t slots = 0;
+  std::size_t results = 0;
+};
+
+/// Numbers lie on a device as they do for modexp, whose tuning therefore serves here too. The window is not used.
+using Setting = modexp::Setting;
+
+Radix radix_of(const Setting& setting);
+
+/// The items that keep every compute unit busy, or as many as the device has memory for the slots of.
+std::size_t items_to_fill(const Worker& device, const Setting& setting, std::size_t slots);
+
+/// Computes every item, or those that it claims from `worklist`. Slots are zeroed before the kernel ends.
+void run_on_device(Device& device, const Setting& setting, const DeviceProgram& program, const Strides& strides,
+                   const Arrays<DeviceSpan>& arrays, Worklist* worklist = nullptr);
+
+}  // namespace yoke::modular

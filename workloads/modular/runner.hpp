@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "yoke/codelets/modular/routine.hpp"
+#include "yoke/workloads/workload.hpp"
+
+namespace yoke::modular {
+
+/// Numbers of one length in a buffer that is wiped. They never change once a job has seen them, so copies share it.
+struct Rows {
+  std::shared_ptr<Buffer<Word>> buffer;
+  std::size_t words = 1;
+
+  std::size_t count() const { return buffer->size() / words; }
+  /// Brings them to the host.
+  std::span<const Word> read() const { return buffer->read(); }
+};
+
+/// One batch may have this many rows, since lists number them in 31 bits.
+inline constexpr std::size_t kMostRows = kSecondInput - 2;
+
+struct RunOptions {
+  PartitionerFactory partitioner = [] { return std::make_shared<Adaptive>(); };
+  std::vector<std::string> workers{};  ///< empty for all
+  /// Hears of the running job's items. If it throws, the job is stopped and the operation throws the same.
+  ProgressCallback progress{};
+};
+
+/// Runs routines to their end, keeps a partitioner for each, and adds up their reports. Any thread may use it.
+class Runner {
+ public:
+  explicit Runner(Runtime& runtime, RunOptions options = {});
+
+  Runtime& runtime() const { return runtime_; }
+
+  /// Zeros. Throws std::invalid_argument above kMostRows, or if the machine's memory could not hold them.
+  Rows rows(std::size_t count, std::size_t words) const;
+  /// Drawn evenly from 1 to m - 1.
+  Rows random_rows(std::size_t count, const Natural& m) const;
+
+  template <class T>
+  Buffer<T> buffer_of(std::span<const T> values) const {
+    Buffer<T> buffer = runtime_.secret_buffer<T>(values.size());
+    std::ranges::copy(values, buffer.write().begin());
+    return buffer;
+  }
+
+  /// The results of `items` items, which stay where they were computed unless `copy_back` is set.
+  Rows run(const Routine& routine, std::size_t items, const Inputs& inputs, bool copy_back = false);
+
+  /// The items that fill all of its workers at once.
+  std::size_t items_to_fill(const Routine& routine) const;
+
+  /// The work since the last call. Its "compute" phase and its seconds are the sum over jobs, and its items 0.
+  Report take_report();
+
+ private:
+  Runtime& runtime_;
+  RunOptions options_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Partitioner>> partitioners_;
+  Report report_;
+};
+
+}  // namespace yoke::modular

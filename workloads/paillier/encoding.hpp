@@ -1,0 +1,79 @@
+// How numbers become residues. A value is an integer mantissa times 16^exponent, as in python-paillier.
+#pragma once
+
+#include <optional>
+
+#include "yoke/workloads/paillier/key.hpp"
+#include "yoke/workloads/paillier/shape.hpp"
+
+namespace yoke::paillier {
+
+/// Exponents lie within this of zero.
+inline constexpr int kMostExponent = 1 << 16;
+
+enum class Kind : std::uint8_t { real, integer };
+
+/// A multiplier's bits cost time, so its defaults are tighter than those of a value that is encrypted or added.
+enum class Role : std::uint8_t { value, multiplier };
+
+/// What a user says about a tensor. Neither the fields nor their defaults depend on the data.
+struct Declaration {
+  /// By default 0 for integers, -32 for real values and -16 for real multipliers.
+  std::optional<int> exponent{};
+  /// The largest absolute value. By default 2^80 for values, 2^64 for integer multipliers and 2^32 for real ones.
+  std::optional<mpq_class> bound{};
+};
+
+/// The public facts about a tensor's mantissas.
+struct Encoding {
+  /// Throws std::invalid_argument for an exponent out of range, a bound that is not positive, or mantissas that no key
+  /// could hold.
+  static Encoding declare(Kind kind, Role role, const Declaration& declared = {});
+  /// Integers modulo n, which have no bound and wrap.
+  static Encoding raw(const PublicKey& key) { return {0, key.n() - 1, true}; }
+
+  /// The largest absolute value.
+  mpq_class bound() const;
+
+  bool operator==(const Encoding&) const = default;
+
+  int exponent = 0;
+  mpz_class limit = 0;  ///< the largest absolute mantissa
+  bool is_raw = false;
+};
+
+/// Several mantissas in one ciphertext: the sum of mantissa[j] * 2^(j * slot_bits), each with its sign. The tensor's
+/// last `axes` axes are flattened into a run, and each run takes whole ciphertexts.
+struct Packing {
+  std::size_t axes = 0;  ///< 0 when nothing is packed
+  std::size_t slots = 1;
+  std::size_t slot_bits = 0;
+
+  bool operator==(const Packing&) const = default;
+};
+
+/// All that is public about an encrypted tensor, apart from its key and its ciphertexts.
+struct Description {
+  /// The axes that are not packed.
+  Shape outer_shape() const;
+  /// The values in a run of the packed axes, and the ciphertexts that hold it. Both are 1 when nothing is packed.
+  std::size_t run_length() const;
+  std::size_t run_ciphertexts() const;
+  std::size_t ciphertexts() const;
+  int exponent_of(std::size_t element) const { return exponents.empty() ? encoding.exponent : exponents[element]; }
+
+  /// Throws std::invalid_argument unless the fields agree with each other and fit the key.
+  void check(const PublicKey& key) const;
+
+  bool operator==(const Description&) const = default;
+
+  Shape shape{};
+  Encoding encoding{};
+  Packing packing{};
+  /// Each element's own, for imported ciphertexts that differ. None is below encoding.exponent.
+  std::vector<int> exponents{};
+  /// Imported with no declared bound, and not computed on since. Decryption then takes all that python-paillier does.
+  bool bound_is_assumed = false;
+};
+
+}  // namespace yoke::paillier

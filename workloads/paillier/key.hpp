@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+
+#include "yoke/codelets/modular/natural.hpp"
+
+namespace yoke::paillier {
+
+using modular::Natural;
+using modular::Word;
+
+inline constexpr std::size_t kLeastKeyBits = 1024;
+inline constexpr std::size_t kMostKeyBits = 4096;
+inline constexpr std::size_t kDefaultKeyBits = 2048;
+
+/// The modulus n, with the generator n + 1. Cheap to copy.
+class PublicKey {
+ public:
+  /// `id` is free text. Throws std::invalid_argument unless n is odd, and has 1024 to 4096 bits.
+  explicit PublicKey(const mpz_class& n, std::string id = "");
+
+  const mpz_class& n() const { return fields_->n; }
+  const mpz_class& n_squared() const { return fields_->n_squared; }
+  /// floor(n / 3) - 1, as in python-paillier. Residues from there to n minus that mean an overflow.
+  const mpz_class& max_mantissa() const { return fields_->max_mantissa; }
+  std::size_t bits() const { return mpz_sizeinbase(n().get_mpz_t(), 2); }
+  /// Of n. A ciphertext has twice as many.
+  std::size_t words() const { return (bits() + 63) / 64; }
+  const std::string& id() const { return fields_->id; }
+  /// The SHA-256 of n's big-endian bytes.
+  const std::array<std::uint8_t, 32>& fingerprint() const { return fields_->fingerprint; }
+  /// The fingerprint's first 16 hex digits, for messages.
+  std::string short_name() const;
+
+  bool operator==(const PublicKey& other) const { return n() == other.n(); }
+
+ private:
+  struct Fields {
+    mpz_class n, n_squared, max_mantissa;
+    std::string id;
+    std::array<std::uint8_t, 32> fingerprint;
+  };
+  std::shared_ptr<const Fields> fields_;
+};
+
+class PrivateKey {
+ public:
+  /// Throws std::invalid_argument unless p and q are different primes of 256 bits or more, whose product is the key's
+  /// n and is coprime to (p - 1)(q - 1). No message holds a secret.
+  PrivateKey(PublicKey key, const Natural& p, const Natural& q, std::string id = "");
+
+  /// With OpenSSL's random primes. They are 3 mod 4 and gcd(p - 1, q - 1) is 2, as short exponents assume.
+  static PrivateKey generate(std::size_t bits = kDefaultKeyBits);
+
+  const PublicKey& public_key() const { return public_key_; }
+  /// The smaller, and the larger.
+  const Natural& p() const { return p_; }
+  const Natural& q() const { return q_; }
+  const std::string& id() const { return id_; }
+
+ private:
+  PublicKey public_key_;
+  Natural p_, q_;
+  std::string id_;
+};
+
+}  // namespace yoke::paillier

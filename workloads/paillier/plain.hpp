@@ -1,0 +1,77 @@
+#pragma once
+
+#include "yoke/workloads/paillier/encoding.hpp"
+
+namespace yoke::paillier {
+
+/// A tensor of encoded cleartext. Its memory is wiped. Different threads may set different elements.
+class Plain {
+ public:
+  /// Zeros. `exponents` is as in a Description.
+  Plain(Shape shape, Encoding encoding, std::vector<int> exponents = {});
+
+  /// Each throws as set() does, naming the element.
+  static Plain from_reals(std::span<const double> values, Shape shape, Role role = Role::value,
+                          const Declaration& declared = {});
+  static Plain from_integers(std::span<const std::int64_t> values, Shape shape, Role role = Role::value,
+                             const Declaration& declared = {});
+
+  const Shape& shape() const { return shape_; }
+  std::size_t size() const { return words_.size() / width_; }
+  const Encoding& encoding() const { return encoding_; }
+  const std::vector<int>& exponents() const { return exponents_; }
+  int exponent_of(std::size_t i) const { return exponents_.empty() ? encoding_.exponent : exponents_[i]; }
+
+  /// Rounds to the exponent, ties to even; a raw integer is reduced modulo n. Throws std::invalid_argument for NaN,
+  /// infinity, a value past the bound, or a raw value that is no integer; the message does not hold the value. The
+  /// first three take constant time when the tensor is not raw.
+  void set(std::size_t i, double value);
+  void set(std::size_t i, std::int64_t value);
+  void set(std::size_t i, std::uint64_t value);
+  void set(std::size_t i, const mpz_class& value);
+  void set_mantissa(std::size_t i, const mpz_class& mantissa);
+
+  mpz_class mantissa(std::size_t i) const;
+  /// Rounded once, to nearest. Throws std::invalid_argument if it is too large for a double.
+  double real(std::size_t i) const;
+  /// Exact. Empty if the value has a fraction.
+  std::optional<mpz_class> integer(std::size_t i) const;
+  std::vector<double> reals() const;
+
+  /// A mantissa in two's complement.
+  std::span<const Word> words(std::size_t i) const { return std::span(words_).subspan(i * width_, width_); }
+  std::span<Word> words(std::size_t i) { return std::span(words_).subspan(i * width_, width_); }
+  std::size_t width() const { return width_; }
+
+  /// The elements at these places, in a new shape.
+  Plain take(std::span<const std::uint32_t> indices, Shape shape) const;
+  /// Not for a raw tensor.
+  Plain negated() const;
+  /// The same values at one exponent, which is no higher than any of its own.
+  Plain lowered(int exponent) const;
+
+ private:
+  void set_scaled(std::size_t i, Word magnitude, Word negative, std::int64_t two_power);
+
+  Shape shape_;
+  Encoding encoding_;
+  std::vector<int> exponents_;
+  std::size_t width_;
+  Natural limit_;
+  modular::SecretVector<Word> words_;
+};
+
+/// A cleartext matrix in compressed rows. Row r has the values and columns from row_starts[r] up to row_starts[r + 1].
+struct SparsePlain {
+  /// Throws std::invalid_argument unless the fields agree, and no row has more values than the matrix has columns.
+  void check() const;
+  SparsePlain transposed() const;
+
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::vector<std::size_t> row_starts;
+  std::vector<std::size_t> column_of;
+  Plain values;
+};
+
+}  // namespace yoke::paillier

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "yoke/workloads/modular/runner.hpp"
+#include "yoke/workloads/paillier/encoding.hpp"
+
+namespace yoke::paillier {
+
+/// Encrypted numbers, made by an Evaluator. It never changes, is cheap to copy, and keeps its runtime's workers alive.
+struct Tensor {
+  const Shape& shape() const { return description.shape; }
+  const Encoding& encoding() const { return description.encoding; }
+
+  PublicKey key;
+  Description description;
+  /// A row of 2 * key.words() words for each ciphertext c, which holds c * 2^(128 * key.words()) mod n^2.
+  modular::Rows rows;
+  /// True when it shows nothing of how it was made: it was just encrypted with obfuscation, re-randomised or imported.
+  bool is_fresh = false;
+};
+
+/// The same ciphertexts in another shape. Packed axes must stay as they are. Throws std::invalid_argument.
+Tensor reshape(const Tensor& tensor, Shape shape);
+
+/// The same ciphertexts as raw integers modulo n, one for each.
+Tensor as_raw(const Tensor& tensor);
+
+}  // namespace yoke::paillier

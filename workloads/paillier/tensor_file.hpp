@@ -1,0 +1,17 @@
+// Whole tensors in yoke's own format. Nothing here re-randomises: pass Evaluator::for_export(tensor). Readers throw
+// std::invalid_argument naming the file and the cause.
+#pragma once
+
+#include "yoke/workloads/paillier/evaluator.hpp"
+
+namespace yoke::paillier {
+
+/// The file appears whole or not at all.
+void save_tensor(const std::string& path, const Tensor& tensor);
+Tensor load_tensor(const Evaluator& evaluator, const std::string& path);
+
+/// The same bytes in memory. `name` stands for them in messages.
+std::string tensor_to_bytes(const Tensor& tensor);
+Tensor tensor_from_bytes(const Evaluator& evaluator, std::string_view bytes, const std::string& name);
+
+}  // namespace yoke::paillier
