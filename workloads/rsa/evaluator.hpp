@@ -1,0 +1,85 @@
+#pragma once
+
+#include "yoke/workloads/modular/runner.hpp"
+#include "yoke/workloads/rsa/key.hpp"
+#include "yoke/workloads/rsa/options.hpp"
+#include "yoke/workloads/rsa/strings.hpp"
+
+namespace yoke::rsa {
+
+class Scheme;
+
+/// An error about one item of a batch. The message does not say which, so that a caller can name a line instead.
+template <class Base>
+struct ItemError : Base {
+  ItemError(std::size_t item, const std::string& cause) : Base(cause), index(item) {}
+  std::size_t index;
+};
+using BadItem = ItemError<std::invalid_argument>;
+using BadSignature = ItemError<std::runtime_error>;
+
+/// What a client keeps from blind() to unblind(). It is secret.
+struct Blinding {
+  BlindVariant variant = BlindVariant::pss_randomized;
+  Strings messages{};  ///< what the signatures will be of: in a randomized variant, each has its prefix
+  Strings inverses{};  ///< of the blinding factors
+};
+
+struct Blinded {
+  Strings blinded;  ///< for the signer
+  Blinding state;
+};
+
+/// RSA on batches under one key. Each operation runs on the runtime's workers, and has ended when it returns. Any
+/// thread may use it.
+///
+/// A number is a big-endian string of key().bytes() bytes, below n; anything else in its place is a BadItem. Every
+/// private result is checked with the public exponent. A mismatch is a std::runtime_error, and releases nothing.
+class Evaluator {
+ public:
+  /// The runtime must outlive it.
+  Evaluator(Runtime& runtime, const PublicKey& key, modular::RunOptions options = {},
+            const modular::Variant& variant = {});
+  Evaluator(Runtime& runtime, const PrivateKey& key, modular::RunOptions options = {},
+            const modular::Variant& variant = {});
+  Evaluator(Runtime& runtime, std::shared_ptr<const Scheme> scheme, modular::RunOptions options = {});
+
+  /// One with other options and its own report, which shares this one's routines. Copies share the report too.
+  Evaluator with(modular::RunOptions options) const;
+
+  const PublicKey& key() const;
+  bool has_private_key() const;
+  Report take_report() const { return runner_->take_report(); }
+
+  /// x^e and x^d of numbers, with no padding.
+  Strings encrypt_raw(const Strings& numbers) const;
+  Strings decrypt_raw(const Strings& numbers) const;
+
+  /// The longest message that encrypt() takes: 190 bytes for 2048 bits and SHA-256.
+  std::size_t most_message_bytes(const Oaep& oaep = {}) const;
+  Strings encrypt(const Strings& messages, const Oaep& oaep = {}) const;
+  /// Does all the work whatever it finds, and then throws a BadItem for the first bad ciphertext, with one message for
+  /// every cause.
+  Strings decrypt(const Strings& ciphertexts, const Oaep& oaep = {}) const;
+
+  /// RFC 9474's Prepare and Blind.
+  Blinded blind(const Strings& messages, BlindVariant variant = BlindVariant::pss_randomized) const;
+  /// BlindSign. It is decrypt_raw(), so a key that signs for others must serve nothing else.
+  Strings sign(const Strings& numbers) const { return decrypt_raw(numbers); }
+  /// Finalize: the signatures of state.messages. Throws BadSignature for the first that does not verify.
+  Strings unblind(const Blinding& state, const Strings& blind_signatures) const;
+  /// Whether each signature is of its message, as Blinding::messages has it. A malformed signature is not.
+  std::vector<bool> verify(const Strings& messages, const Strings& signatures,
+                           BlindVariant variant = BlindVariant::pss_randomized) const;
+
+  /// For set intersection: a full-domain hash of each ID, which is a number.
+  Strings hash(const Strings& ids) const;
+  /// The SHA-256 of each raw signature. Compare these: anyone can test a guessed ID against a signature itself.
+  Strings tag(const Strings& signatures) const;
+
+ private:
+  std::shared_ptr<const Scheme> scheme_;
+  std::shared_ptr<modular::Runner> runner_;
+};
+
+}  // namespace yoke::rsa

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace yoke::rsa {
+
+/// Hashes are named as OpenSSL names them: sha1, sha224, sha256, sha384, sha512, sha3-256 and so on.
+struct Oaep {
+  std::string hash = "sha256";
+  std::string mgf1_hash{};  ///< empty for the same
+  std::string label{};      ///< any bytes
+};
+
+/// RFC 9474's four, all with SHA-384, and one with no padding.
+enum class BlindVariant : std::uint8_t {
+  pss_randomized,         ///< signs 32 random bytes followed by the message, with a salt of 48 bytes
+  psszero_randomized,     ///< the same with no salt
+  pss_deterministic,      ///< signs the message itself, with a salt
+  psszero_deterministic,  ///< the same with no salt, so that a message has one signature
+  raw,                    ///< messages are numbers, such as Evaluator::hash gives
+};
+
+/// Such as "pss-randomized".
+std::string_view name_of(BlindVariant variant);
+/// Also takes the RFC's names, such as "RSABSSA-SHA384-PSS-Randomized". Throws std::invalid_argument with the choices.
+BlindVariant parse_blind_variant(std::string_view name);
+
+inline bool is_randomized(BlindVariant variant) {
+  return variant == BlindVariant::pss_randomized || variant == BlindVariant::psszero_randomized;
+}
+
+}  // namespace yoke::rsa

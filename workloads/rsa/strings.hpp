@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+#include "yoke/formats/secret.hpp"
+
+namespace yoke::rsa {
+
+using Bytes = std::span<const std::uint8_t>;
+
+inline Bytes bytes_of(std::string_view text) {
+  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
+}
+inline std::string_view text_of(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+/// A batch of byte strings, end to end in memory that is wiped.
+class Strings {
+ public:
+  Strings() = default;
+  Strings(std::initializer_list<std::string_view> texts) {
+    for (const std::string_view text : texts) push_back(text);
+  }
+  static Strings zeros(std::size_t count, std::size_t length) {
+    Strings strings;
+    strings.bytes_.resize(count * length);
+    for (std::size_t i = 1; i <= count; ++i) strings.ends_.push_back(i * length);
+    return strings;
+  }
+
+  std::size_t size() const { return ends_.size(); }
+  bool empty() const { return ends_.empty(); }
+  /// All of them, end to end.
+  Bytes joined() const { return bytes_; }
+
+  Bytes operator[](std::size_t i) const { return joined().subspan(start(i), ends_[i] - start(i)); }
+  std::span<std::uint8_t> operator[](std::size_t i) { return std::span(bytes_).subspan(start(i), ends_[i] - start(i)); }
+  std::string_view text(std::size_t i) const { return text_of((*this)[i]); }
+
+  /// Appends one string, made of both parts. Neither may lie in this batch.
+  void push_back(Bytes first, Bytes second = {}) {
+    for (const Bytes part : {first, second}) bytes_.insert(bytes_.end(), part.begin(), part.end());
+    ends_.push_back(bytes_.size());
+  }
+  void push_back(std::string_view text) { push_back(bytes_of(text)); }
+
+  /// Not in constant time.
+  bool operator==(const Strings&) const = default;
+
+ private:
+  std::size_t start(std::size_t i) const { return i == 0 ? 0 : ends_[i - 1]; }
+
+  formats::SecretVector<std::uint8_t> bytes_;
+  std::vector<std::size_t> ends_;
+};
+
+}  // namespace yoke::rsa
