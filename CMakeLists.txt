@@ -48,7 +48,8 @@ if(YOKE_SANITIZE)
   target_compile_options(yoke PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${YOKE_SANITIZE};-fno-sanitize-recover=all>")
   target_link_options(yoke PUBLIC -fsanitize=${YOKE_SANITIZE})
 endif()
-yoke_embed(yoke runtime/dialect.cl runtime/claims.cl codelets/montgomery/montgomery.cl codelets/modexp/modexp.cl
+yoke_embed(yoke runtime/dialect.cl runtime/claims.cl codelets/montgomery/montgomery.cl codelets/modexp/groups.cl
+           codelets/modexp/modexp.cl codelets/modular/program.cl
            platforms/laptop.json platforms/workstation.json platforms/node.json)
 
 # Only these files use wider instructions, and dispatch.cpp asks the CPU before it calls them. Without -fno-tree-ter,

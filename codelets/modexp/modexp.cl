@@ -1,37 +1,10 @@
-// Fixed-window exponentiation, on top of montgomery.cl. Also defined by the host: GROUP, the threads in a group.
-
-// Each thread's table is in global memory, with a group's threads side by side so that their reads coalesce.
-#define TABLE(entry, i) table[((entry) * LIMBS + (i)) * GROUP]
+// Fixed-window exponentiation, on top of montgomery.cl and groups.cl.
 
 YOKE_FUNCTION yoke_u32 digit_at(YOKE_GLOBAL const yoke_u32* exponent, yoke_u32 bits, yoke_u32 bit, yoke_u32 window) {
   yoke_u64 pair = exponent[bit / 32];
   if ((bit | 31) + 1 < bits) pair |= (yoke_u64)exponent[bit / 32 + 1] << 32;
   return (yoke_u32)(pair >> (bit % 32)) & ((1u << window) - 1);
 }
-
-// Reads the whole table, unless the digit is public.
-YOKE_FUNCTION void look_up(limb* x, YOKE_GLOBAL const limb* table, yoke_u32 entries, yoke_u32 digit, yoke_u32 is_public) {
-  if (is_public) {
-    EACH_LIMB(i, 0) x[i] = TABLE(digit, i);
-    return;
-  }
-  EACH_LIMB(i, 0) x[i] = 0;
-#pragma unroll 1
-  for (yoke_u32 entry = 0; entry < entries; ++entry) {
-    const limb mask = (limb)0 - yoke_opaque(entry == digit);  // or a compiler could skip reads whose mask is zero
-    EACH_LIMB(i, 0) x[i] |= TABLE(entry, i) & mask;
-  }
-}
-
-// A whole group goes round together, since its threads share barriers.
-#ifdef YOKE_WORKLIST
-#define EACH_ROUND(first) YOKE_EACH_CLAIMED_ROUND(first)
-#define MORE_PARAMETERS , YOKE_WORKLIST
-#else
-#define EACH_ROUND(first) \
-  for (yoke_u64 first = yoke_group_id() * (GROUP / TEAM); first < count; first += yoke_global_size() / TEAM)
-#define MORE_PARAMETERS
-#endif
 
 // Lengths and strides are in limbs, but the exponents' in 32-bit words. A stride of 0 shares one row.
 YOKE_KERNEL void modexp(yoke_u64 count, YOKE_GLOBAL const limb* bases, YOKE_GLOBAL const yoke_u32* exponents,
@@ -41,7 +14,7 @@ YOKE_KERNEL void modexp(yoke_u64 count, YOKE_GLOBAL const limb* bases, YOKE_GLOB
   YOKE_TEAM_MEMORY(team, GROUP);
   const yoke_u32 entries = 1u << window;
   const yoke_u32 may_skip = is_public && exponent_stride == 0;
-  YOKE_GLOBAL limb* table = tables + yoke_group_id() * GROUP * LIMBS * entries + yoke_local_id();
+  YOKE_GLOBAL limb* table = OWN_TABLE(tables, entries);
 
   EACH_ROUND(first) {  // teams past the end repeat the last row
     const yoke_u64 wanted = first + yoke_local_id() / TEAM;
@@ -88,8 +61,6 @@ YOKE_KERNEL void modexp(yoke_u64 count, YOKE_GLOBAL const limb* bases, YOKE_GLOB
       if (entry < entries) EACH_LIMB(i, 0) TABLE(entry, i) = x[i];
     }
 
-    EACH_LIMB(i, 0) {
-      if (wanted < count && MEMBER * LIMBS + i < length) results[row * length + MEMBER * LIMBS + i] = x[i];
-    }
+    if (wanted < count) store(x, results + row * length, length);
   }
 }

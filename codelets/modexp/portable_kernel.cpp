@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "embedded/groups.hpp"
 #include "embedded/modexp.hpp"
 #include "embedded/montgomery.hpp"
 
@@ -56,14 +57,18 @@ std::vector<Layout> neighbours(const Layout& layout, std::size_t words) {
 }
 
 Kernel make_kernel(const Layout& layout, bool claims) {
-  const std::string source = std::string(embedded::montgomery).append(embedded::modexp);
+  return make_kernel("modexp", embedded::modexp, layout, claims);
+}
+
+Kernel make_kernel(const std::string& entry_point, std::string_view body, const Layout& layout, bool claims) {
+  const std::string source = std::string(embedded::montgomery).append(embedded::groups).append(body);
   const std::vector<Kernel::Define> defines{
       {"LIMB_BITS", layout.limb_bits},
       {"LIMBS", layout.limbs},
       {"TEAM", layout.team},
       {"GROUP", layout.group},
       {"UNROLLED", layout.group > 1 && layout.limbs <= kMostLimbsInRegisters ? 1U : 0U}};
-  return claims ? Kernel::claiming("modexp", source, defines) : Kernel("modexp", source, defines);
+  return claims ? Kernel::claiming(entry_point, source, defines) : Kernel(entry_point, source, defines);
 }
 
 }  // namespace yoke::modexp

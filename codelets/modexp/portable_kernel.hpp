@@ -27,5 +27,7 @@ std::vector<Layout> neighbours(const Layout& layout, std::size_t words);
 
 /// One that `claims` takes its rows from a Worklist, whose arguments come last.
 Kernel make_kernel(const Layout& layout, bool claims = false);
+/// The same for another kernel, whose `body` follows montgomery.cl and groups.cl.
+Kernel make_kernel(const std::string& entry_point, std::string_view body, const Layout& layout, bool claims);
 
 }  // namespace yoke::modexp

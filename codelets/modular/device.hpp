@@ -22,6 +22,9 @@ struct DeviceProgram {
 /// Numbers lie on a device as they do for modexp, whose tuning therefore serves here too. The window is not used.
 using Setting = modexp::Setting;
 
+/// Made at the first call, and kept for the life of the process. It holds nothing of any program.
+const Kernel& kernel_for(const Setting& setting, bool claims = false);
+
 Radix radix_of(const Setting& setting);
 
 /// The items that keep every compute unit busy, or as many as the device has memory for the slots of.

@@ -18,26 +18,43 @@ Value to_limb(const Team& team, const Value& wide) {
   return team.limb_type() == Type::b32 ? out.b32("cvt.u32.u64", wide) : out.b64("and.b64", wide, limb_mask(team));
 }
 
-// This member's bits of a row, in 64-bit words, which are zero past the row's end.
+std::size_t own_bits(const Team& team) { return team.layout().limbs * team.layout().limb_bits(); }
+
+bool starts_at_a_word(const Team& team) { return own_bits(team) % 64 == 0 || team.layout().team == 1; }
+
+std::size_t own_words(const Team& team) { return divide_up(own_bits(team), 64) + (starts_at_a_word(team) ? 0 : 1); }
+
+// The 64-bit words that hold this member's bits of a row. They are zero past the row's end.
 Registers load_own_words(const Team& team, const Row& row) {
   Writer& out = team.writer();
-  const std::size_t own_bits = team.layout().limbs * team.layout().limb_bits();
-  const bool aligned = own_bits % 64 == 0 || team.layout().team == 1;
   const Value first = out.b32("shr.u32", first_bit(team), 6);
   const Value address = out.b64("mad.wide.u32", first, 8, row.address);
   const Value left = out.b32("sub.s32", row.words, first);
   Registers words;
-  for (std::size_t i = 0; i < divide_up(own_bits, 64) + (aligned ? 0 : 1); ++i) {
+  for (std::size_t i = 0; i < own_words(team); ++i) {
     words.push_back(out.copy(Type::b64, 0));
     out.emit_if(out.pred("setp.gt.s32", left, i), "ld.global.b64", words.back(), at(address, 8 * i));
   }
-  if (aligned) return words;
-  const Value down = out.b32("and.b32", first_bit(team), 63);
-  const Value up = out.b32("sub.u32", 64, down);
-  for (std::size_t i = 0; i + 1 < words.size(); ++i) {
-    words[i] = out.b64("or.b64", out.b64("shr.u64", words[i], down), out.b64("shl.b64", words[i + 1], up));
-  }
   return words;
+}
+
+Registers limbs_of(const Team& team, Registers words) {
+  Writer& out = team.writer();
+  if (!starts_at_a_word(team)) {
+    const Value down = out.b32("and.b32", first_bit(team), 63);
+    const Value up = out.b32("sub.u32", 64, down);
+    for (std::size_t i = 0; i + 1 < words.size(); ++i) {
+      words[i] = out.b64("or.b64", out.b64("shr.u64", words[i], down), out.b64("shl.b64", words[i + 1], up));
+    }
+  }
+  const std::size_t bits = team.layout().limb_bits();
+  Registers x;
+  for (std::size_t bit = 0; bit < own_bits(team); bit += bits) {
+    Value limb = out.b64("shr.u64", words[bit / 64], bit % 64);
+    if (bit % 64 + bits > 64) limb = out.b64("or.b64", limb, out.b64("shl.b64", words[bit / 64 + 1], 64 - bit % 64));
+    x.push_back(to_limb(team, limb));
+  }
+  return x;
 }
 
 // A limb of the number in shared memory, as 64 bits. Zero past the number's end.
@@ -74,17 +91,16 @@ Sum add_own(const Team& team, const Registers& a, const Registers& b, const Valu
 
 }  // namespace
 
-Registers load_limbs(const Team& team, const Row& row) {
+Registers load_limbs(const Team& team, const Row& row) { return limbs_of(team, load_own_words(team, row)); }
+
+Registers load_secret_limbs(const Team& team, const Row& first, const Value& entry, const Value& entries) {
   Writer& out = team.writer();
-  const std::size_t bits = team.layout().limb_bits();
-  const Registers words = load_own_words(team, row);
-  Registers x;
-  for (std::size_t bit = 0; bit < team.layout().limbs * bits; bit += bits) {
-    Value limb = out.b64("shr.u64", words[bit / 64], bit % 64);
-    if (bit % 64 + bits > 64) limb = out.b64("or.b64", limb, out.b64("shl.b64", words[bit / 64 + 1], 64 - bit % 64));
-    x.push_back(to_limb(team, limb));
-  }
-  return x;
+  const Registers words = out.fresh(Type::b64, own_words(team));
+  pick(out, entry, entries, words, [&](const Value& index) {
+    const Value address = out.b64("mad.wide.u32", index, out.b32("shl.b32", first.words, 3), first.address);
+    return load_own_words(team, {address, first.words});
+  });
+  return limbs_of(team, words);
 }
 
 void store_limbs(const Team& team, const Registers& x, const Row& row, const Value& wanted) {
@@ -105,6 +121,21 @@ void store_limbs(const Team& team, const Registers& x, const Row& row, const Val
     }
     out.emit_if(out.pred("setp.lt.and.u32", index, row.words, wanted), "st.global.b64",
                 at(out.b64("mad.wide.u32", index, 8, row.address)), word);
+  });
+}
+
+void pick(Writer& out, const Value& entry, const Value& entries, const Registers& x,
+          const std::function<Registers(const Value&)>& candidate) {
+  const Type type = x.front().type;
+  out.assign(x, Registers(x.size(), 0));
+  out.repeat(entries, [&](const Value& index) {
+    // A mask and not a predicate, which the assembler could move onto the loads.
+    Value mask = out.b32("shr.s32", out.b32("sub.u32", out.b32("xor.b32", index, entry), 1), 31);
+    if (type == Type::b64) mask = out.b64("mov.b64", braced({mask, mask}));
+    const Registers parts = candidate(index);
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      out.emit("or." + suffix(type), x[i], x[i], out.make(type, "and." + suffix(type), parts[i], mask));
+    }
   });
 }
 

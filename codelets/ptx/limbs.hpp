@@ -12,8 +12,14 @@ struct Row {
 };
 
 Registers load_limbs(const Team& team, const Row& row);
+/// Row `entry` of the `entries` that follow one another from `first`. Reads them all, whichever is wanted.
+Registers load_secret_limbs(const Team& team, const Row& first, const Value& entry, const Value& entries);
 /// Stores if the predicate `wanted` is true. Overwrites the team's shared memory.
 void store_limbs(const Team& team, const Registers& x, const Row& row, const Value& wanted);
+
+/// x = candidate(entry), by masking every candidate from 0 to entries - 1.
+void pick(Writer& out, const Value& entry, const Value& entries, const Registers& x,
+          const std::function<Registers(const Value& index)>& candidate);
 
 Registers power_of_two(const Team& team, const Value& exponent);
 

@@ -36,6 +36,10 @@ Montgomery::Number Montgomery::variable(const Registers& limbs) const {
 
 Montgomery::Number Montgomery::load(const Row& row) const { return variable(load_limbs(team_, row)); }
 
+Montgomery::Number Montgomery::load_secret(const Row& first, const Value& entry, const Value& entries) const {
+  return variable(load_secret_limbs(team_, first, entry, entries));
+}
+
 Montgomery::Number Montgomery::one() const {
   const Type type = team_.limb_type();
   Registers limbs(team_.layout().limbs, 0);
@@ -51,7 +55,7 @@ Montgomery::Number Montgomery::r_squared(const Value& shortest_bits) const {
   const Registers m = load_limbs(team_, modulus_);
   const Registers seed = power_of_two(team_, start);  // at most m, and it stays so
   out_.repeat(out_.b32("sub.u32", radix_bits + (radix_bits >> squarings), start),
-              [&](const Value&) { out_.assign(seed, subtract_if_fits(team_, add(team_, seed, seed, 0), m)); });
+              [&](const Value&) { out_.assign(seed, subtract_if_fits(team_, ptx::add(team_, seed, seed, 0), m)); });
   product_->set_modulus(m);  // again, so that its registers were free until now
   Number x = variable(seed);
   out_.repeat(squarings, [&](const Value&) {
@@ -70,12 +74,26 @@ void Montgomery::square(const Number& x) const {
   out_.assign(x, product_->square(x, multiplier_));
 }
 
+void Montgomery::add(const Number& x) const {
+  const Registers reduced = residue(x);
+  const Sum sum = ptx::add(team_, reduced, product_->to_limbs(multiplier_.get()), 0);
+  out_.assign(x, product_->from_limbs(subtract_if_fits(team_, sum, load_limbs(team_, modulus_))));
+}
+
+Registers Montgomery::residue(const Number& x) const {
+  const Registers limbs = product_->to_limbs(x);
+  return subtract_if_fits(team_, {limbs, 0}, load_limbs(team_, modulus_));
+}
+
 void Montgomery::store(const Number& x, const Row& row, const Value& wanted) const {
   set_multiplier(x);
   const Number plain = one();
   multiply(plain, Code::small);  // at most m
-  const Registers limbs = product_->to_limbs(plain);
-  store_limbs(team_, subtract_if_fits(team_, {limbs, 0}, load_limbs(team_, modulus_)), row, wanted);
+  store_residue(plain, row, wanted);
+}
+
+void Montgomery::store_residue(const Number& x, const Row& row, const Value& wanted) const {
+  store_limbs(team_, residue(x), row, wanted);
 }
 
 }  // namespace yoke::ptx

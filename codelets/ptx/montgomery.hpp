@@ -6,7 +6,7 @@ namespace yoke::ptx {
 
 /// Emits Montgomery arithmetic into a kernel, for any Layout. No branch or address depends on a number's value.
 ///
-/// A Number is a variable in the algorithm's own form. It is right modulo m, and only store() reduces it fully. A
+/// A Number is a variable in the algorithm's own form. It is right modulo m, and only a store reduces it fully. A
 /// loaded number may be far above m, but then the other operand of its product must not be: it must be a loaded number
 /// below m, or come from one(), r_squared() or an earlier product.
 class Montgomery {
@@ -32,6 +32,8 @@ class Montgomery {
 
   /// The plain value, not multiplied by R.
   Number load(const Row& row) const;
+  /// The same for row `entry` of the `entries` that follow one another from `first`. Reads them all.
+  Number load_secret(const Row& first, const Value& entry, const Value& entries) const;
   Number one() const;
   /// R^2 mod m, for an m of at least `shortest_bits` bits. Overwrites the multiplier.
   Number r_squared(const Value& shortest_bits) const;
@@ -42,10 +44,17 @@ class Montgomery {
   /// x = x * x / R, with about three quarters of the work. Overwrites the multiplier.
   void square(const Number& x) const;
 
+  /// x = x + multiplier. Each must be below 2m, as a product is when one of its operands is below m; so is the sum.
+  void add(const Number& x) const;
+
   /// Leaves Montgomery form: stores x / R mod m if `wanted`. Overwrites the multiplier.
   void store(const Number& x, const Row& row, const Value& wanted) const;
+  /// Stores x mod m if `wanted`, for an x below 2m. Overwrites the multiplier.
+  void store_residue(const Number& x, const Row& row, const Value& wanted) const;
 
  private:
+  /// The plain limbs of x mod m, for an x below 2m.
+  Registers residue(const Number& x) const;
   Number variable(const Registers& limbs) const;
 
   Writer& out_;

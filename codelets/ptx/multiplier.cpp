@@ -11,6 +11,8 @@ void Multiplier::set(const Registers& number) const {
   team_.writer().assign(held_, number);
 }
 
+Registers Multiplier::get() const { return held_.empty() ? team_.own_share() : held_; }
+
 void Multiplier::for_each_row(std::size_t unroll, const Row& row, const std::function<void()>& end_pass) const {
   Writer& out = team_.writer();
   const Layout& layout = team_.layout();

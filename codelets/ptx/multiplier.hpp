@@ -10,6 +10,8 @@ class Multiplier {
   explicit Multiplier(const Team& team);
 
   void set(const Registers& number) const;
+  /// This member's limbs of what was set.
+  Registers get() const;
 
   /// `limb` is the row's limb, and `position` its place in the pass.
   using Row = std::function<void(const Value& limb, std::size_t position)>;

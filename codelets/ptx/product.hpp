@@ -20,7 +20,7 @@ class Product {
  public:
   virtual ~Product() = default;
 
-  /// For plain limbs below 2^(64 * Layout::words()).
+  /// For plain limbs below 2^(64 * Layout::words()), or below 2m.
   virtual Registers from_limbs(const Registers& limbs) const = 0;
   virtual Registers to_limbs(const Registers& x) const = 0;
 

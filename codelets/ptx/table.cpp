@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "yoke/codelets/ptx/limbs.hpp"
 #include "yoke/partitioners/range.hpp"
 
 namespace yoke::ptx {
@@ -20,30 +21,32 @@ std::size_t Table::entry_bytes(const Layout& layout, std::size_t width) {
   return round_up(layout.limbs * layout.limb_bytes(), kVectorBytes) * width;
 }
 
+Table Table::from(const Value& entry) const {
+  Table rest = *this;
+  rest.own_ = address_of(entry);
+  return rest;
+}
+
 void Table::put(const Value& entry, const Registers& x) const { transfer(true, entry, x); }
 
 void Table::get(const Value& entry, const Registers& x) const { transfer(false, entry, x); }
 
 void Table::get_secret(const Value& entry, const Value& entries, const Registers& x) const {
-  Writer& out = team_.writer();
-  const Type type = team_.limb_type();
-  out.assign(x, Registers(x.size(), 0));
-  out.repeat(entries, [&](const Value& index) {
-    // A mask and not a predicate, which the assembler could move onto the loads.
-    Value mask = out.b32("shr.s32", out.b32("sub.u32", out.b32("xor.b32", index, entry), 1), 31);
-    if (type == Type::b64) mask = out.b64("mov.b64", braced({mask, mask}));
-    const Registers candidate = out.fresh(type, x.size());
+  pick(team_.writer(), entry, entries, x, [&](const Value& index) {
+    Registers candidate = team_.writer().fresh(team_.limb_type(), x.size());
     get(index, candidate);
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      out.emit("or." + suffix(type), x[i], x[i], out.make(type, "and." + suffix(type), candidate[i], mask));
-    }
+    return candidate;
   });
+}
+
+Value Table::address_of(const Value& entry) const {
+  return team_.writer().b64("mad.wide.u32", entry, entry_bytes(team_.layout(), width_), own_);
 }
 
 void Table::transfer(bool storing, const Value& entry, const Registers& x) const {
   Writer& out = team_.writer();
   const Type type = team_.limb_type();
-  const Value address = out.b64("mad.wide.u32", entry, entry_bytes(team_.layout(), width_), own_);
+  const Value address = address_of(entry);
   const std::size_t per_vector = kVectorBytes / bytes_of(type);
   for (std::size_t i = 0; i < x.size(); i += per_vector) {
     const Registers part(&x[i], &x[i] + std::min(per_vector, x.size() - i));  // 1, 2 or 4

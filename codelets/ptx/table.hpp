@@ -13,6 +13,9 @@ class Table {
 
   static std::size_t entry_bytes(const Layout& layout, std::size_t width);
 
+  /// The table whose entry 0 is this one.
+  Table from(const Value& entry) const;
+
   void put(const Value& entry, const Registers& x) const;
   /// The address depends on `entry`, so it must be no secret.
   void get(const Value& entry, const Registers& x) const;
@@ -20,6 +23,7 @@ class Table {
   void get_secret(const Value& entry, const Value& entries, const Registers& x) const;
 
  private:
+  Value address_of(const Value& entry) const;
   void transfer(bool storing, const Value& entry, const Registers& x) const;
 
   const Team& team_;

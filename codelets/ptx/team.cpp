@@ -51,13 +51,24 @@ Team::Carries Team::ripple(const Value& makes, const Value& passes) const {
   return {bit(member_), bit(layout_.team)};
 }
 
+Value Team::own_address() const { return out_.b32("mad.lo.u32", member_, layout_.limb_bytes(), shared_); }
+
 void Team::share(const Registers& number) const {
-  const Value own = out_.b32("mad.lo.u32", member_, layout_.limb_bytes(), shared_);
+  const Value own = own_address();
   if (layout_.team > 1) out_.emit("bar.warp.sync", kWholeWarp);
   for (std::size_t i = 0; i < number.size(); ++i) {
     out_.emit("st.shared." + suffix(limb_type()), at(own, i * limb_stride()), number[i]);
   }
   if (layout_.team > 1) out_.emit("bar.warp.sync", kWholeWarp);
+}
+
+Registers Team::own_share() const {
+  const Value own = own_address();
+  Registers number;
+  for (std::size_t i = 0; i < layout_.limbs; ++i) {
+    number.push_back(out_.make(limb_type(), "ld.shared." + suffix(limb_type()), at(own, i * limb_stride())));
+  }
+  return number;
 }
 
 }  // namespace yoke::ptx

@@ -34,11 +34,14 @@ class Team {
 
   /// Writes a number to the team's shared memory, in place of the last.
   void share(const Registers& number) const;
+  /// Reads this member's limbs of it back.
+  Registers own_share() const;
   /// The shared address of limb 0 of member 0. The next member's is limb_bytes() on, and the next limb's limb_stride().
   const Value& shared_address() const { return shared_; }
   std::size_t limb_stride() const { return layout_.block * layout_.limb_bytes(); }
 
  private:
+  Value own_address() const;
   Value flags(const Value& flag) const;
 
   Writer& out_;

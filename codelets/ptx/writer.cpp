@@ -66,6 +66,16 @@ void Writer::when(const Value& condition, const std::function<void()>& body) {
   body_ += end.text + ":\n";
 }
 
+void Writer::choose(const Value& condition, const std::function<void()>& if_so, const std::function<void()>& if_not) {
+  const Value end = new_label();
+  when(condition, [&] {
+    if_so();
+    emit("bra.uni", end);
+  });
+  if_not();
+  body_ += end.text + ":\n";
+}
+
 void Writer::loop_while(const std::function<Value()>& condition, const std::function<void()>& body) {
   when(condition(), [&] {
     const Value top = new_label();

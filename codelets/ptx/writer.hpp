@@ -76,6 +76,7 @@ class Writer {
 
   /// Control flow. Every thread of a warp must take the same path.
   void when(const Value& condition, const std::function<void()>& body);
+  void choose(const Value& condition, const std::function<void()>& if_so, const std::function<void()>& if_not);
   void loop_while(const std::function<Value()>& condition, const std::function<void()>& body);
   /// Passes 0 to count - 1 in a 32-bit register. The count must be 1 or more.
   void repeat(const Value& count, const std::function<void(const Value& index)>& body);
