@@ -1,45 +1,9 @@
-#include <CLI/CLI.hpp>
 #include <csignal>
 
-#include "yoke/cli/commands.hpp"
-#include "yoke/cli/plugins.hpp"
-#include "yoke/partitioners/registry.hpp"
+#include "yoke/cli/options.hpp"
 
 namespace yoke::cli {
 namespace {
-
-constexpr int kFailed = 1;
-constexpr int kBadInput = 2;
-
-CLI::Option* add_optional(CLI::App& command, const std::string& name, std::optional<std::string>& value,
-                          const std::string& help) {
-  return command.add_option_function<std::string>(name, [&value](const std::string& text) { value = text; }, help);
-}
-
-// Each command has its own arguments, since CLI11 applies the environment to those that were not chosen too.
-CLI::App& add_computing(CLI::App& app, const char* name, const char* help,
-                        std::map<std::string, ComputeArguments>& by_command) {
-  ComputeArguments& compute = by_command[name];
-  CLI::App& command = *app.add_subcommand(name, help);
-  add_optional(command, "--devices", compute.devices, "auto, or a list of cpu, opencl[:INDEX], cuda[:INDEX]")
-      ->envname("YOKE_DEVICES");
-  add_optional(command, "--cpus", compute.cpus, "The number of CPU workers (default: one for each allowed core)")
-      ->envname("YOKE_CPUS");
-  command.add_option("--partitioner", compute.partitioner, partitioner_choices() + "; ALPHA is the CPUs' share")
-      ->envname("YOKE_PARTITIONER");
-  command.add_option("--memory", compute.memory, "explicit (default) or unified")->envname("YOKE_MEMORY");
-  command.add_option("--placement", compute.placement, "Where a worker's chunks lie: home (default) or interleaved")
-      ->envname("YOKE_PLACEMENT");
-  command.add_option("--plugin", compute.plugins, "A shared library of partitioners; may be repeated")
-      ->allow_extra_args(false)
-      ->take_all()
-      ->envname("YOKE_PLUGIN");
-  command.add_option("--report", compute.report, "Write a JSON report to this file")->envname("YOKE_REPORT");
-  command.add_option("--trace", compute.trace, "Write a timeline in Chrome's trace event format to this file")
-      ->envname("YOKE_TRACE");
-  command.add_flag("-q,--quiet", compute.quiet, "Print no summary and no progress")->envname("YOKE_QUIET");
-  return command;
-}
 
 void add_workload_options(CLI::App& command, WorkloadArguments& arguments) {
   command.add_option("WORKLOAD", arguments.workload, "One that `yoke run --list` names");
@@ -73,82 +37,74 @@ void add_sweep_options(CLI::App& command, WorkloadArguments& workload, SweepArgu
 }
 
 int parse_and_run(int argc, char** argv) {
-  CLI::App app("yoke puts all of a job's CPU cores and accelerators on one batch of work.", "yoke");
-  app.set_version_flag("--version", "yoke " YOKE_VERSION);
-  app.require_subcommand(0, 1);
-  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  std::map<std::string, ComputeArguments> compute;
+  CommandSet commands;
+  CLI::App& app = commands.top();
+  const std::string& command_line = commands.command_line();
   ModexpArguments modexp;
   WorkloadArguments workload;
   SweepArguments sweep;
 
-  CLI::App& modexp_app = add_computing(app, "modexp", "base ^ exponent mod modulus for each row of a table", compute);
+  CLI::App& modexp_app =
+      commands.add_computing(app, "modexp", "base ^ exponent mod modulus for each row of a table",
+                             [&](const ComputeArguments& compute) { return modexp_command(compute, modexp); });
   modexp_app.add_option("TABLE", modexp.table, "Columns base, exponent, modulus; - for standard input");
   add_optional(modexp_app, "--exponent", modexp.exponent, "One exponent for every row");
   add_optional(modexp_app, "--modulus", modexp.modulus, "One modulus for every row");
   modexp_app.add_option("-o,--output", modexp.output, "Write the results here, not to standard output");
   modexp_app.add_flag("--public", modexp.is_public, "The values are no secret, so timing may depend on them");
 
-  CLI::App& run = add_computing(app, "run", "Run a workload on a generated input, and verify it", compute);
+  CLI::App& run =
+      commands.add_computing(app, "run", "Run a workload on a generated input, and verify it",
+                             [&](const ComputeArguments& compute) { return run_command(compute, workload); });
   add_workload_options(run, workload);
   run.add_option("--size", workload.size, "The size of the input");
   run.add_flag("--list", workload.list, "Name the workloads");
 
-  CLI::App& bench = add_computing(app, "bench", "Measure rates beside the baselines", compute);
+  CLI::App& bench = commands.add_computing(
+      app, "bench", "Measure rates beside the baselines",
+      [&](const ComputeArguments& compute) { return bench_command(compute, workload, command_line); });
   add_workload_options(bench, workload);
   bench.add_option("--rounds", workload.rounds, "How often each rate is measured (default 5)");
   bench.add_flag("--json", workload.json, "Print JSON");
 
-  CLI::App& tune = add_computing(app, "tune", "Search for each device's fastest kernels, and remember them", compute);
+  CLI::App& tune = commands.add_computing(
+      app, "tune", "Search for each device's fastest kernels, and remember them",
+      [&](const ComputeArguments& compute) { return tune_command(compute, workload, command_line); });
   add_workload_options(tune, workload);
   tune.add_option("--seconds", workload.seconds, "The time for the whole search (default 60)");
   tune.add_flag("--json", workload.json, "Print JSON");
 
-  CLI::App& sweep_app = add_computing(app, "sweep", "Compare partitioners and settings, and plot the results", compute);
+  ComputeArguments sweep_defaults;
+  sweep_defaults.partitioner.clear();  // a sweep has its own
+  const auto run_sweep = [&](const ComputeArguments& compute) {
+    sweep.plugin_policies = commands.plugin_policies();
+    return sweep_command(compute, workload, sweep, command_line);
+  };
+  CLI::App& sweep_app = commands.add_computing(app, "sweep", "Compare partitioners and settings, and plot the results",
+                                               run_sweep, sweep_defaults);
   add_sweep_options(sweep_app, workload, sweep);
-  compute["sweep"].partitioner.clear();  // a sweep has defaults of its own
 
-  CLI::App& platform = add_computing(app, "platform", "Measure this machine for sweep --simulate", compute);
+  CLI::App& platform = commands.add_computing(
+      app, "platform", "Measure this machine for sweep --simulate",
+      [&](const ComputeArguments& compute) { return platform_command(compute, workload, command_line); });
   add_workload_options(platform, workload);
   platform.add_option("--size", workload.size, "The size of the input");
   platform.add_option("--rounds", workload.rounds, "How often each rate is measured (default 5)");
   platform.add_option("-o,--output", workload.output, "Write the platform here, not to standard output");
 
-  CLI::App& policies = *app.add_subcommand("policies", "Score every partitioner on seeded, simulated machines");
+  CLI::App& policies = commands.add(app, "policies", "Score every partitioner on seeded, simulated machines",
+                                    [&] { return policies_command(workload); });
   policies.add_option("--size", workload.size, "The number of cases (default 240)");
   policies.add_option("--seed", workload.seed, "The seed of the cases (default 1)");
   policies.add_flag("--json", workload.json, "Print JSON, with every case");
 
-  const CLI::App& selftest = add_computing(app, "selftest", "Check every codelet on every device", compute);
-  const CLI::App& demo = add_computing(app, "demo", "A short verified batch on all workers, beside GMP", compute);
-  CLI::App& devices = *app.add_subcommand("devices", "List the cores and devices that this job may use");
+  commands.add_computing(app, "selftest", "Check every codelet on every device", selftest_command);
+  commands.add_computing(app, "demo", "A short verified batch on all workers, beside GMP", demo_command);
+  CLI::App& devices = commands.add(app, "devices", "List the cores and devices that this job may use",
+                                   [&] { return devices_command(workload.json); });
   devices.add_flag("--json", workload.json, "Print JSON");
 
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    throw std::invalid_argument(std::string(error.what()) + "; see --help");
-  }
-
-  std::string command_line = "yoke";
-  for (const char* argument : std::span(argv + 1, argv + argc)) command_line.append(" ").append(argument);
-  for (const CLI::App* chosen : app.get_subcommands()) {
-    sweep.plugin_policies = load_plugins(compute[chosen->get_name()].plugins);
-  }
-  if (modexp_app.parsed()) return modexp_command(compute["modexp"], modexp);
-  if (run.parsed()) return run_command(compute["run"], workload);
-  if (bench.parsed()) return bench_command(compute["bench"], workload, command_line);
-  if (tune.parsed()) return tune_command(compute["tune"], workload, command_line);
-  if (sweep_app.parsed()) return sweep_command(compute["sweep"], workload, sweep, command_line);
-  if (platform.parsed()) return platform_command(compute["platform"], workload, command_line);
-  if (policies.parsed()) return policies_command(workload);
-  if (selftest.parsed()) return selftest_command(compute["selftest"]);
-  if (demo.parsed()) return demo_command(compute["demo"]);
-  if (devices.parsed()) return devices_command(workload.json);
-  std::cerr << app.help();
-  return kBadInput;
+  return commands.run(argc, argv);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ bool is_file_of(int descriptor, const struct stat& file) {
 
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path) : name_(path) {
+OutputFile::OutputFile(const std::string& path, OutputOptions options) : options_(options), name_(path) {
   struct stat existing{};
   const bool exists = stat(path.c_str(), &existing) == 0;
   if (path.empty() || path == "-") {
@@ -32,9 +32,12 @@ OutputFile::OutputFile(const std::string& path) : name_(path) {
     file_ = dup(is_file_of(STDOUT_FILENO, existing) ? STDOUT_FILENO : STDERR_FILENO);
   } else if (exists && !S_ISREG(existing.st_mode)) {
     file_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else if (exists && !options.overwrite) {
+    refuse_existing();
   } else if (!exists || access(path.c_str(), W_OK) == 0) {
     open_beside_target();
-    if (exists && file_ >= 0) fchmod(file_, existing.st_mode & 0777);
+    if (file_ >= 0 && (exists || options.is_private))
+      fchmod(file_, options.is_private ? 0600 : existing.st_mode & 0777);
   }
   if (file_ < 0) throw std::invalid_argument(fmt::format("{}: cannot write: {}", name_, std::strerror(errno)));
 }
@@ -46,9 +49,10 @@ void OutputFile::open_beside_target() {
   const fs::path directory = fs::path(target_).parent_path();
   temporary_ = directory / fmt::format(".yoke-{:08x}.partial", std::random_device()());
 
-  if (fs::exists("/proc/self/fd", error)) file_ = open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  const mode_t mode = options_.is_private ? 0600 : 0666;
+  if (fs::exists("/proc/self/fd", error)) file_ = open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
   if (file_ >= 0) return;
-  file_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  file_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
   named_ = file_ >= 0;
 }
 
@@ -59,6 +63,10 @@ OutputFile::~OutputFile() {
 
 void OutputFile::fail() const {
   throw std::runtime_error(fmt::format("{}: cannot write: {}", name_, std::strerror(errno)));
+}
+
+void OutputFile::refuse_existing() const {
+  throw std::invalid_argument(fmt::format("{}: already exists, and is not overwritten unless you ask for that", name_));
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -75,8 +83,24 @@ void OutputFile::commit() {
   const std::string self = fmt::format("/proc/self/fd/{}", file_);
   if (!named_ && linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) fail();
   named_ = true;
-  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail();
+  rename_to_target();
   named_ = false;
+}
+
+void OutputFile::rename_to_target() {
+  const char* from = temporary_.c_str();
+  if (options_.overwrite) {
+    if (rename(from, target_.c_str()) != 0) fail();
+    return;
+  }
+  if (renameat2(AT_FDCWD, from, AT_FDCWD, target_.c_str(), RENAME_NOREPLACE) == 0) return;
+  // NFS lacks that flag, and its link() is as safe.
+  if (errno != EEXIST && link(from, target_.c_str()) == 0) {
+    unlink(from);
+    return;
+  }
+  if (errno == EEXIST) refuse_existing();
+  fail();
 }
 
 }  // namespace yoke::formats

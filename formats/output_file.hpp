@@ -5,6 +5,11 @@
 
 namespace yoke::formats {
 
+struct OutputOptions {
+  bool is_private = false;  ///< mode 0600 from the start, whatever mode an existing file has
+  bool overwrite = true;    ///< if not, an existing file is refused, even one that appears before commit()
+};
+
 /// A file that appears whole or not at all. Until commit(), an existing file is untouched, and the new one has no name
 /// where the file system allows that, so that even a killed process leaves nothing behind.
 ///
@@ -12,19 +17,23 @@ namespace yoke::formats {
 class OutputFile {
  public:
   /// Throws std::invalid_argument if the file cannot be created.
-  explicit OutputFile(const std::string& path);
+  explicit OutputFile(const std::string& path, OutputOptions options = {});
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
-  /// Both throw std::runtime_error, on a full disk for one.
+  /// Both throw std::runtime_error, on a full disk for one. A file that may not be overwritten is
+  /// std::invalid_argument.
   void write(std::string_view bytes);
   void commit();
 
  private:
   void open_beside_target();
+  void rename_to_target();
   [[noreturn]] void fail() const;
+  [[noreturn]] void refuse_existing() const;
 
+  OutputOptions options_;
   std::string name_;
   std::string target_;     // empty when writing directly
   std::string temporary_;  // where it waits to be renamed

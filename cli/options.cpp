@@ -1,0 +1,73 @@
+#include "yoke/cli/options.hpp"
+
+#include "yoke/cli/plugins.hpp"
+#include "yoke/partitioners/registry.hpp"
+
+namespace yoke::cli {
+
+CLI::Option* add_optional(CLI::App& command, const std::string& name, std::optional<std::string>& value,
+                          const std::string& help) {
+  return command.add_option_function<std::string>(name, [&value](const std::string& text) { value = text; }, help);
+}
+
+CommandSet::CommandSet() : top_("yoke puts all of a job's CPU cores and accelerators on one batch of work.", "yoke") {
+  top_.set_version_flag("--version", "yoke " YOKE_VERSION);
+  top_.require_subcommand(0, 1);
+  top_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+CLI::App& CommandSet::add(CLI::App& parent, const std::string& name, const std::string& help,
+                          std::function<int()> action) {
+  CLI::App* command = parent.add_subcommand(name, help);
+  actions_[command] = std::move(action);
+  return *command;
+}
+
+CLI::App& CommandSet::add_computing(CLI::App& parent, const std::string& name, const std::string& help,
+                                    std::function<int(const ComputeArguments&)> action,
+                                    const ComputeArguments& defaults) {
+  // Each command has its own, since CLI11 applies the environment to those that were not chosen too.
+  auto& compute = arguments<ComputeArguments>();
+  compute = defaults;
+  CLI::App& command = add(parent, name, help, [this, &compute, action = std::move(action)] {
+    plugin_policies_ = load_plugins(compute.plugins);
+    return action(compute);
+  });
+  add_optional(command, "--devices", compute.devices, "auto, or a list of cpu, opencl[:INDEX], cuda[:INDEX]")
+      ->envname("YOKE_DEVICES");
+  add_optional(command, "--cpus", compute.cpus, "The number of CPU workers (default: one for each allowed core)")
+      ->envname("YOKE_CPUS");
+  command.add_option("--partitioner", compute.partitioner, partitioner_choices() + "; ALPHA is the CPUs' share")
+      ->envname("YOKE_PARTITIONER");
+  command.add_option("--memory", compute.memory, "explicit (default) or unified")->envname("YOKE_MEMORY");
+  command.add_option("--placement", compute.placement, "Where a worker's chunks lie: home (default) or interleaved")
+      ->envname("YOKE_PLACEMENT");
+  command.add_option("--plugin", compute.plugins, "A shared library of partitioners; may be repeated")
+      ->allow_extra_args(false)
+      ->take_all()
+      ->envname("YOKE_PLUGIN");
+  command.add_option("--report", compute.report, "Write a JSON report to this file")->envname("YOKE_REPORT");
+  command.add_option("--trace", compute.trace, "Write a timeline in Chrome's trace event format to this file")
+      ->envname("YOKE_TRACE");
+  command.add_flag("-q,--quiet", compute.quiet, "Print no summary and no progress")->envname("YOKE_QUIET");
+  return command;
+}
+
+int CommandSet::run(int argc, char** argv) {
+  try {
+    top_.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return top_.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw std::invalid_argument(std::string(error.what()) + "; see --help");
+  }
+  for (const char* argument : std::span(argv + 1, argv + argc)) command_line_.append(" ").append(argument);
+
+  CLI::App* chosen = &top_;
+  while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
+  if (actions_.contains(chosen)) return actions_[chosen]();
+  std::cerr << top_.help();  // that of the group, if one was named
+  return kBadInput;
+}
+
+}  // namespace yoke::cli

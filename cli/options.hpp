@@ -1,0 +1,53 @@
+// How a subcommand joins the command line.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "yoke/cli/commands.hpp"
+
+namespace yoke::cli {
+
+inline constexpr int kFailed = 1;
+inline constexpr int kBadInput = 2;
+
+CLI::Option* add_optional(CLI::App& command, const std::string& name, std::optional<std::string>& value,
+                          const std::string& help);
+
+/// The subcommands, at any depth, and what each does. An action returns the exit status.
+class CommandSet {
+ public:
+  CommandSet();
+
+  CLI::App& top() { return top_; }
+
+  /// Storage for options, which lasts as long as the set.
+  template <class Arguments>
+  Arguments& arguments() {
+    auto kept = std::make_shared<Arguments>();
+    kept_.push_back(kept);
+    return *kept;
+  }
+
+  /// A name for further subcommands, such as "paillier".
+  CLI::App& add_group(const std::string& name, const std::string& help) { return *top_.add_subcommand(name, help); }
+  CLI::App& add(CLI::App& parent, const std::string& name, const std::string& help, std::function<int()> action);
+  /// With the computing options and their variables. Plugins are loaded before the action runs.
+  CLI::App& add_computing(CLI::App& parent, const std::string& name, const std::string& help,
+                          std::function<int(const ComputeArguments&)> action, const ComputeArguments& defaults = {});
+
+  /// Parses, and runs the chosen action. Throws std::invalid_argument for bad arguments.
+  int run(int argc, char** argv);
+
+  /// These two are for actions.
+  const std::string& command_line() const { return command_line_; }
+  const std::vector<std::string>& plugin_policies() const { return plugin_policies_; }
+
+ private:
+  CLI::App top_;
+  std::vector<std::shared_ptr<void>> kept_;
+  std::map<const CLI::App*, std::function<int()>> actions_;
+  std::string command_line_ = "yoke";
+  std::vector<std::string> plugin_policies_;
+};
+
+}  // namespace yoke::cli
