@@ -13,7 +13,9 @@ struct Ifma {
 
   static Vec load(const Word* from) { return Vec(_mm512_load_si512(from)); }
   static void store(Word* to, Vec v) { _mm512_store_si512(to, __m512i(v)); }
+  static Vec broadcast(Word limb) { return Vec{} + limb; }
   static Vec add(Vec a, Vec b) { return a + b; }
+  static Vec sub(Vec a, Vec b) { return a - b; }
   static Vec add_low52(Vec sum, Vec a, Vec b) {
     return Vec(_mm512_madd52lo_epu64(__m512i(sum), __m512i(a), __m512i(b)));
   }

@@ -20,7 +20,17 @@ template <class Lanes>
 class Columns {
  public:
   static constexpr Path path(const char* name, const Path* narrower = nullptr) {
-    return {name, Lanes::kLanes, Lanes::kSignedDoubles, Lanes::limbs_for, multiply, square, select, narrower};
+    return {.name = name,
+            .lanes = Lanes::kLanes,
+            .signed_doubles = Lanes::kSignedDoubles,
+            .limbs_for = Lanes::limbs_for,
+            .multiply = multiply,
+            .square = square,
+            .select = select<false>,
+            .select_shared = select<true>,
+            .add = add,
+            .two_digits = {multiply_digits, square_digits, split, join},
+            .narrower = narrower};
   }
 
  private:
@@ -70,12 +80,16 @@ class Columns {
     YOKE_UNROLL for (std::size_t k = 0; k < kBlock; ++k) sums[k] = lanes.zero();
   }
 
+  template <bool AsLimbs = false>
   [[gnu::always_inline]] static void put_columns(const Lanes& lanes, const Block& sums, Word* wide, std::size_t column,
                                                  Carry& carry) {
-    YOKE_UNROLL for (std::size_t k = 0; k < kBlock; ++k) put(wide, column + k, lanes.column(sums[k], carry));
+    YOKE_UNROLL for (std::size_t k = 0; k < kBlock; ++k) {
+      put(wide, column + k, AsLimbs ? lanes.limb(sums[k], carry) : lanes.column(sums[k], carry));
+    }
   }
 
-  /// wide = a * b, as 2n columns that may each exceed a limb.
+  /// wide = a * b, as 2n columns that may each exceed a limb, or as limbs, which leave room to add to them.
+  template <bool AsLimbs = false>
   [[gnu::noinline]] static void product(Limbs limbs, Word* wide, const Word* a, const Word* b) {
     const Lanes lanes(limbs.bits);
     const std::size_t n = limbs.count;
@@ -88,13 +102,13 @@ class Columns {
         const Vec row = at(a, column + s);
         YOKE_UNROLL for (std::size_t k = s; k < kBlock; ++k) lanes.add_product(sums[k], row, at(b, k - s));
       }
-      put_columns(lanes, sums, wide, column, carry);
+      put_columns<AsLimbs>(lanes, sums, wide, column, carry);
     }
     for (std::size_t column = n; column < 2 * n; column += kBlock) {
       clear(lanes, sums);
       add_short_rows(lanes, sums, a, b, column, n);
       add_rows(lanes, sums, a, b, column, column - n + kBlock, n);
-      put_columns(lanes, sums, wide, column, carry);
+      put_columns<AsLimbs>(lanes, sums, wide, column, carry);
     }
   }
 
@@ -185,6 +199,55 @@ class Columns {
     reduce(moduli, out);
   }
 
+  static void add(Limbs limbs, Word* out, const Word* a, const Word* b) {
+    const Lanes lanes(limbs.bits);
+    Carry carry{};
+    for (std::size_t i = 0; i < limbs.count; ++i)
+      put(out, i, lanes.limb(lanes.resume(Lanes::add(at(a, i), at(b, i))), carry));
+  }
+
+  /// Reduces the scratch's product to the first digit, and then `cross(i)` less its quotient to the second.
+  template <class Cross>
+  [[gnu::always_inline]] static void reduce_digits(const Moduli& moduli, Word* out, Cross cross) {
+    const std::size_t n = moduli.limbs.count;
+    Word* const wide = moduli.scratch;
+    reduce(moduli, out);
+    for (std::size_t i = 0; i < n; ++i) {
+      put(wide, i, Lanes::add(cross(i), Lanes::sub(at(moduli.offsets, i), at(wide, 2 * n + i))));
+      put(wide, n + i, cross(n + i));
+    }
+    reduce(moduli, out + n * Lanes::kLanes);
+  }
+
+  static void multiply_digits(const Moduli& moduli, Word* out, const Word* a, const Word* b) {
+    const std::size_t digit = moduli.limbs.count * Lanes::kLanes;
+    Word* const first = moduli.scratch + 3 * digit;
+    Word* const second = moduli.scratch + 5 * digit;
+    product<true>(moduli.limbs, first, a, b + digit);
+    product<true>(moduli.limbs, second, a + digit, b);
+    product(moduli.limbs, moduli.scratch, a, b);
+    reduce_digits(moduli, out, [&](std::size_t i) { return Lanes::add(at(first, i), at(second, i)); });
+  }
+
+  static void square_digits(const Moduli& moduli, Word* out, const Word* a) {
+    const std::size_t digit = moduli.limbs.count * Lanes::kLanes;
+    Word* const cross = moduli.scratch + 3 * digit;
+    product<true>(moduli.limbs, cross, a, a + digit);
+    self_product(moduli.limbs, moduli.scratch, a);
+    reduce_digits(moduli, out, [&](std::size_t i) { return Lanes::add(at(cross, i), at(cross, i)); });
+  }
+
+  static void split(const Moduli& moduli, Word* out) {
+    reduce_digits(moduli, out, [](std::size_t /*i*/) { return Vec{}; });
+  }
+
+  static void join(const Moduli& moduli, const Word* x) {
+    const std::size_t n = moduli.limbs.count;
+    product<true>(moduli.limbs, moduli.scratch, x + n * Lanes::kLanes, moduli.values);
+    for (std::size_t i = 0; i < n; ++i) put(moduli.scratch, i, Lanes::add(at(moduli.scratch, i), at(x, i)));
+  }
+
+  template <bool Shared>
   static void select(Limbs limbs, Word* out, const Word* table, std::size_t entries, const Word* indices) {
     // Two entries a pass, in address order, so that the table streams from L2 while `out` stays in L1.
     const std::size_t n = limbs.count;
@@ -192,9 +255,11 @@ class Columns {
     for (std::size_t entry = 0; entry < entries; entry += 2) {
       const Vec even = Lanes::mask_equal(indices, entry);
       const Vec odd = Lanes::mask_equal(indices, entry + 1);
-      const Word* pair = table + entry * n * Lanes::kLanes;
+      const Word* pair = table + entry * n * (Shared ? 1 : Lanes::kLanes);
+      const auto limb = [pair](std::size_t i)
+                            __attribute__((always_inline)) { return Shared ? Lanes::broadcast(pair[i]) : at(pair, i); };
       for (std::size_t i = 0; i < n; ++i) {
-        put(out, i, Lanes::merge(Lanes::merge(at(out, i), at(pair, i), even), at(pair, n + i), odd));
+        put(out, i, Lanes::merge(Lanes::merge(at(out, i), limb(i), even), limb(n + i), odd));
       }
     }
   }

@@ -35,6 +35,8 @@ class DoubleLanes : public Isa {
         shift_down_(Isa::splat(1 / static_cast<double>(Word{1} << bits))),
         roomy_terms_((std::size_t{1} << (54 - bits)) / 3) {}
 
+  [[gnu::always_inline]] static Vec broadcast(Word limb) { return Isa::splat(__builtin_bit_cast(double, limb)); }
+
   [[gnu::always_inline]] Sum zero() const { return {bias_, Vec{}}; }
 
   /// A sum that starts from a value returned by column().

@@ -19,7 +19,22 @@ struct Moduli {
   Limbs limbs;
   const Word* values;
   const Word* inverses;  ///< -1/m mod 2^bits, as one limb
-  Word* scratch;         ///< room for three numbers
+  Word* scratch;         ///< room for three numbers, or for seven with TwoDigits
+  /// For TwoDigits: a multiple of m, from whose limbs any limb can be taken. Zero will do for signed limbs.
+  const Word* offsets = nullptr;
+};
+
+/// Arithmetic modulo m^2 on numbers x0 + x1 * m, which are two numbers side by side. R must be 16m or more.
+///
+/// Reducing x0 * y0 finds q and t with x0 * y0 + q * m = t * R. So x * y / R is t + m * (x0 * y1 + x1 * y0 - q) / R,
+/// and the second digit matters only modulo m. That is 5 products of this size where the whole would take 8.
+struct TwoDigits {
+  void (*multiply)(const Moduli& moduli, Word* out, const Word* a, const Word* b);
+  void (*square)(const Moduli& moduli, Word* out, const Word* a);
+  /// The digits of wide / R, where wide is a number of twice the limbs at the start of the scratch.
+  void (*split)(const Moduli& moduli, Word* out);
+  /// x0 + x1 * m in twice the limbs, at the start of the scratch. A limb may be twice its usual size.
+  void (*join)(const Moduli& moduli, const Word* x);
 };
 
 /// Results are congruent to the true value, and lie in (-m, m) for signed limbs and in [0, 2m) otherwise. Operands
@@ -33,6 +48,11 @@ struct Path {
   void (*square)(const Moduli& moduli, Word* out, const Word* a);
   /// Gives each lane the table entry that its index names, reading every entry. `entries` is even.
   void (*select)(Limbs limbs, Word* out, const Word* table, std::size_t entries, const Word* indices);
+  /// The same from a table that all lanes share, whose entries have one word for each limb.
+  void (*select_shared)(Limbs limbs, Word* out, const Word* table, std::size_t entries, const Word* indices);
+  /// Does not reduce. The sum must be below R/2.
+  void (*add)(Limbs limbs, Word* out, const Word* a, const Word* b);
+  TwoDigits two_digits;
   const Path* narrower;  ///< the same arithmetic on fewer lanes, for the end of a chunk; may be null
 };
 

@@ -24,6 +24,9 @@ class PortableLanes {
 
   static Vec load(const Word* from) { return *from; }
   static void store(Word* to, Vec v) { *to = v; }
+  static Vec broadcast(Word limb) { return limb; }
+  static Vec add(Vec a, Vec b) { return a + b; }
+  static Vec sub(Vec a, Vec b) { return a - b; }
   static Vec mask_equal(const Word* values, Word wanted) { return mask_if_zero(*values ^ wanted); }
   static Vec merge(Vec into, Vec v, Vec mask) { return into | (v & mask); }
 

@@ -1,19 +1,13 @@
 #include "yoke/codelets/montgomery/ring.hpp"
 
 #include <algorithm>
-#include <cfenv>
-#include <cstring>
-#include <memory>
 
 #include "yoke/codelets/montgomery/words.hpp"
 
 namespace yoke::montgomery {
 namespace {
 
-constexpr std::size_t kAlignment = 64;
 constexpr std::size_t kOwnNumbers = 7;  // the moduli, three of scratch, the inverses, R^2 and a spare
-
-void wipe(std::vector<Word>& words) { explicit_bzero(words.data(), words.size() * sizeof(Word)); }
 
 }  // namespace
 
@@ -22,22 +16,13 @@ Ring::Ring(const Path& path, std::size_t words, std::size_t numbers)
       words_(words),
       moduli_{path.limbs_for(64 * words), nullptr, nullptr, nullptr},
       stride_(moduli_.limbs.count * path.lanes),
-      rounding_(std::fegetround()),
-      memory_((kOwnNumbers + numbers) * stride_ + kAlignment / sizeof(Word)) {
-  std::fesetround(FE_TONEAREST);
-  void* start = memory_.data();
-  std::size_t space = memory_.size() * sizeof(Word);
-  values_ = static_cast<Word*>(std::align(kAlignment, space - kAlignment, start, space));
-  inverses_ = values_ + 4 * stride_;
-  r_squared_ = inverses_ + stride_;
-  spare_ = r_squared_ + stride_;
-  numbers_ = spare_ + stride_;
+      memory_((kOwnNumbers + numbers) * stride_),
+      values_(memory_.data()),
+      inverses_(values_ + 4 * stride_),
+      r_squared_(inverses_ + stride_),
+      spare_(r_squared_ + stride_),
+      numbers_(spare_ + stride_) {
   moduli_ = {moduli_.limbs, values_, inverses_, values_ + stride_};
-}
-
-Ring::~Ring() {
-  wipe(memory_);
-  std::fesetround(rounding_);
 }
 
 void Ring::load(Word* out, Rows values) {
@@ -64,7 +49,7 @@ void Ring::set_moduli(Rows moduli, std::size_t shortest_words) {
 
   rows_ = moduli;
   load(values_, moduli);
-  std::vector<Word> x(words_);
+  formats::SecretVector<Word> x(words_);
   for (std::size_t lane = 0; lane < path_.lanes; ++lane) {
     const Word* m = moduli[lane].data();
     const Word inverse = negated_inverse(m[0]);
@@ -77,7 +62,6 @@ void Ring::set_moduli(Rows moduli, std::size_t shortest_words) {
     }
     to_limbs(path_, moduli_.limbs, r_squared_ + lane, x);
   }
-  wipe(x);
   for (unsigned i = 0; i < kSquarings; ++i) square(r_squared_, r_squared_);
   load_power_of_two(spare_, 2 * r_bits - (seed << kSquarings));
   multiply(r_squared_, r_squared_, spare_);
@@ -109,7 +93,7 @@ void reduce_wide(std::span<Word> out, std::span<const Word> value, std::span<con
   Word* const radix = ring.number(0);
   Word* const x = ring.number(1);
 
-  std::vector<Word> digit(words);
+  formats::SecretVector<Word> digit(words);
   digit[words / 2] = Word{1} << 32 * (words % 2);  // the square root of the radix
   ring.enter(radix, {digit.data(), words});
   ring.square(radix, radix);
@@ -124,7 +108,6 @@ void reduce_wide(std::span<Word> out, std::span<const Word> value, std::span<con
     ring.leave(digit.data(), 1, x);
     add_mod(out.first(words), digit.data(), m.data());
   }
-  wipe(digit);
 }
 
 }  // namespace yoke::montgomery

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <cfenv>
 #include <span>
-#include <vector>
 
 #include "yoke/codelets/montgomery/path.hpp"
+#include "yoke/formats/secret.hpp"
 
 namespace yoke::montgomery {
 
@@ -20,15 +21,37 @@ struct Rows {
   Rows from(std::size_t row) const { return count == 1 ? *this : Rows{data + row * words, words, count - row}; }
 };
 
+/// Holds the thread's rounding mode at nearest, which limbs in doubles need.
+class NearestRounding {
+ public:
+  NearestRounding() { std::fesetround(FE_TONEAREST); }
+  NearestRounding(const NearestRounding&) = delete;
+  NearestRounding& operator=(const NearestRounding&) = delete;
+  ~NearestRounding() { std::fesetround(before_); }
+
+ private:
+  int before_ = std::fegetround();
+};
+
+/// Zeroed words that any path's vectors can load, and that are wiped at the end.
+class Workspace {
+ public:
+  explicit Workspace(std::size_t words) : memory_(words + kMaxLanes) {}
+
+  Word* data() {
+    return memory_.data() + (0 - reinterpret_cast<std::uintptr_t>(memory_.data()) / sizeof(Word)) % kMaxLanes;
+  }
+
+ private:
+  formats::SecretVector<Word> memory_;
+};
+
 /// Arithmetic in Montgomery form modulo one odd number a lane. No branch or address depends on a value. Its memory is
 /// wiped when it is destroyed. Use it on the thread that made it, whose rounding mode it holds at nearest.
 class Ring {
  public:
   /// For moduli of at most `words` words, with room for `numbers` numbers.
   Ring(const Path& path, std::size_t words, std::size_t numbers);
-  Ring(const Ring&) = delete;
-  Ring& operator=(const Ring&) = delete;
-  ~Ring();
 
   /// No modulus may be shorter than `shortest_words`. They must stay in place while they are in use.
   void set_moduli(Rows moduli, std::size_t shortest_words);
@@ -56,9 +79,9 @@ class Ring {
   std::size_t words_;
   Moduli moduli_;
   std::size_t stride_;
-  int rounding_;
+  NearestRounding rounding_;
   Rows rows_;
-  std::vector<Word> memory_;
+  Workspace memory_;
   Word* values_;
   Word* inverses_;
   Word* r_squared_;

@@ -3,6 +3,7 @@
 #include <gmp.h>
 
 #include <bit>
+#include <cstring>
 #include <type_traits>
 
 // GMP documents mpn_add_n, mpn_sub_n, mpn_lshift and mpn_cnd_add_n as side-channel silent.
@@ -44,16 +45,31 @@ void negate_mod_if(Word flag, std::span<Word> x, const Word* m) {
   reduce_once(x, 0, m - x.size());
 }
 
-void to_limbs(const Path& path, Limbs limbs, Word* lane, std::span<const Word> number) {
+void to_limbs(const Path& path, Limbs limbs, Word* lane, std::span<const Word> number, std::size_t shift) {
+  const std::size_t lanes = path.lanes;
+  const unsigned bits = limbs.bits & 63;
+  const Word mask = (Word{1} << bits) - 1;
+  // A signed limb in the upper half borrows from the next.
+  const Word half = path.signed_doubles ? Word{1} << (bits - 1) : 0;
   Word carry = 0;
-  for (std::size_t i = 0; i < limbs.count; ++i) {
-    Word limb = bits_at(number, i * limbs.bits, limbs.bits) + carry;
-    if (path.signed_doubles) {
-      carry = (limb + (Word{1} << (limbs.bits - 1))) >> limbs.bits;  // the upper half borrows from the next limb
-      limb = std::bit_cast<Word>(static_cast<double>(static_cast<std::int64_t>(limb - (carry << limbs.bits))));
+  std::size_t i = 0;
+  const auto put = [&](Word digit) {
+    const Word raised = (digit & mask) + carry + half;
+    carry = raised >> bits;
+    const auto limb = static_cast<std::int64_t>((raised & mask) - half);
+    lane[i++ * lanes] = half != 0 ? std::bit_cast<Word>(static_cast<double>(limb)) : limb;
+  };
+
+  while (i < limbs.count && i * bits < shift) put((i + 1) * bits <= shift ? 0 : number[0] << (shift - i * bits));
+  std::size_t bit = i * bits - shift;
+  if (std::endian::native == std::endian::little && bits <= 57) {  // then one unaligned load holds a limb
+    for (; i < limbs.count && bit + 64 <= 64 * number.size(); bit += bits) {
+      Word word = 0;
+      std::memcpy(&word, reinterpret_cast<const char*>(number.data()) + bit / 8, sizeof word);
+      put(word >> bit % 8);
     }
-    lane[i * path.lanes] = limb;
   }
+  for (; i < limbs.count; bit += bits) put(bits_at(number, bit, bits));
 }
 
 void from_limbs(const Path& path, Limbs limbs, std::span<Word> number, const Word* lane, const Word* m) {
@@ -74,11 +90,9 @@ void from_limbs(const Path& path, Limbs limbs, std::span<Word> number, const Wor
   for (std::size_t i = 0; i < number.size(); ++i) number[i] = next_word(i);
 
   const Word above = next_word(number.size());  // all ones for a negative value; 1 for one past 2^(64 * size)
-  if (path.signed_doubles) {
-    mpn_cnd_add_n(above & 1, number.data(), number.data(), m, size_of(number));
-  } else {
-    reduce_once(number, above, m);
-  }
+  const Word negative = above >> 63;
+  mpn_cnd_add_n(negative, number.data(), number.data(), m, size_of(number));
+  reduce_once(number, above & (negative ^ 1), m);
 }
 
 }  // namespace yoke::montgomery

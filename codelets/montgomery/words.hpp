@@ -37,10 +37,10 @@ void add_mod(std::span<Word> x, const Word* y, const Word* m);
 /// x = -x mod m if `flag` is 1, for x below m.
 void negate_mod_if(Word flag, std::span<Word> x, const Word* m);
 
-/// `lane` points at limb 0 of one lane. The number must be below R/2.
-void to_limbs(const Path& path, Limbs limbs, Word* lane, std::span<const Word> number);
+/// `lane` points at limb 0 of one lane. It gets number * 2^shift, which must be below R/2.
+void to_limbs(const Path& path, Limbs limbs, Word* lane, std::span<const Word> number, std::size_t shift = 0);
 
-/// The fully reduced value of one lane of a result.
+/// The fully reduced value of one lane of a number between -m and 2m.
 void from_limbs(const Path& path, Limbs limbs, std::span<Word> number, const Word* lane, const Word* m);
 
 }  // namespace yoke::montgomery

@@ -66,6 +66,12 @@ struct PlainIfma : PlainVector<8> {
   STAND_IN Vec add(Vec a, Vec b) {
     return each([&](std::size_t i) { return a[i] + b[i]; });
   }
+  STAND_IN Vec sub(Vec a, Vec b) {
+    return each([&](std::size_t i) { return a[i] - b[i]; });
+  }
+  STAND_IN Vec broadcast(Word limb) {
+    return each([&](std::size_t /*i*/) { return limb; });
+  }
   STAND_IN Vec add_low52(Vec sum, Vec a, Vec b) {
     return each([&](std::size_t i) { return sum[i] + (static_cast<Word>(product(a[i], b[i])) & kMask); });
   }

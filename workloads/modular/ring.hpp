@@ -1,20 +1,9 @@
 #pragma once
 
+#include "yoke/workloads/modular/groups.hpp"
 #include "yoke/workloads/modular/runner.hpp"
 
 namespace yoke::modular {
-
-/// Rows of one or two inputs, named as in a program's list: see kSecondInput and kNoRow, which stands for 1.
-using Indices = std::vector<std::uint32_t>;
-
-/// Lists of rows. Group i is indices[starts[i]] up to indices[starts[i + 1]].
-struct Groups {
-  std::vector<std::size_t> starts{0};
-  Indices indices{};
-
-  std::size_t size() const { return starts.size() - 1; }
-  void end_group() { starts.push_back(indices.size()); }
-};
 
 /// Result i is rows[places[i]].
 struct Scattered {

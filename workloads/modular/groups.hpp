@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "yoke/partitioners/range.hpp"
+
+namespace yoke::modular {
+
+/// Rows of one or two inputs, named as in a program's list: see kSecondInput and kNoRow, which stands for 1.
+using Indices = std::vector<std::uint32_t>;
+
+/// Lists of rows. Group i is indices[starts[i]] up to indices[starts[i + 1]].
+struct Groups {
+  std::size_t size() const { return starts.size() - 1; }
+  void end_group() { starts.push_back(indices.size()); }
+
+  std::vector<std::size_t> starts{0};
+  Indices indices{};
+};
+
+/// Groups cut evenly into items for a looping program, longest first, as its counts must be.
+class Runs {
+ public:
+  Runs(const Groups& groups, std::size_t most_in_a_run);
+
+  std::size_t size() const { return runs_.size(); }
+  std::size_t longest() const { return runs_.empty() ? 0 : runs_.front().size(); }
+  /// Its places in Groups::indices.
+  Range operator[](std::size_t run) const { return runs_[run]; }
+  /// The runs of each group.
+  const Groups& by_group() const { return by_group_; }
+
+  /// The program's lists, of 1 + longest() words each. With `both_inputs`, each index is followed by the same row of
+  /// the second input, and they have 1 + 2 * longest().
+  Indices lists(const Indices& indices, bool both_inputs = false) const;
+
+ private:
+  std::vector<Range> runs_;
+  Groups by_group_;
+};
+
+}  // namespace yoke::modular
