@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "yoke/partitioners/range.hpp"
@@ -13,6 +14,9 @@ using Indices = std::vector<std::uint32_t>;
 /// Lists of rows. Group i is indices[starts[i]] up to indices[starts[i + 1]].
 struct Groups {
   std::size_t size() const { return starts.size() - 1; }
+  std::span<const std::uint32_t> operator[](std::size_t group) const {
+    return std::span(indices).subspan(starts[group], starts[group + 1] - starts[group]);
+  }
   void end_group() { starts.push_back(indices.size()); }
 
   std::vector<std::size_t> starts{0};

@@ -65,6 +65,10 @@ std::shared_ptr<const Routine> Ring::routine(const std::string& name,
   });
 }
 
+std::size_t Ring::items_to_fill(const Runner& runner) const {
+  return runner.items_to_fill(*routine("run-product", write_run_product));
+}
+
 Rows Ring::convert(Runner& runner, const Rows& rows, Form from, Form to) const {
   const auto converting = routine(fmt::format("{}-to-{}", name_of(from), name_of(to)), [&](Program& program) {
     program.load(Program::own_row(0));
@@ -84,11 +88,9 @@ Rows Ring::multiply(Runner& runner, const Rows& a, const Rows& b) const {
 Rows Ring::multiply_pairs(Runner& runner, const Rows& first, const Rows& second, const Indices& pairs) const {
   const auto product = cached(
       "listed-product", [&] { return Program::product_of_pair(modulus_, {Source::listed_row}, {Source::listed_row}); });
-  const std::size_t items = pairs.size() / 2;
-  auto lists = runtime_.secret_buffer<std::uint32_t>(3 * items);
-  const std::span<std::uint32_t> list = lists.write();
-  for (std::size_t i = 0; i < pairs.size(); ++i) list[i / 2 * 3 + 1 + i % 2] = pairs[i];
-  return runner.run(*product, items, {first.buffer.get(), second.buffer.get(), &lists, nullptr, {.list = 3}});
+  const auto lists = runner.lists_of(pairs, 2);
+  return runner.run(*product, pairs.size() / 2,
+                    {first.buffer.get(), second.buffer.get(), &lists, nullptr, {.list = 3}});
 }
 
 Rows Ring::take(Runner& runner, const Rows& first, const Rows& second, const Indices& indices) const {
@@ -97,33 +99,52 @@ Rows Ring::take(Runner& runner, const Rows& first, const Rows& second, const Ind
     program.load(program.listed_row());
     program.store();
   });
-  auto lists = runtime_.secret_buffer<std::uint32_t>(2 * indices.size());
-  const std::span<std::uint32_t> list = lists.write();
-  for (std::size_t i = 0; i < indices.size(); ++i) list[2 * i + 1] = indices[i];
+  const auto lists = runner.lists_of(indices, 1);
   return runner.run(*copying, indices.size(), {first.buffer.get(), second.buffer.get(), &lists, nullptr, {.list = 2}});
 }
 
 Scattered Ring::products(Runner& runner, const Rows& first, const Rows& second, const Groups& groups) const {
   const auto multiplying = routine("run-product", write_run_product);
   // Shorter runs where long ones would leave workers idle.
-  const std::size_t longest =
-      std::clamp<std::size_t>(groups.indices.size() / runner.items_to_fill(*multiplying), 4, kLongestRun);
+  const std::size_t longest = std::clamp<std::size_t>(groups.indices.size() / items_to_fill(runner), 4, kLongestRun);
   const Runs runs(groups, longest);
   const auto lists = runner.buffer_of<std::uint32_t>(runs.lists(groups.indices));
   const Rows rows =
       runner.run(*multiplying, runs.size(),
                  {first.buffer.get(), second.buffer.get(), &lists, nullptr, {.list = 1 + runs.longest()}});
 
-  // Groups that are done still pass through the next level, so that all results lie in one buffer.
-  const Groups next = runs.by_group();
-  for (std::size_t group = 0; group < next.size(); ++group) {
-    if (next.starts[group + 1] - next.starts[group] > 1) return products(runner, rows, rows, next);
+  const Groups& runs_of = runs.by_group();
+  Scattered result{rows, rows, Indices(groups.size(), kNoRow)};
+  Groups unfinished;
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    const std::span<const std::uint32_t> own = runs_of[group];
+    if (own.size() == 1) result.places[group] = own[0];
+    if (own.size() <= 1) continue;
+    result.places[group] = kSecondInput + static_cast<std::uint32_t>(unfinished.size());
+    unfinished.indices.insert(unfinished.indices.end(), own.begin(), own.end());
+    unfinished.end_group();
   }
-  Indices places(groups.size(), kNoRow);
-  for (std::size_t group = 0; group < next.size(); ++group) {
-    if (next.starts[group + 1] != next.starts[group]) places[group] = next.indices[next.starts[group]];
-  }
-  return {rows, std::move(places)};
+  if (unfinished.size() != 0) result.second = take(runner, products(runner, rows, rows, unfinished));
+  return result;
+}
+
+Rows Ring::shifted_products(Runner& runner, const Rows& rows, const Indices& indices, std::size_t count,
+                            std::size_t shift) const {
+  if (count == 1) return take(runner, rows, rows, indices);
+  const auto shifting = routine(fmt::format("horner-{}x{}", count, shift), [&](Program& program) {
+    const std::size_t higher = program.new_slots(1);
+    program.enter(program.listed_row(), Form::montgomery);
+    const std::size_t loop = program.steps.size();
+    program.square(shift);
+    program.put(higher);
+    program.enter(program.listed_row(), Form::montgomery);
+    program.multiply(Program::slot(higher));
+    program.again_from(loop);
+    program.leave(Form::montgomery);
+  });
+  const auto lists = runner.lists_of(indices, count, count - 1);
+  return runner.run(*shifting, indices.size() / count,
+                    {rows.buffer.get(), nullptr, &lists, nullptr, {.list = 1 + count}});
 }
 
 // The inverse of a row is the inverse of its product with a neighbour, times that neighbour.

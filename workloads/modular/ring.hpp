@@ -5,9 +5,9 @@
 
 namespace yoke::modular {
 
-/// Result i is rows[places[i]].
+/// Result i is the row of the two that places[i] names.
 struct Scattered {
-  Rows rows;
+  Rows first, second;
   Indices places;
 };
 
@@ -28,6 +28,9 @@ class Ring {
   /// The routine of this name, which `write` programs at the first call.
   std::shared_ptr<const Routine> routine(const std::string& name, const std::function<void(Program&)>& write) const;
 
+  /// The items that fill the runner's workers, for a program with few slots.
+  std::size_t items_to_fill(const Runner& runner) const;
+
   /// Rows in plain form may be shorter than the modulus, or not reduced.
   Rows convert(Runner& runner, const Rows& rows, Form from, Form to) const;
 
@@ -36,9 +39,14 @@ class Ring {
   /// The product of each two indices in `pairs`.
   Rows multiply_pairs(Runner& runner, const Rows& first, const Rows& second, const Indices& pairs) const;
   Rows take(Runner& runner, const Rows& first, const Rows& second, const Indices& indices) const;
-  Rows take(Runner& runner, const Scattered& from) const { return take(runner, from.rows, from.rows, from.places); }
+  Rows take(Runner& runner, const Scattered& from) const { return take(runner, from.first, from.second, from.places); }
   /// The product of each group.
   Scattered products(Runner& runner, const Rows& first, const Rows& second, const Groups& groups) const;
+
+  /// For each `count` indices, the rows' product by Horner's rule: the last is taken as it is, and each one before it
+  /// to a power that is 2^shift times higher.
+  Rows shifted_products(Runner& runner, const Rows& rows, const Indices& indices, std::size_t count,
+                        std::size_t shift) const;
 
   /// By Montgomery's trick, at three products a row. Throws NoInverse.
   Rows invert(Runner& runner, const Rows& rows) const;

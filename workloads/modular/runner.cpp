@@ -5,19 +5,23 @@
 
 namespace yoke::modular {
 
+void require_room(std::size_t rows, std::size_t words) {
+  if (rows > kMostRows) {
+    throw std::invalid_argument(fmt::format("a batch may have {} numbers, and this one has {}", kMostRows, rows));
+  }
+  // Pages are given only when they are touched, so the allocation would succeed and the process be killed later.
+  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (const std::size_t bytes = rows * words * sizeof(Word); bytes > memory) {
+    throw std::invalid_argument(fmt::format("a batch of {} numbers takes {} MiB, and this machine has {} MiB", rows,
+                                            bytes >> 20, memory >> 20));
+  }
+}
+
 Runner::Runner(Runtime& runtime, RunOptions options)
     : runtime_(runtime), options_(std::move(options)), report_(runtime.empty_report()) {}
 
 Rows Runner::rows(std::size_t count, std::size_t words) const {
-  if (count > kMostRows) {
-    throw std::invalid_argument(fmt::format("a batch may have {} numbers, and this one has {}", kMostRows, count));
-  }
-  // Pages are given only when they are touched, so the allocation would succeed and the process be killed later.
-  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (const std::size_t bytes = count * words * sizeof(Word); bytes > memory) {
-    throw std::invalid_argument(fmt::format("a batch of {} numbers takes {} MiB, and this machine has {} MiB", count,
-                                            bytes >> 20, memory >> 20));
-  }
+  require_room(count, words);
   return {std::make_shared<Buffer<Word>>(runtime_.secret_buffer<Word>(count * words)), words};
 }
 
@@ -28,6 +32,17 @@ Rows Runner::random_rows(std::size_t count, const Natural& m) const {
     random_below(words.subspan(part.begin * m.size(), part.size() * m.size()), m.size(), m);
   });
   return drawn;
+}
+
+Buffer<std::uint32_t> Runner::lists_of(std::span<const std::uint32_t> indices, std::size_t each,
+                                       std::size_t count) const {
+  auto lists = runtime_.secret_buffer<std::uint32_t>(indices.size() / each * (1 + each));
+  auto next = lists.write().begin();
+  for (std::size_t first = 0; first < indices.size(); first += each) {
+    *next++ = static_cast<std::uint32_t>(count);
+    next = std::ranges::copy(indices.subspan(first, each), next).out;
+  }
+  return lists;
 }
 
 Rows Runner::run(const Routine& routine, std::size_t items, const Inputs& inputs, bool copy_back) {

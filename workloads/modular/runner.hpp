@@ -21,6 +21,9 @@ struct Rows {
 /// One batch may have this many rows, since lists number them in 31 bits.
 inline constexpr std::size_t kMostRows = kSecondInput - 2;
 
+/// Throws std::invalid_argument above kMostRows, or if the machine's memory could not hold them.
+void require_room(std::size_t rows, std::size_t words);
+
 struct RunOptions {
   PartitionerFactory partitioner = [] { return std::make_shared<Adaptive>(); };
   std::vector<std::string> workers{};  ///< empty for all
@@ -35,7 +38,7 @@ class Runner {
 
   Runtime& runtime() const { return runtime_; }
 
-  /// Zeros. Throws std::invalid_argument above kMostRows, or if the machine's memory could not hold them.
+  /// Zeros. Throws as require_room() does.
   Rows rows(std::size_t count, std::size_t words) const;
   /// Drawn evenly from 1 to m - 1.
   Rows random_rows(std::size_t count, const Natural& m) const;
@@ -46,6 +49,9 @@ class Runner {
     std::ranges::copy(values, buffer.write().begin());
     return buffer;
   }
+
+  /// A program's lists, each of `count` and then `each` of the indices.
+  Buffer<std::uint32_t> lists_of(std::span<const std::uint32_t> indices, std::size_t each, std::size_t count = 0) const;
 
   /// The results of `items` items, which stay where they were computed unless `copy_back` is set.
   Rows run(const Routine& routine, std::size_t items, const Inputs& inputs, bool copy_back = false);

@@ -24,16 +24,33 @@ struct Declaration {
   std::optional<mpq_class> bound{};
 };
 
+/// Of the absolute value; 0 has none.
+std::size_t bits_in(const mpz_class& value);
+
+/// value * 16^power.
+mpq_class scaled(const mpq_class& value, int power);
+
+/// For messages, such as "4.29497e+09" or "2^5000".
+std::string to_string(const mpq_class& bound);
+
+/// Throws std::invalid_argument unless it is within kMostExponent.
+int checked_exponent(std::int64_t exponent);
+
 /// The public facts about a tensor's mantissas.
 struct Encoding {
   /// Throws std::invalid_argument for an exponent out of range, a bound that is not positive, or mantissas that no key
   /// could hold.
   static Encoding declare(Kind kind, Role role, const Declaration& declared = {});
+  /// For imported ciphertexts whose lowest exponent is given, with the default bound of a value.
+  static Encoding imported(int exponent, const std::optional<mpq_class>& bound);
   /// Integers modulo n, which have no bound and wrap.
   static Encoding raw(const PublicKey& key) { return {0, key.n() - 1, true}; }
 
   /// The largest absolute value.
   mpq_class bound() const;
+
+  /// The limit of the same values at an exponent that is no higher.
+  mpz_class limit_at(int lower) const { return limit << 4 * static_cast<mp_bitcnt_t>(exponent - lower); }
 
   bool operator==(const Encoding&) const = default;
 
@@ -51,6 +68,9 @@ struct Packing {
 
   bool operator==(const Packing&) const = default;
 };
+
+/// The most that slots may take together, which keeps their sum within the key's max_mantissa().
+inline std::size_t packed_bits(const PublicKey& key) { return key.bits() - 2; }
 
 /// All that is public about an encrypted tensor, apart from its key and its ciphertexts.
 struct Description {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include "yoke/workloads/modular/ring.hpp"
 #include "yoke/workloads/paillier/residues.hpp"
 #include "yoke/workloads/paillier/tensor.hpp"
 
 namespace yoke::paillier {
 
 class Scheme;
+struct Combination;
 
 enum class Obfuscation : std::uint8_t {
   standard,        ///< r^n for a random r; faster with the private key
@@ -107,11 +109,21 @@ class Evaluator {
   Tensor import_rows(Description description, std::span<const Word> rows) const;
 
  private:
-  Tensor computed(Description description, modular::Rows rows) const;
+  const modular::Ring& ring() const;
   void check_key(const Tensor& tensor) const;
-  Tensor aligned(const Tensor& tensor) const;
-  Tensor as_matrix_product(const Tensor& tensor, const Encoding& multipliers, std::size_t terms, Shape outer,
-                           const std::function<modular::Rows(const modular::Rows&)>& compute) const;
+  void check_key(const Plain& plain) const;
+  /// The tensor as raw integers if the cleartext is.
+  Tensor operand_for(const Tensor& tensor, const Plain& plain) const;
+  /// The description of an operation's result, with a new shape and limit, once it is known to fit.
+  Description result_of(const char* operation, const Tensor& from, Shape shape, const mpz_class& limit,
+                        int exponent) const;
+  Description sum_of(const Tensor& tensor, Shape shape, std::size_t terms) const;
+  Tensor aligned(const Tensor& tensor) const { return lower(tensor, tensor.encoding().exponent); }
+  Tensor encrypt_as(Description description, const Plain& plain, Obfuscation obfuscation) const;
+  Tensor add_rows(Description sum, const Tensor& a, const Tensor& b) const;
+  Tensor sum_groups(Description sums, const Tensor& tensor, const modular::Groups& groups) const;
+  Tensor combine(const Tensor& tensor, const Plain& multipliers, Shape shape, std::size_t terms,
+                 const std::function<Combination()>& make, Method method) const;
 
   std::shared_ptr<const Scheme> scheme_;
   std::shared_ptr<modular::Runner> runner_;

@@ -4,10 +4,13 @@
 
 namespace yoke::paillier {
 
+/// In two's complement, if `flag` is 1, with no branch.
+void negate_if(Word flag, std::span<Word> words);
+
 /// A tensor of encoded cleartext. Its memory is wiped. Different threads may set different elements.
 class Plain {
  public:
-  /// Zeros. `exponents` is as in a Description.
+  /// Zeros. Given `exponents`, each element has its own, and the limit is on its own mantissa.
   Plain(Shape shape, Encoding encoding, std::vector<int> exponents = {});
 
   /// Each throws as set() does, naming the element.
@@ -30,8 +33,12 @@ class Plain {
   void set(std::size_t i, std::uint64_t value);
   void set(std::size_t i, const mpz_class& value);
   void set_mantissa(std::size_t i, const mpz_class& mantissa);
+  /// `negative` is 0 or 1.
+  void set_mantissa(std::size_t i, const Natural& magnitude, Word negative);
 
   mpz_class mantissa(std::size_t i) const;
+  Natural magnitude(std::size_t i) const;
+  Word negative(std::size_t i) const { return words(i).back() >> 63; }
   /// Rounded once, to nearest. Throws std::invalid_argument if it is too large for a double.
   double real(std::size_t i) const;
   /// Exact. Empty if the value has a fraction.
@@ -45,8 +52,9 @@ class Plain {
 
   /// The elements at these places, in a new shape.
   Plain take(std::span<const std::uint32_t> indices, Shape shape) const;
-  /// Not for a raw tensor.
   Plain negated() const;
+  /// What lowered() gives at the highest exponent that it can.
+  Encoding common_encoding() const;
   /// The same values at one exponent, which is no higher than any of its own.
   Plain lowered(int exponent) const;
 
@@ -63,7 +71,7 @@ class Plain {
 
 /// A cleartext matrix in compressed rows. Row r has the values and columns from row_starts[r] up to row_starts[r + 1].
 struct SparsePlain {
-  /// Throws std::invalid_argument unless the fields agree, and no row has more values than the matrix has columns.
+  /// Throws std::invalid_argument unless the fields agree, and no place is given twice.
   void check() const;
   SparsePlain transposed() const;
 

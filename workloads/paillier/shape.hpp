@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,14 @@ std::size_t axis_of(const Shape& shape, std::ptrdiff_t axis);
 /// The shape of an element-wise result. Throws std::invalid_argument if there is none.
 Shape broadcast(const Shape& a, const Shape& b);
 
+/// For each element, the sum of its coordinates times the strides.
+std::vector<std::uint32_t> strided_indices(const Shape& shape, const Shape& strides);
+
 /// For each element of `to`, the element of `from` that it repeats. Throws std::invalid_argument.
 std::vector<std::uint32_t> broadcast_indices(const Shape& from, const Shape& to);
+
+/// Throws std::invalid_argument unless there is an index for each element of the shape, and each is below `count`.
+void check_indices(std::span<const std::uint32_t> indices, std::size_t count, const Shape& shape);
 
 /// A shape as three axes: all before one, that one, and all after it.
 struct AroundAxis {

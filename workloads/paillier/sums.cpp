@@ -1,0 +1,118 @@
+// The Evaluator's sums. A sum of plaintexts is a product of ciphertexts.
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "yoke/workloads/paillier/evaluator.hpp"
+
+namespace yoke::paillier {
+namespace {
+
+using modular::kNoRow;
+using modular::kSecondInput;
+
+/// Brent and Kung's scan: pair neighbours, scan the pairs, and fill in between. Three products a row.
+modular::Rows running_products(const modular::Ring& ring, modular::Runner& runner, const modular::Rows& rows,
+                               const AroundAxis& whole) {
+  if (whole.length <= 1 || rows.count() == 0) return rows;
+  AroundAxis halved = whole;
+  halved.length /= 2;
+  const auto for_each = [&](const AroundAxis& shape, const auto& pair_at) {
+    modular::Indices pairs;
+    for (std::size_t outer = 0; outer < shape.before; ++outer) {
+      for (std::size_t i = 0; i < shape.length; ++i) {
+        for (std::size_t inner = 0; inner < shape.after; ++inner) {
+          const auto [first, second] = pair_at(outer, i, inner);
+          pairs.insert(pairs.end(), {first, second});
+        }
+      }
+    }
+    return pairs;
+  };
+  const modular::Indices neighbours = for_each(halved, [&](std::size_t outer, std::size_t i, std::size_t inner) {
+    return std::pair(whole.index(outer, 2 * i, inner), whole.index(outer, 2 * i + 1, inner));
+  });
+  const modular::Rows of_pairs =
+      running_products(ring, runner, ring.multiply_pairs(runner, rows, rows, neighbours), halved);
+  return ring.multiply_pairs(
+      runner, rows, of_pairs, for_each(whole, [&](std::size_t outer, std::size_t i, std::size_t inner) {
+        return std::pair(i == 0 ? kNoRow : kSecondInput + halved.index(outer, (i - 1) / 2, inner),
+                         i % 2 == 0 ? whole.index(outer, i, inner) : kNoRow);
+      }));
+}
+
+}  // namespace
+
+Description Evaluator::sum_of(const Tensor& tensor, Shape shape, std::size_t terms) const {
+  return result_of("the sum", tensor, std::move(shape), tensor.encoding().limit * terms, tensor.encoding().exponent);
+}
+
+Tensor Evaluator::sum_groups(Description sums, const Tensor& tensor, const modular::Groups& groups) const {
+  const modular::Rows rows = aligned(tensor).rows;
+  return {key(), std::move(sums), ring().take(*runner_, ring().products(*runner_, rows, rows, groups))};
+}
+
+Tensor Evaluator::sum(const Tensor& tensor, std::optional<std::ptrdiff_t> axis) const {
+  const Description& from = tensor.description;
+  if (!axis && from.packing.axes != 0 && from.outer_shape().empty())
+    throw std::invalid_argument("a tensor cannot be summed along packed axes");
+  if (!axis) return sum(reshape(tensor, with_packed_axes(from, {count_of(from.outer_shape())})), 0);
+
+  const std::size_t along = outer_axis(from, *axis);
+  const AroundAxis around(raw_shape(from), along);
+  Shape shape = from.shape;
+  shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(along));
+  Description sums = sum_of(tensor, std::move(shape), around.length);
+  modular::Groups groups;
+  for (std::size_t outer = 0; outer < around.before; ++outer) {
+    for (std::size_t inner = 0; inner < around.after; ++inner, groups.end_group()) {
+      for (std::size_t i = 0; i < around.length; ++i) groups.indices.push_back(around.index(outer, i, inner));
+    }
+  }
+  return sum_groups(std::move(sums), tensor, groups);
+}
+
+Tensor Evaluator::cumsum(const Tensor& tensor, std::ptrdiff_t axis) const {
+  const AroundAxis around(raw_shape(tensor.description), outer_axis(tensor.description, axis));
+  Description sums = sum_of(tensor, tensor.shape(), around.length);
+  return {key(), std::move(sums), running_products(ring(), *runner_, aligned(tensor).rows, around)};
+}
+
+Tensor Evaluator::sum_by_bin(const Tensor& tensor, std::span<const std::int64_t> bins, const Shape& bins_shape,
+                             std::size_t bin_count) const {
+  const AroundAxis around(raw_shape(tensor.description), outer_axis(tensor.description, 0));
+  if (bins_shape.empty() || bins_shape.size() > 2 || bins_shape[0] != around.length ||
+      bins.size() != count_of(bins_shape)) {
+    throw std::invalid_argument(fmt::format("bins for shape {0} have shape ({1},) or ({1}, features), not {2}",
+                                            to_string(tensor.shape()), around.length, to_string(bins_shape)));
+  }
+  const std::size_t features = bins_shape.size() == 2 ? bins_shape[1] : 1;
+  Shape shape = tensor.shape();
+  shape[0] = bin_count;
+  if (bins_shape.size() == 2) shape.insert(shape.begin(), features);
+  Description sums = sum_of(tensor, std::move(shape), around.length);
+
+  const auto each_term = [&](const auto& visit) {
+    for (std::size_t i = 0; i < bins.size(); ++i) {
+      if (bins[i] < 0) continue;
+      if (static_cast<std::size_t>(bins[i]) >= bin_count) {
+        throw std::invalid_argument(
+            fmt::format("row {} has a bin number that is not below {}", i / features, bin_count));
+      }
+      const std::size_t first = (i % features * bin_count + bins[i]) * around.after;
+      for (std::size_t inner = 0; inner < around.after; ++inner)
+        visit(first + inner, around.index(0, i / features, inner));
+    }
+  };
+  modular::Groups groups;
+  groups.starts.resize(sums.ciphertexts() + 1);
+  each_term([&](std::size_t group, std::uint32_t /*row*/) { ++groups.starts[group + 1]; });
+  std::partial_sum(groups.starts.begin(), groups.starts.end(), groups.starts.begin());
+  groups.indices.resize(groups.starts.back());
+  auto next = groups.starts;
+  each_term([&](std::size_t group, std::uint32_t row) { groups.indices[next[group]++] = row; });
+  return sum_groups(std::move(sums), tensor, groups);
+}
+
+}  // namespace yoke::paillier
