@@ -5,6 +5,7 @@
 #include "yoke/partitioners/parse_number.hpp"
 #include "yoke/workloads/mandelbrot/workload.hpp"
 #include "yoke/workloads/modexp/workload.hpp"
+#include "yoke/workloads/paillier/workload.hpp"
 
 namespace yoke {
 
@@ -12,6 +13,7 @@ std::span<const Workload* const> workloads() {
   static const std::array all{
       &modexp::workload(),
       &mandelbrot::workload(),
+      &paillier::workload(),
   };
   return all;
 }

@@ -49,10 +49,14 @@ DEVICE_TEST_CASE("unified: a chunk is reported while the next one runs") {
 DEVICE_TEST_CASE("unified: every workload verifies, however it is shared out") {
   Runtime runtime(unified_on("cpu," + kind + ":0"));
   for (const Workload* workload : workloads()) {
+    // A real key would take the stand-in minutes. Such workloads have tests of their own there.
+    const bool has_key = workload->name() == "paillier" || workload->name() == "rsa";
+    if (has_key && on_stand_in()) continue;
     for (const std::string policy : {"static:0.5", "dmda", "shared"}) {
       INFO(workload->name() << ", " << policy);
-      RunRequest request{
-          .size = "150", .parameters = {{"bits", "64"}}, .partitioner = [&] { return make_partitioner(policy); }};
+      RunRequest request{.size = has_key ? "24" : "150",
+                         .parameters = {{"bits", has_key ? "1024" : "64"}},
+                         .partitioner = [&] { return make_partitioner(policy); }};
       if (policy == "shared")
         request.workers = {kind + "0"};  // or the CPUs would be done before its kernel is compiled
       const Report report = workload->run(runtime, request);

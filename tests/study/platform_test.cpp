@@ -164,10 +164,10 @@ TEST_CASE("platform: the command measures each group of workers, and its file re
 
 TEST_CASE("platform: the command takes every workload by default, and the codelet's own min_chunk") {
   const Sandbox sandbox;
-  REQUIRE(sandbox.run("yoke platform --bits 256 --size 64 --rounds 2 --devices cpu >p").status == 0);
+  REQUIRE(sandbox.run("yoke platform --bits 1024 --size 32 --rounds 2 --devices cpu >p").status == 0);
   const study::Platform platform = study::read_platform(sandbox.path("p"));
   CHECK(platform.groups.at(0).rates.size() == workloads().size());
-  CHECK(platform.workers_for("modexp-256").at(0).worker.min_chunk == modexp::min_chunk({}, 4));
+  CHECK(platform.workers_for("modexp-1024").at(0).worker.min_chunk == modexp::min_chunk({}, 16));
 }
 
 }  // namespace yoke::test

@@ -1,0 +1,36 @@
+// Paillier's scheme as his paper has it, in plain GMP, to check the workers' results.
+#pragma once
+
+#include "yoke/workloads/paillier/evaluator.hpp"
+
+namespace yoke::paillier {
+
+/// It keeps secrets in memory that is not wiped, so it is for generated keys only.
+class Reference {
+ public:
+  explicit Reference(const PrivateKey& key);
+
+  /// (1 + m * n) * r^n mod n^2.
+  mpz_class encrypt(const mpz_class& mantissa, const mpz_class& r) const;
+  /// From -n/2 to n/2.
+  mpz_class decrypt(const mpz_class& ciphertext) const;
+
+ private:
+  PublicKey key_;
+  std::array<mpz_class, 2> primes_;
+  std::array<mpz_class, 2> weights_;  // of the two primes' results in the sum modulo n
+};
+
+/// Reads a tensor's rows by their documented layout, with no worker.
+std::vector<mpz_class> ciphertexts_of(const Tensor& tensor);
+
+/// Whether GMP decrypts a tensor that is not packed to these mantissas.
+bool holds_mantissas(Runtime& runtime, const PrivateKey& key, const Tensor& tensor, const Plain& expected);
+
+/// A key of this size, made at the first call and kept, for inputs that are generated.
+const PrivateKey& trial_key(std::size_t bits);
+
+/// Doubles from a normal distribution.
+std::vector<double> trial_values(std::size_t count, std::uint64_t seed);
+
+}  // namespace yoke::paillier
