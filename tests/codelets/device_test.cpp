@@ -1,3 +1,5 @@
+#include "yoke/codelets/modular/device.hpp"
+
 #include "yoke/tests/cuda/support.hpp"
 #include "yoke/tests/support/cards.hpp"
 #include "yoke/tests/support/catch.hpp"
@@ -64,6 +66,8 @@ TEST_CASE("device kernel: compiles for CUDA with its numbers in registers", "[cu
     CHECK(binary.cubin.starts_with("\177ELF") != on_stand_in());  // which hands back PTX
     CHECK_THAT(binary.log, has(" 0 bytes stack frame, 0 bytes spill stores"));
   }
+  CHECK_THAT(compile_for_cuda(modular::kernel_for(modexp::default_setting(card(70), 64)), 90).log,
+             has(" 0 bytes stack frame, 0 bytes spill stores"));
   CHECK_THROWS_WITH(compile_for_cuda({"k", "YOKE_KERNEL void k() { mystery = 1; }"}, 90), has("mystery"));
 }
 

@@ -19,7 +19,8 @@ void assembles_without_spills(std::initializer_list<int> architectures) {
   const std::string known = sandbox.run("'" YOKE_PTXAS "' --help").out;
   for (const int architecture : architectures) {
     SKIP_UNLESS(known.find(fmt::format("'sm_{}'", architecture)) != std::string::npos, "this ptxas is too old");
-    for (const char* kernel : {"1024", "2048", "3072", "4096", "2048 claiming"}) {
+    for (const char* kernel :
+         {"1024", "2048", "3072", "4096", "2048 claiming", "4096 program", "3072 program claiming"}) {
       INFO("sm_" << architecture << ", " << kernel);
       const Outcome outcome = sandbox.run(
           fmt::format("ptx_probe {0} {1} >k.ptx && '{2}' -v -arch sm_{0} k.ptx", architecture, kernel, YOKE_PTXAS));
