@@ -25,6 +25,16 @@ class Backend : public Device {
   /// What went wrong, once queued work has failed; otherwise empty. The device is unusable from then on.
   virtual std::string fault() = 0;
 
+  /// Each queues its work behind the kernels, on memory that a device pointer or a cl_mem names.
+  virtual void zero(void* memory, std::size_t bytes) = 0;
+  virtual void copy(void* to, std::size_t to_offset, void* from, Range from_bytes) = 0;
+
+  /// Returns when memory that was given to zero() may be freed.
+  virtual void await_zeros() = 0;
+
+  /// Queues the zeroing of as much scratch as was asked for while `sees_secrets` was set.
+  void wipe_scratch();
+
   /// Page-locked host memory, or null where that would not speed copies or cannot be had.
   virtual std::shared_ptr<void> allocate_pinned(std::size_t bytes) const = 0;
 
@@ -34,8 +44,18 @@ class Backend : public Device {
   /// The time spent compiling kernels since this was last cleared.
   double compile_seconds = 0;
 
+  /// The running codelet has a secret buffer.
+  bool sees_secrets = false;
+
  private:
+  void* reserve_scratch(std::size_t bytes) final;
+  /// Frees the scratch area, which queued work may still be using, and allocates another.
+  virtual void* replace_scratch(std::size_t bytes) = 0;
+
   Worker worker_;
+  void* scratch_ = nullptr;
+  std::size_t scratch_bytes_ = 0;
+  std::size_t secret_scratch_bytes_ = 0;
 };
 
 /// Each adds its devices to the machine, or the reason that there are none.

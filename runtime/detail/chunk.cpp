@@ -91,7 +91,8 @@ std::uint64_t Chunk::submit() {
   for (const Driver* each : candidates_) {
     if (each->worker().is_device()) nodes |= std::uint64_t{1} << each->starpu().memory_node;
   }
-  const std::uint64_t senders = data_->attach(*task, nodes, ringer());
+  const Driver* device = candidates_.size() == 1 && nodes != 0 ? candidates_.front() : nullptr;
+  const std::uint64_t senders = data_->attach(*task, nodes, device, ringer());
   // Cannot fail: the worker exists, and the codelet has a function for every kind.
   if (starpu_task_submit(task) != 0) std::abort();
   data_->submitted();
@@ -121,6 +122,7 @@ void Chunk::execute(void** interfaces) noexcept {
     }
   });
   if (device != nullptr) {
+    attempt([&] { device->wipe_scratch(); });
     attempt([&] { watch(*device); });
   } else {
     end_work();
@@ -153,6 +155,8 @@ void Chunk::watch(Backend& device) {
 void Chunk::run_on_device(Backend& device, std::span<const Memory> memory) {
   device.compile_seconds = 0;
   const Launch& launch = job->launch;
+  device.sees_secrets =
+      std::ranges::any_of(launch.arguments, [](const Argument& each) { return each.storage->secret(); });
   if (order_.claim != 0) {
     launch.claiming(device, worklist_.emplace(*job->counter, order_.claim), memory);
   } else {
@@ -168,7 +172,7 @@ void Chunk::claim_on_cpu(std::span<const Memory> memory) {
   std::vector<std::shared_ptr<Storage>> parts;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].access == Access::reduce)
-      own[i].address = parts.emplace_back(Storage::allocate(own[i].bytes))->host();
+      own[i].address = parts.emplace_back(Storage::allocate(own[i].bytes, arguments[i].storage->secret()))->host();
   }
   for (Range range; !(range = job->counter->claim(order_.claim)).empty();) {
     for (std::size_t i = 0; i < arguments.size(); ++i) {

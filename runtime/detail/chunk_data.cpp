@@ -18,25 +18,29 @@ class CopiedData : public ChunkData {
  public:
   CopiedData(JobState& owner, Range items, Expect expecting) : ChunkData(owner, items, std::move(expecting)) {
     for (const Argument& argument : arguments()) {
-      Use& use = uses_.emplace_back(Use{argument.storage, nullptr});
+      Use& use = uses_.emplace_back(Use{argument.storage});
       if (argument.access != Access::reduce) continue;
-      use.storage = Storage::allocate(argument.storage->bytes());
+      use.storage = Storage::allocate(argument.storage->bytes(), argument.storage->secret());
       argument.fill_identity(use.storage->host(), use.storage->bytes());
     }
   }
 
-  std::uint64_t attach(starpu_task& task, std::uint64_t nodes, const std::function<void()>& moved) override {
-    task.dyn_handles = allocate_array<starpu_data_handle_t>(uses_.size());
-    task.dyn_modes = allocate_array<starpu_data_access_mode>(uses_.size());
+  std::uint64_t attach(starpu_task& task, std::uint64_t nodes, const Driver* device,
+                       const std::function<void()>& moved) override {
+    std::size_t room = device != nullptr ? room_for_pieces(device->worker()) : 0;
     std::uint64_t senders = 0;
     for (std::size_t i = 0; i < uses_.size(); ++i) {
       const Argument& argument = arguments()[i];
       Use& use = uses_[i];
       const Range bytes = bytes_of(argument);
       if (bytes.empty()) continue;
+      // A buffer that is passed twice is read in the same way.
+      use.place = std::ranges::find(uses_, use.storage, &Use::storage)->place;
+      if (use.place) continue;
+      use.place = handles_.size();
+      if (device != nullptr && argument.access == Access::read && assemble(use, bytes, *device, room)) continue;
       use.segment = use.storage->acquire(bytes, nodes, argument.access != Access::read, senders, moved);
-      task.dyn_handles[task.nbuffers] = use.segment->handle;
-      task.dyn_modes[task.nbuffers++] = starpu_mode(argument.access);
+      handles_.push_back({use.segment->handle, starpu_mode(argument.access)});
 
       const bool reduces = argument.access == Access::reduce;
       use.stays = use.segment->device_nodes != 0 && !reduces && !use.storage->crowded();
@@ -47,6 +51,12 @@ class CopiedData : public ChunkData {
         senders = ~std::uint64_t{0};
       }
     }
+    task.dyn_handles = allocate_array<starpu_data_handle_t>(handles_.size());
+    task.dyn_modes = allocate_array<starpu_data_access_mode>(handles_.size());
+    for (const auto& [handle, mode] : handles_) {
+      task.dyn_handles[task.nbuffers] = handle;
+      task.dyn_modes[task.nbuffers++] = mode;
+    }
     return senders;
   }
 
@@ -54,10 +64,13 @@ class CopiedData : public ChunkData {
     if (!returning_.empty()) gather_on_host(std::move(returning_), STARPU_R, expect());
   }
 
-  std::vector<Memory> open(Driver& /*driver*/, void** interfaces) override {
+  std::vector<Memory> open(Driver& driver, void** interfaces) override {
     std::vector<Memory> memory;
     memory.reserve(uses_.size());
-    for (const Use& use : uses_) memory.push_back(use.segment ? slice_memory(*interfaces++) : Memory{});
+    for (const Use& use : uses_) {
+      memory.push_back(use.place ? slice_memory(interfaces[*use.place]) : Memory{});
+      if (use.place && use.fills) use.fills->fill(*driver.backend(), interfaces + *use.place);
+    }
     return memory;
   }
 
@@ -70,12 +83,42 @@ class CopiedData : public ChunkData {
 
  private:
   struct Use {
-    std::shared_ptr<Storage> storage;  // the argument's, or this chunk's part of a reduction
-    std::shared_ptr<Segment> segment;  // null for an empty buffer
-    bool stays = true;                 // on the device, after the chunk
+    std::shared_ptr<Storage> storage;    // the argument's, or this chunk's part of a reduction
+    std::shared_ptr<Segment> segment{};  // null unless it acquired one
+    std::optional<std::size_t> place{};  // among the task's handles; none for an empty buffer
+    std::shared_ptr<Assembly> fills{};   // whose pieces come next among them
+    bool stays = true;                   // on the device, after the chunk
   };
 
+  // StarPU hangs on a task that does not fit, so with the pieces it may take only half of the device.
+  std::size_t room_for_pieces(const Worker& device) const {
+    std::size_t room = device.memory_bytes / 2;
+    for (const Argument& argument : arguments()) room -= std::min(room, bytes_of(argument).size());
+    return room;
+  }
+
+  // False unless the device holds the bytes under other bounds, and has room for a second copy.
+  bool assemble(Use& use, Range bytes, const Driver& device, std::size_t& room) {
+    const unsigned node = device.starpu().memory_node;
+    const std::pair key{use.storage.get(), node};
+    if (const auto made = job().assemblies.find(key); made != job().assemblies.end()) {
+      handles_.push_back({made->second->handle(), STARPU_R});
+      return true;
+    }
+    const std::vector<const Segment*> pieces = use.storage->pieces_on(node, bytes);
+    if (pieces.empty()) return false;
+    const std::size_t held = pieces.back()->bytes.end - pieces.front()->bytes.begin;
+    if (held > room) return false;
+    room -= held;
+    use.fills = std::make_shared<Assembly>(*use.storage, bytes, pieces);
+    handles_.push_back({use.fills->handle(), STARPU_W});
+    for (const Segment* piece : pieces) handles_.push_back({piece->handle, STARPU_R});
+    if (bytes.size() == use.storage->bytes()) job().assemblies.emplace(key, use.fills);
+    return true;
+  }
+
   std::vector<Use> uses_;
+  std::vector<starpu_data_descr> handles_;
   std::vector<starpu_data_handle_t> returning_;
 };
 
@@ -145,8 +188,8 @@ class InPlaceData : public ChunkData {
     const std::size_t bytes = target.bytes();
     if (UnifiedBlock* block = target.unified()) block->to_host({0, bytes}, true, target.traffic);
     std::shared_ptr<Storage> part = driver.backend() != nullptr && bytes != 0
-                                        ? Storage::over(job().unified->borrow(bytes), bytes)
-                                        : Storage::allocate(bytes);
+                                        ? Storage::over(job().unified->borrow(bytes), bytes, target.secret())
+                                        : Storage::allocate(bytes, target.secret());
     reduction.fill_identity(part->host(), bytes);
     return part;
   }

@@ -16,8 +16,10 @@ class ChunkData {
   virtual ~ChunkData() = default;
 
   /// Gives a task its handles, before it is submitted. `nodes` has a bit for each device memory in which it may run.
-  /// Returns the device memories that may have to send data, and calls `moved` when some has arrived.
-  virtual std::uint64_t attach(starpu_task& /*task*/, std::uint64_t /*nodes*/, const std::function<void()>& /*moved*/) {
+  /// `device` is the one on which it is sure to run, or null. Returns the device memories that may have to send data,
+  /// and calls `moved` when some has arrived.
+  virtual std::uint64_t attach(starpu_task& /*task*/, std::uint64_t /*nodes*/, const Driver* /*device*/,
+                               const std::function<void()>& /*moved*/) {
     return 0;
   }
   virtual void submitted() {}

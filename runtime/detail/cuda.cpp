@@ -47,6 +47,20 @@ class CudaBackend : public Backend {
     return std::string("a kernel failed while it ran: ") + cudaGetErrorString(status);
   }
 
+  void zero(void* memory, std::size_t bytes) override {
+    check_cuda(cudaMemsetAsync(memory, 0, bytes, stream_), "cudaMemsetAsync");
+  }
+
+  void copy(void* to, std::size_t to_offset, void* from, Range from_bytes) override {
+    check_cuda(
+        cudaMemcpyAsync(static_cast<std::byte*>(to) + to_offset, static_cast<std::byte*>(from) + from_bytes.begin,
+                        from_bytes.size(), cudaMemcpyDeviceToDevice, stream_),
+        "cudaMemcpyAsync");
+  }
+
+  // StarPU reuses small allocations at once, and fills them from another stream.
+  void await_zeros() override { synchronize(); }
+
   std::shared_ptr<void> allocate_pinned(std::size_t bytes) const override {
     void* memory = nullptr;
     if (!on_this_device([&] { return cudaHostAlloc(&memory, bytes, cudaHostAllocPortable); })) return nullptr;
@@ -81,18 +95,16 @@ class CudaBackend : public Backend {
         "cuLaunchKernel(" + kernel.name + ")");
   }
 
-  void* reserve_scratch(std::size_t bytes) override {
-    if (bytes > scratch_bytes_) {
-      check_cuda(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");  // a queued kernel may be using the old area
-      scratch_.reset();
-      scratch_bytes_ = 0;
-      void* memory = nullptr;
-      check_cuda(cudaMalloc(&memory, bytes), fmt::format("cudaMalloc({} bytes of scratch)", bytes));
-      scratch_.reset(memory);
-      scratch_bytes_ = bytes;
-    }
-    return scratch_.get();
+  void* replace_scratch(std::size_t bytes) override {
+    synchronize();
+    scratch_area_.reset();
+    void* memory = nullptr;
+    check_cuda(cudaMalloc(&memory, bytes), fmt::format("cudaMalloc({} bytes of scratch)", bytes));
+    scratch_area_.reset(memory);
+    return memory;
   }
+
+  void synchronize() const { check_cuda(cudaStreamSynchronize(stream_), "cudaStreamSynchronize"); }
 
   CUfunction compiled(const Kernel& kernel) {
     if (const auto found = kernels_.find(kernel.digest); found != kernels_.end()) return found->second.function;
@@ -108,8 +120,7 @@ class CudaBackend : public Backend {
   int number_;
   cudaStream_t stream_;
   std::unordered_map<std::string, Loaded> kernels_;
-  std::unique_ptr<void, cudaError_t (*)(void*)> scratch_{nullptr, cudaFree};
-  std::size_t scratch_bytes_ = 0;
+  std::unique_ptr<void, cudaError_t (*)(void*)> scratch_area_{nullptr, cudaFree};
 };
 
 }  // namespace

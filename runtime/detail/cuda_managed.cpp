@@ -98,6 +98,23 @@ class ManagedBlock : public UnifiedBlock {
     check_cuda(on_cuda_device(any_card().number, unset), "cudaSetDevice");
   }
 
+  // A card zeroes the pages that it holds, which the host's touch would first copy home.
+  void wipe(std::size_t bytes) override {
+    const std::scoped_lock lock(mutex_);
+    auto* memory = static_cast<std::byte*>(memory_);
+    std::size_t done = 0;
+    for (const Whereabouts::Run& run : whereabouts_.use({0, bytes}, STARPU_MAIN_RAM, true)) {
+      explicit_bzero(memory + done, run.bytes.begin - done);
+      done = run.bytes.end;
+      const Card& card = cards_->at(std::countr_zero(run.nodes & ~std::uint64_t{1}));
+      on_cuda_device(card.number, [&] {
+        const cudaError_t queued = cudaMemsetAsync(memory + run.bytes.begin, 0, run.bytes.size(), card.for_host.get());
+        return queued != cudaSuccess ? queued : cudaStreamSynchronize(card.for_host.get());
+      });
+    }
+    explicit_bzero(memory + done, bytes - done);
+  }
+
   std::vector<Range> resident(unsigned node) const override {
     const std::scoped_lock lock(mutex_);
     return whereabouts_.held_by(node);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "yoke/runtime/detail/engine.hpp"
+#include "yoke/runtime/detail/retired.hpp"
 #include "yoke/runtime/detail/topology.hpp"
 
 namespace yoke::detail {
@@ -37,7 +38,7 @@ Driver::Driver(Engine& engine, Worker worker, const StarpuWorker& starpu, std::v
     set_up();
     started.count_down();
     if (serve() == Next::abandon) return;
-    if (backend_) free_retired_memory(starpu_.memory_node);
+    if (backend_) RetiredMemory::on(starpu_.memory_node).free();
     backend_.reset();
     starpu_driver_deinit(&starpu_.driver);
   });
@@ -54,6 +55,7 @@ void Driver::set_up() {
         worker_.kind == WorkerKind::cuda
             ? make_cuda_backend(worker_, starpu_.number)
             : make_opencl_backend(worker_, starpu_.number, unified != nullptr ? unified->opencl_context() : nullptr);
+    RetiredMemory::on(starpu_.memory_node).start(*backend_, wakeup_);
   } catch (const std::exception& error) {
     failure_ = worker_.name + " did not start: " + error.what();
   }
@@ -86,10 +88,11 @@ Driver::Next Driver::serve() {
     const Next next = engine_.attend(*this);
     if (next == Next::stop || next == Next::abandon) return next;
     if (next == Next::sleep) {
-      if (backend_) free_retired_memory(starpu_.memory_node);
+      if (backend_) RetiredMemory::on(starpu_.memory_node).free();
       wakeup_->wait(seen);
       continue;
     }
+    if (backend_) RetiredMemory::on(starpu_.memory_node).wipe();
     for (int step = 0; step < kStepsPerLook && wakeup_->rings() == seen; ++step) {
       if (const std::string fault = device_fault(); !fault.empty()) {
         engine_.abandon(worker_.name + " was lost: " + fault);

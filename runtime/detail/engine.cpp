@@ -180,8 +180,11 @@ double Engine::busy_seconds() {
 
 std::shared_ptr<Storage> Engine::make_storage(std::size_t bytes, void* wrapped, HostMemory kind) {
   require_original_process();
-  if (unified_)
-    return wrapped != nullptr ? Storage::mirror(wrapped, bytes, *unified_) : Storage::allocate(bytes, unified());
+  const bool secret = kind == HostMemory::secret;
+  if (unified_) {
+    return wrapped != nullptr ? Storage::mirror(wrapped, bytes, *unified_)
+                              : Storage::allocate(bytes, secret, unified());
+  }
   const bool worth_pinning = kind == HostMemory::pinned && bytes >= kSmallestPinnedBytes;
   std::shared_ptr<void> pinned;
   // CUDA workers come last, and their pinning serves every CUDA device.
@@ -190,7 +193,7 @@ std::shared_ptr<Storage> Engine::make_storage(std::size_t bytes, void* wrapped, 
     if (device != nullptr) pinned = wrapped != nullptr ? device->pin(wrapped, bytes) : device->allocate_pinned(bytes);
   }
   if (wrapped != nullptr) return std::make_shared<Storage>(wrapped, bytes, pinned, true);
-  if (!pinned) return Storage::allocate(bytes);
+  if (!pinned) return Storage::allocate(bytes, secret);
   return std::make_shared<Storage>(std::memset(pinned.get(), 0, bytes), bytes, pinned, false);
 }
 
@@ -237,7 +240,11 @@ void Engine::close(const std::shared_ptr<Storage>& storage) noexcept {
     Visit lock(*this);
     storage->closed = true;
     take_host_turn(lock, storage, storage->wrapped() ? Access::read_write : Access::write);
-    if (abandoned_) return stranded_.push_back(storage);
+    if (abandoned_) {
+      // Touching the unified memory of a lost device may fault.
+      if (storage->secret() && storage->unified() == nullptr) explicit_bzero(storage->host(), storage->bytes());
+      return stranded_.push_back(storage);
+    }
   }
   storage->free_memory();  // now, since a Launch may keep the Storage past the device that pinned it
 }

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "yoke/partitioners/shared_pages.hpp"
+#include "yoke/runtime/detail/assembly.hpp"
 #include "yoke/runtime/detail/chunk_times.hpp"
 #include "yoke/runtime/detail/counter.hpp"
 #include "yoke/runtime/detail/feed.hpp"
@@ -53,6 +54,8 @@ struct JobState {
 
   std::size_t chunks_out = 0;
   std::map<std::size_t, std::shared_ptr<Storage>> totals;  ///< of each reduction so far, by argument
+  /// Of the buffers that it reads whole, by memory node. A device's first chunk fills each.
+  std::map<std::pair<const Storage*, unsigned>, std::shared_ptr<Assembly>> assemblies;
   double started_at = 0;
   bool started = false;
   bool ended = false;

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <list>
+#include <numeric>
 #include <unordered_map>
 
 #include "yoke/runtime/detail/backend.hpp"
@@ -64,6 +65,27 @@ class OpenClBackend : public Backend {
     return "";
   }
 
+  void zero(void* memory, std::size_t bytes) override {
+    // Drivers write one pattern at a time, so it is the longest that divides the size.
+    static constexpr std::array<cl_ulong, 2> kZeros{};
+    const std::size_t pattern = std::gcd(bytes, sizeof kZeros);
+    check_opencl(
+        clEnqueueFillBuffer(queue_, static_cast<cl_mem>(memory), kZeros.data(), pattern, 0, bytes, 0, nullptr, nullptr),
+        "clEnqueueFillBuffer");
+    check_opencl(clFlush(queue_), "clFlush");
+  }
+
+  void copy(void* to, std::size_t to_offset, void* from, Range from_bytes) override {
+    cl_event event = nullptr;
+    check_opencl(clEnqueueCopyBuffer(queue_, static_cast<cl_mem>(from), static_cast<cl_mem>(to), from_bytes.begin,
+                                     to_offset, from_bytes.size(), 0, nullptr, &event),
+                 "clEnqueueCopyBuffer");
+    watched_.emplace_back(event, clReleaseEvent);
+  }
+
+  // A buffer that is released lives until the commands that use it have run.
+  void await_zeros() override {}
+
   // OpenCL cannot pin given memory, but a mapped buffer that the driver allocates on the host is pinned.
   std::shared_ptr<void> allocate_pinned(std::size_t bytes) const override {
     const bool discrete = device_property<cl_bool>(device_, CL_DEVICE_HOST_UNIFIED_MEMORY) == 0;
@@ -105,15 +127,11 @@ class OpenClBackend : public Backend {
     watched_.emplace_back(event, clReleaseEvent);
   }
 
-  void* reserve_scratch(std::size_t bytes) override {
-    if (bytes > scratch_bytes_) {
-      cl_int status = CL_SUCCESS;
-      scratch_bytes_ = 0;
-      scratch_.reset(clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes, nullptr, &status));
-      check_opencl(status, fmt::format("clCreateBuffer({} bytes of scratch)", bytes));
-      scratch_bytes_ = bytes;
-    }
-    return scratch_.get();
+  void* replace_scratch(std::size_t bytes) override {
+    cl_int status = CL_SUCCESS;
+    scratch_area_.reset(clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes, nullptr, &status));
+    check_opencl(status, fmt::format("clCreateBuffer({} bytes of scratch)", bytes));
+    return scratch_area_.get();
   }
 
   // OpenCL drivers keep their own caches on disk.
@@ -147,8 +165,7 @@ class OpenClBackend : public Backend {
   cl_command_queue queue_ = nullptr;
   std::unordered_map<std::string, Owned<cl_kernel>> kernels_;
   std::list<Owned<cl_event>> watched_;  // queued commands, oldest first
-  Owned<cl_mem> scratch_{nullptr, clReleaseMemObject};
-  std::size_t scratch_bytes_ = 0;
+  Owned<cl_mem> scratch_area_{nullptr, clReleaseMemObject};
   cl_int flush_status_ = CL_SUCCESS;
 };
 

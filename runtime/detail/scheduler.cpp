@@ -106,6 +106,7 @@ void Scheduler::conclude(JobState& job) {
   job.feed.reset();
   job.counter.reset();
   job.totals.clear();
+  job.assemblies.clear();
 }
 
 void Scheduler::end(const std::shared_ptr<JobState>& job) {

@@ -1,8 +1,10 @@
 #include "yoke/runtime/detail/slice.hpp"
 
+#include <cstring>
 #include <memory>
-#include <mutex>
 #include <utility>
+
+#include "yoke/runtime/detail/retired.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -12,15 +14,10 @@ struct Slice {
   std::uintptr_t address;  // a pointer, or a cl_mem; 0 until allocated
   std::size_t bytes;
   Traffic* traffic;
+  bool secret;
 };
 
-struct NodeMemory {
-  std::atomic<std::size_t> failures = 0;
-  std::mutex mutex;
-  std::vector<Slice> retired;
-  std::atomic<std::size_t> retired_bytes = 0;
-};
-std::array<NodeMemory, STARPU_MAXNODES> node_memories;
+std::array<std::atomic<std::size_t>, STARPU_MAXNODES> allocation_failures{};
 
 Slice& as_slice(void* interface) { return *static_cast<Slice*>(interface); }
 
@@ -39,25 +36,28 @@ void register_handle(starpu_data_handle_t handle, int home, void* interface) {
 starpu_ssize_t allocate(void* interface, unsigned node) {
   // On CUDA a free stalls the pipeline, so they are done rarely and many at a time.
   const std::size_t patience = starpu_node_get_kind(node) == STARPU_CUDA_RAM ? std::size_t{1} << 30 : 0;
-  if (node_memories[node].retired_bytes > patience) free_retired_memory(node);
+  RetiredMemory& retired = RetiredMemory::on(node);
+  if (retired.bytes() > patience) retired.free();
 
   Slice& slice = as_slice(interface);
   slice.address = starpu_malloc_on_node(node, slice.bytes);
-  if (slice.address == 0 && node_memories[node].retired_bytes != 0) {
-    free_retired_memory(node);
+  if (slice.address == 0 && retired.bytes() != 0) {
+    retired.free();
     slice.address = starpu_malloc_on_node(node, slice.bytes);
   }
   if (slice.address != 0) return static_cast<starpu_ssize_t>(slice.bytes);
-  ++node_memories[node].failures;
+  ++allocation_failures[node];
   return -ENOMEM;
 }
 
 void deallocate(void* interface, unsigned node) {
   Slice& slice = as_slice(interface);
-  NodeMemory& memory = node_memories[node];
-  const std::scoped_lock lock(memory.mutex);
-  memory.retired.push_back(slice);
-  memory.retired_bytes += slice.bytes;
+  if (starpu_node_get_kind(node) != STARPU_CPU_RAM) {
+    RetiredMemory::on(node).add(slice.address, slice.bytes, slice.secret);
+  } else {  // where a handle with no host memory was evicted to
+    if (slice.secret) explicit_bzero(slice_memory(interface).address, slice.bytes);
+    starpu_free_on_node(node, slice.address, slice.bytes);
+  }
   slice.address = 0;
 }
 
@@ -83,6 +83,7 @@ starpu_data_interface_ops* operations() {
     made.interfaceid = STARPU_UNKNOWN_INTERFACE_ID;
     made.interface_size = sizeof(Slice);
     // Chunks rarely repeat a size, so StarPU's cache of freed allocations would only grow until the device was full.
+    // This also keeps it from handing an evicted secret's memory to another handle.
     made.dontcache = 1;
     return made;
   }();
@@ -104,10 +105,10 @@ struct Gathering {
 
 }  // namespace
 
-starpu_data_handle_t register_slice(void* host, std::size_t bytes, Traffic& traffic) {
-  Slice slice{reinterpret_cast<std::uintptr_t>(host), bytes, &traffic};
+starpu_data_handle_t register_slice(void* host, std::size_t bytes, Traffic& traffic, bool secret) {
+  Slice slice{reinterpret_cast<std::uintptr_t>(host), bytes, &traffic, secret};
   starpu_data_handle_t handle = nullptr;
-  starpu_data_register(&handle, STARPU_MAIN_RAM, &slice, operations());
+  starpu_data_register(&handle, host != nullptr ? STARPU_MAIN_RAM : -1, &slice, operations());
   return handle;
 }
 
@@ -116,16 +117,7 @@ Memory slice_memory(void* interface) {
   return {reinterpret_cast<void*>(slice.address), slice.bytes};  // NOLINT(performance-no-int-to-ptr)
 }
 
-std::size_t failed_allocations(unsigned node) { return node_memories[node].failures; }
-
-void free_retired_memory(unsigned node) {
-  NodeMemory& memory = node_memories[node];
-  std::unique_lock lock(memory.mutex);
-  const std::vector<Slice> retired = std::exchange(memory.retired, {});
-  memory.retired_bytes = 0;
-  lock.unlock();
-  for (const Slice& slice : retired) starpu_free_on_node(node, slice.address, slice.bytes);
-}
+std::size_t failed_allocations(unsigned node) { return allocation_failures[node]; }
 
 void gather_on_host(std::vector<starpu_data_handle_t> handles, starpu_data_access_mode mode,
                     std::function<void()> done) {

@@ -23,18 +23,15 @@ struct Traffic {
   std::array<std::atomic<std::size_t>, STARPU_MAXNODES> out{};
 };
 
-/// `traffic` must live as long as the handle can be copied.
-starpu_data_handle_t register_slice(void* host, std::size_t bytes, Traffic& traffic);
+/// `traffic` must live as long as the handle can be copied. With no `host` memory, it has no contents until a task
+/// writes it. The copies of a secret are zeroed before they are freed.
+starpu_data_handle_t register_slice(void* host, std::size_t bytes, Traffic& traffic, bool secret);
 
 /// What a task's buffer holds on the worker that runs it.
 Memory slice_memory(void* interface);
 
 /// How often an allocation on this node has failed. StarPU evicts and tries again without end.
 std::size_t failed_allocations(unsigned node);
-
-/// Frees the device memory that retired handles have left. Freeing waits for a CUDA device's queued kernels, so it is
-/// put off until the device's own driver calls this, or allocates.
-void free_retired_memory(unsigned node);
 
 /// Without blocking, takes the handles on the host in this mode, after their earlier tasks; later tasks wait until all
 /// have arrived. Then `done` is called, on any thread and perhaps at once.

@@ -75,6 +75,8 @@ void set_starpu_environment(ScopedEnvironment& environment, const fs::path& dire
   environment.set("STARPU_SILENT", "1");
   environment.set("STARPU_OPENCL_ON_CPUS", "1");
   environment.set("STARPU_CUDA_THREAD_PER_DEV", "1");
+  // Or, once a device holds twenty results, StarPU copies some home in case it has to evict them.
+  environment.set("STARPU_MINIMUM_CLEAN_BUFFERS", "0");
   // StarPU's own binding leaves a mask that has gaps, so the drivers bind themselves.
   environment.set("STARPU_WORKERS_NOBIND", "1");
   environment.set("STARPU_WORKERS_GETBIND", "0");

@@ -1,48 +1,51 @@
 #include "yoke/runtime/detail/storage.hpp"
 
-#include <sys/mman.h>
-
-#include <cstdlib>
 #include <cstring>
-#include <stdexcept>
 #include <utility>
+
+#include "yoke/runtime/detail/host_memory.hpp"
+#include "yoke/runtime/detail/process.hpp"
 
 namespace yoke::detail {
 namespace {
 
-// Faulting in and freeing small pages takes a large part of a batch that a GPU computes quickly.
-void ask_for_huge_pages(void* memory, std::size_t bytes) {
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  if (bytes < 4 * kHugePage || std::align(kHugePage, kHugePage, memory, bytes) == nullptr) return;
-  madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);  // only advice, so a refusal does no harm
+// The bit is set for every device that dmda might have chosen, and outlasts an eviction.
+bool is_on(unsigned node, const Segment& segment) {
+  return (segment.device_nodes >> node & 1) != 0 && starpu_data_is_on_node(segment.handle, node) != 0;
+}
+
+std::shared_ptr<void> wiping_owner(std::shared_ptr<UnifiedBlock> block, std::size_t bytes) {
+  void* address = block->address();
+  return {address, [block = std::move(block), bytes](void* /*address*/) mutable {
+            // A child may lack these pages, or share them with its parent.
+            if (!is_forked_child()) block->wipe(bytes);
+            block.reset();
+          }};
 }
 
 }  // namespace
 
-std::shared_ptr<Storage> Storage::allocate(std::size_t bytes, UnifiedMemory* unified) {
+std::shared_ptr<Storage> Storage::allocate(std::size_t bytes, bool secret, UnifiedMemory* unified) {
   if (unified != nullptr && bytes != 0) {
     const std::shared_ptr<UnifiedBlock> block = unified->allocate(bytes);
     std::memset(block->address(), 0, bytes);
-    return over(block, bytes);
+    return over(block, bytes, secret);
   }
-  // calloc leaves a large block's pages untouched, so each lands on the NUMA node of the worker that first uses it.
-  constexpr std::size_t kAlignment = 64;
-  std::size_t space = bytes + kAlignment;
-  void* memory = std::calloc(space, 1);
-  if (memory == nullptr) throw std::runtime_error("not enough memory for " + std::to_string(bytes) + " bytes");
-  const std::shared_ptr<void> owner(memory, std::free);
-  ask_for_huge_pages(memory, space);
-  return std::make_shared<Storage>(std::align(kAlignment, bytes, memory, space), bytes, owner, false);
+  const std::shared_ptr<void> owner = allocate_on_host(bytes, secret);
+  auto storage = std::make_shared<Storage>(owner.get(), bytes, owner, false);
+  storage->secret_ = secret;
+  return storage;
 }
 
-std::shared_ptr<Storage> Storage::over(const std::shared_ptr<UnifiedBlock>& block, std::size_t bytes) {
-  auto storage = std::make_shared<Storage>(block->address(), bytes, block, false);
+std::shared_ptr<Storage> Storage::over(const std::shared_ptr<UnifiedBlock>& block, std::size_t bytes, bool secret) {
+  auto storage = std::make_shared<Storage>(block->address(), bytes, secret ? wiping_owner(block, bytes) : block, false);
+  storage->secret_ = secret;
   storage->unified_ = block.get();
   return storage;
 }
 
 std::shared_ptr<Storage> Storage::mirror(void* original, std::size_t bytes, UnifiedMemory& unified) {
-  std::shared_ptr<Storage> storage = allocate(bytes, &unified);
+  std::shared_ptr<Storage> storage = allocate(bytes, false, &unified);
   storage->original_ = original;
   storage->wrapped_ = storage->original_newer_ = true;
   return storage;
@@ -61,7 +64,8 @@ void Storage::before_showing(bool writes) {
 }
 
 std::shared_ptr<Segment> Storage::cut(Range bytes) {
-  auto segment = std::make_shared<Segment>(Segment{bytes, register_slice(host_ + bytes.begin, bytes.size(), traffic)});
+  auto segment =
+      std::make_shared<Segment>(Segment{bytes, register_slice(host_ + bytes.begin, bytes.size(), traffic, secret_)});
   segments_[bytes.end] = segment;
   return segment;
 }
@@ -105,6 +109,19 @@ std::shared_ptr<Segment> Storage::acquire(Range bytes, std::uint64_t nodes, bool
   return segment;
 }
 
+std::vector<const Segment*> Storage::pieces_on(unsigned node, Range bytes) const {
+  std::vector<const Segment*> pieces;
+  std::size_t covered = bytes.begin;
+  for (auto next = segments_.upper_bound(bytes.begin); covered < bytes.end; ++next) {
+    if (next == segments_.end()) return {};
+    const Segment& segment = *next->second;
+    if (segment.bytes == bytes || segment.bytes.begin > covered || !is_on(node, segment)) return {};
+    pieces.push_back(&segment);
+    covered = segment.bytes.end;
+  }
+  return pieces;
+}
+
 void Storage::release(Segment& segment, bool at_home) {
   if (--segment.users == 0 && at_home && segment.handle != nullptr) retire({segments_.at(segment.bytes.end)});
 }
@@ -124,9 +141,7 @@ std::vector<Range> Storage::resident(unsigned node) const {
   if (unified_ != nullptr) return unified_->resident(node);
   std::vector<Range> held;
   for (const auto& [end, segment] : segments_) {
-    // The bit is set for every device that dmda might have chosen, and outlasts an eviction.
-    if ((segment->device_nodes >> node & 1) != 0 && starpu_data_is_on_node(segment->handle, node) != 0)
-      held.push_back(segment->bytes);
+    if (is_on(node, *segment)) held.push_back(segment->bytes);
   }
   return held;
 }

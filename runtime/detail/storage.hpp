@@ -20,7 +20,7 @@ static_assert(STARPU_MAXNODES <= 64);
 
 /// A buffer's host memory, and the segments that are cut from it. Segments never overlap, and bytes that are in none
 /// are current on the host. A chunk whose bounds match a segment finds its data wherever StarPU last had it; any other
-/// chunk brings the segments that it overlaps home, and is cut anew.
+/// chunk brings the segments that it overlaps home, and is cut anew, unless it can read an Assembly of them.
 ///
 /// In unified memory it has no segments.
 ///
@@ -32,10 +32,10 @@ class Storage {
       : host_(static_cast<std::byte*>(host)), bytes_(bytes), owner_(std::move(owner)), wrapped_(wrapped) {}
 
   /// Zeroed memory, pageable unless it is unified. Throws std::runtime_error if there is not enough.
-  static std::shared_ptr<Storage> allocate(std::size_t bytes, UnifiedMemory* unified = nullptr);
+  static std::shared_ptr<Storage> allocate(std::size_t bytes, bool secret, UnifiedMemory* unified = nullptr);
 
   /// The first `bytes` of a block, as they are.
-  static std::shared_ptr<Storage> over(const std::shared_ptr<UnifiedBlock>& block, std::size_t bytes);
+  static std::shared_ptr<Storage> over(const std::shared_ptr<UnifiedBlock>& block, std::size_t bytes, bool secret);
 
   /// Unified memory that stands in for the caller's, which no device can address.
   static std::shared_ptr<Storage> mirror(void* original, std::size_t bytes, UnifiedMemory& unified);
@@ -43,6 +43,8 @@ class Storage {
   void* host() const { return host_; }
   std::size_t bytes() const { return bytes_; }
   bool wrapped() const { return wrapped_; }
+  /// Every copy is zeroed before its memory is freed.
+  bool secret() const { return secret_; }
   UnifiedBlock* unified() const { return unified_; }
 
   /// What the user is shown: the host's memory, or a mirror's original.
@@ -55,6 +57,9 @@ class Storage {
   /// have to send data to `senders`, and calls `moved` when any that it asked for has arrived.
   std::shared_ptr<Segment> acquire(Range bytes, std::uint64_t nodes, bool writes, std::uint64_t& senders,
                                    const std::function<void()>& moved);
+
+  /// The segments that cover these bytes, in order, if a device holds them all and no one segment matches; else none.
+  std::vector<const Segment*> pieces_on(unsigned node, Range bytes) const;
 
   /// `at_home` says that the host's copy is current, and that the segment is not worth keeping.
   void release(Segment& segment, bool at_home);
@@ -85,6 +90,7 @@ class Storage {
   std::size_t bytes_;
   std::shared_ptr<void> owner_;
   bool wrapped_;
+  bool secret_ = false;
   UnifiedBlock* unified_ = nullptr;  // which is the owner
   void* original_ = nullptr;
   bool original_newer_ = false;

@@ -1,6 +1,7 @@
 // Memory that the CPUs and every device of the runtime address alike.
 #pragma once
 
+#include <cstring>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -39,6 +40,9 @@ class UnifiedBlock {
 
   /// For bytes whose writer is not known: they start on the host, and go to whoever touches them.
   virtual void set_free(Range /*bytes*/, Traffic& /*traffic*/) {}
+
+  /// Zeroes the first bytes wherever they lie, and waits for that. No kernel may be using them.
+  virtual void wipe(std::size_t bytes) { explicit_bzero(address(), bytes); }
 
   /// The bytes that a device holds, in order.
   virtual std::vector<Range> resident(unsigned /*node*/) const { return {}; }

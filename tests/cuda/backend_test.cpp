@@ -39,6 +39,7 @@ TEST_CASE("cuda: a kernel that overruns a buffer ends every job with an error", 
   INFO(outcome.err);
   CHECK(outcome.status == 0);
   CHECK_THAT(outcome.out, has("worked\nerror: cuda0 was lost: a kernel failed while it ran") && !has("\nworked"));
+  CHECK_THAT(outcome.out, has("\nwiped\n"));
   CHECK_THAT(outcome.err, has("kernel 'Stray'") && has("out of bounds, at offset 40000 of 40000 bytes"));
 }
 

@@ -76,7 +76,7 @@ cl_event block_queue(Device& device) {
 /// Runs two chunks on a device, and calls `meanwhile` when both are queued and the first cannot finish.
 void with_blocked_device(const std::function<void()>& meanwhile) {
   Runtime runtime({.devices = "cpu,opencl:0"});
-  auto x = runtime.buffer<U32>(2);
+  auto x = runtime.secret_buffer<U32>(2);
   std::atomic<cl_event> gate = nullptr;
   std::atomic<int> launched = 0;
   const Codelet<In<U32>> blocked{.name = "blocked", .opencl = [&](Device& device, Range, DeviceSpan<const U32>) {

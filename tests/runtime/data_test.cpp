@@ -20,7 +20,7 @@ bool random_program_matches_model(Runtime& runtime, std::size_t size, std::uint6
   std::array<Buffer<U32>, 3> buffers;
   std::array<std::vector<U32>, 3> model;
   for (std::size_t i = 0; i < 3; ++i) {
-    buffers[i] = runtime.buffer<U32>(size);
+    buffers[i] = i == 1 ? runtime.secret_buffer<U32>(size) : runtime.buffer<U32>(size);
     model[i].resize(size);
   }
   auto bins = runtime.buffer<U32>(4);

@@ -69,7 +69,8 @@ Shape Solver::shape_of(const std::vector<std::size_t>& rows) const {
 void Solver::pack(Group& group, std::vector<char>& no_inverse) {
   const Shape& shape = group.shape = shape_of(group.rows);
   const std::size_t count = group.rows.size();
-  const auto buffer = [&](std::size_t words) { return runtime_.buffer<Word>(words, HostMemory::pageable); };
+  const HostMemory kind = options_.is_public ? HostMemory::pageable : HostMemory::secret;
+  const auto buffer = [&](std::size_t words) { return runtime_.buffer<Word>(words, kind); };
   group.bases = buffer(count * shape.words);
   group.exponents = buffer((shape.shared_exponent ? 1 : count) * shape.exponent_words());
   group.moduli = buffer((shape.shared_modulus ? 1 : count) * shape.words);

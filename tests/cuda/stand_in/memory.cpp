@@ -120,8 +120,9 @@ void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, St
 
   const Lateness lateness = target.on_device() ? Lateness::copy_in : Lateness::copy_out;
   if (!source.allocation && target.on_device()) {
-    stream.enqueue(lateness, [target, staged = std::vector(source.data, source.data + bytes)] {
+    stream.enqueue(lateness, [target, staged = std::vector(source.data, source.data + bytes)]() mutable {
       std::memcpy(target.data, staged.data(), staged.size());
+      explicit_bzero(staged.data(), staged.size());  // a driver's own copy is not for the tests of wiping to find
     });
     return;
   }
@@ -130,6 +131,15 @@ void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, St
     stream.wait(stream.mark());
     stream.device.check();
   }
+}
+
+void fill(void* address, int value, std::size_t bytes, Stream& stream) {
+  if (bytes == 0) return;
+  const End target(address, bytes);
+  require(target.allocation &&
+              (target.allocation->device == &stream.device || target.allocation->origin == Origin::managed),
+          cudaErrorInvalidValue, "a fill's address is neither on its stream's device nor managed");
+  stream.enqueue(Lateness::fill, [target, value, bytes] { std::memset(target.data, value, bytes); });
 }
 
 }  // namespace yoke::stand_in

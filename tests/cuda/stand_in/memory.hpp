@@ -28,4 +28,7 @@ std::optional<Allocation> find_allocation(ptx::U64 address);
 /// Returns as early as CUDA may: pageable memory has been read or written by then, and nothing else need have been.
 void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, Stream& stream, bool synchronous);
 
+/// Sets bytes of device or managed memory, and does not wait.
+void fill(void* address, int value, std::size_t bytes, Stream& stream);
+
 }  // namespace yoke::stand_in

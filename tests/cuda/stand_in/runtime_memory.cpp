@@ -65,6 +65,10 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   return call([&] { copy(to, from, bytes, kind, *find_stream(stream), false); });
 }
 
+cudaError_t cudaMemsetAsync(void* address, int value, std::size_t bytes, cudaStream_t stream) {
+  return call([&] { fill(address, value, bytes, *find_stream(stream)); });
+}
+
 cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device, std::size_t bytes,
                                 cudaStream_t stream) {
   return call([&] {

@@ -13,7 +13,8 @@ class Device;
 
 /// How many of a stream's delays pass before work starts, unless the host waits for it. Each stage of copying in,
 /// computing and copying out is sooner than the one before, so that it overtakes a stage that it fails to wait for.
-enum class Lateness : std::uint8_t { none = 0, copy_out = 1, kernel = 2, copy_in = 4 };
+/// Any of them overtakes a fill.
+enum class Lateness : std::uint8_t { none = 0, copy_out = 1, kernel = 2, copy_in = 4, fill = 8 };
 
 /// Does work in order, late, on a thread of its own.
 class Stream : public std::enable_shared_from_this<Stream> {

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace yoke::detail {
+
+/// Pageable zeros, aligned to a cache line. A secret is zeroed again before it is freed. Throws std::runtime_error if
+/// there is not enough memory.
+std::shared_ptr<void> allocate_on_host(std::size_t bytes, bool secret);
+
+}  // namespace yoke::detail
