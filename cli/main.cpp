@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "yoke/cli/options.hpp"
+#include "yoke/cli/paillier.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -52,6 +53,8 @@ int parse_and_run(int argc, char** argv) {
   add_optional(modexp_app, "--modulus", modexp.modulus, "One modulus for every row");
   modexp_app.add_option("-o,--output", modexp.output, "Write the results here, not to standard output");
   modexp_app.add_flag("--public", modexp.is_public, "The values are no secret, so timing may depend on them");
+
+  add_paillier_commands(commands);
 
   CLI::App& run =
       commands.add_computing(app, "run", "Run a workload on a generated input, and verify it",

@@ -1,27 +1,19 @@
 #include "yoke/cli/session.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "yoke/formats/bytes.hpp"
 #include "yoke/partitioners/registry.hpp"
 #include "yoke/runtime/phase_timer.hpp"
 #include "yoke/study/trace.hpp"
 
 namespace yoke::cli {
 namespace {
-
-void refuse_overwriting(std::string_view option, const std::string& target, const std::string& path) {
-  namespace fs = std::filesystem;
-  if (!names_a_file(target) || !names_a_file(path)) return;
-  std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(target), error);
-  if (!error && resolved == fs::weakly_canonical(fs::absolute(path), error)) {
-    throw std::invalid_argument(fmt::format("{} would overwrite {}", option, path));
-  }
-}
 
 void check_static_split(Partitioner& partitioner, const std::vector<Worker>& workers) {
   const std::string policy = partitioner.name();
@@ -78,6 +70,28 @@ bool names_a_file(const std::string& path) {
          !std::filesystem::is_other(path, ignored);
 }
 
+void refuse_overwriting(std::string_view option, const std::string& target, const std::string& path) {
+  namespace fs = std::filesystem;
+  if (!names_a_file(target) || !names_a_file(path)) return;
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(target), error);
+  if (!error && resolved == fs::weakly_canonical(fs::absolute(path), error)) {
+    throw std::invalid_argument(fmt::format("{} would overwrite {}", option, path));
+  }
+}
+
+void protect_keys(std::string_view option, const std::string& target) {
+  std::error_code ignored;
+  if (!names_a_file(target) || !std::filesystem::is_regular_file(target, ignored) || access(target.c_str(), R_OK) != 0)
+    return;
+  formats::SecretText head = formats::open_input(target)->head(8192);
+  std::erase(head, '\0');  // of UTF-16
+  const auto holds = [&](std::string_view text) { return formats::view(head).find(text) != std::string_view::npos; };
+  if ((holds("\"kty\"") && holds("\"DAJ\"")) || (holds("-----BEGIN ") && holds(" KEY-----"))) {
+    throw std::invalid_argument(fmt::format("{} would overwrite {}, which holds a key", option, target));
+  }
+}
+
 void protect_from_reports(const ComputeArguments& arguments, const std::string& path) {
   refuse_overwriting("--report", arguments.report, path);
   refuse_overwriting("--trace", arguments.trace, path);
@@ -113,6 +127,8 @@ ComputeSession::ComputeSession(const ComputeArguments& arguments)
   make_partitioner(arguments.partitioner);
   options_.timeline = !arguments.trace.empty();
   refuse_overwriting("--trace", arguments.trace, arguments.report);
+  protect_keys("--report", arguments.report);
+  protect_keys("--trace", arguments.trace);
   if (!arguments.report.empty()) report_file_.emplace(arguments.report);
   if (options_.timeline) trace_file_.emplace(arguments.trace);
 }

@@ -16,6 +16,12 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+bool consume(std::string_view& text, std::string_view prefix) {
+  const bool found = text.starts_with(prefix);
+  if (found) text.remove_prefix(prefix.size());
+  return found;
+}
+
 bool split_cells(std::string_view record, char delimiter, std::vector<std::string>& cells) {
   const std::string_view padding = delimiter == '\t' ? " " : " \t";
   cells.clear();

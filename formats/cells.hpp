@@ -9,6 +9,9 @@ namespace yoke::formats {
 /// Removes spaces, tabs, no-break spaces and stray byte order marks from both ends.
 std::string_view trim(std::string_view text);
 
+/// Removes `prefix` if the text starts with it.
+bool consume(std::string_view& text, std::string_view prefix);
+
 /// Splits a record at `delimiter`, where a space means any run of spaces and tabs. Cells are trimmed and unquoted, and
 /// empty ones at the end are dropped. Returns false if a quote is still open at the end.
 bool split_cells(std::string_view record, char delimiter, std::vector<std::string>& cells);

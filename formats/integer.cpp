@@ -17,31 +17,10 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_hex_digit(char c) { return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'f'); }
 bool all_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
 
-bool consume(std::string_view& text, std::string_view prefix) {
-  const bool found = text.starts_with(prefix);
-  if (found) text.remove_prefix(prefix.size());
-  return found;
-}
-
-// 'N and ="N" are how people keep a spreadsheet from rounding a long number.
-std::string_view without_text_guard(std::string_view text) {
-  if (text.size() > 3 && text.ends_with('"') && consume(text, "=\"")) text.remove_suffix(1);
-  if (consume(text, "'") && text.ends_with('\'')) text.remove_suffix(1);
-  return text;
-}
-
-// The digits of "1,234,567" or "1 234". One comma or point alone could be a decimal mark, so it does not count.
-std::optional<std::string> ungrouped(std::string_view text) {
-  for (const std::string_view mark : {",", ".", " ", "'", "_", "\u00A0", "\u202F", "\u2019"}) {
-    const std::size_t first = text.find(mark);
-    if (first == 0 || first > 3 || text[0] == '0') continue;
-    std::string digits(text.substr(0, first));
-    std::string_view rest = text.substr(first);
-    for (; rest.size() >= mark.size() + 3 && consume(rest, mark); rest.remove_prefix(3)) digits += rest.substr(0, 3);
-    const bool ambiguous = (mark == "," || mark == ".") && digits.size() == first + 3;
-    if (rest.empty() && all_digits(digits) && !ambiguous) return digits;
-  }
-  return std::nullopt;
+// One comma or point alone could be a decimal mark, so it does not count.
+std::optional<std::string> surely_ungrouped(std::string_view text) {
+  const bool ambiguous = text.size() >= 4 && text.find_first_of(".,") == text.size() - 4;
+  return ambiguous ? std::nullopt : ungrouped(text);
 }
 
 bool is_scientific(std::string_view text) {
@@ -55,7 +34,7 @@ bool is_scientific(std::string_view text) {
 // Throws the cause, for the caller to complete.
 std::string decimal_digits(std::string_view text) {
   if (all_digits(text)) return std::string(text);
-  if (std::optional<std::string> digits = ungrouped(text)) return std::move(*digits);
+  if (std::optional<std::string> digits = surely_ungrouped(text)) return std::move(*digits);
 
   const std::string remedy = "Format the column as text and enter every digit";
   if (is_scientific(text)) {
@@ -64,7 +43,7 @@ std::string decimal_digits(std::string_view text) {
   }
   const std::size_t mark = text.find_last_of(".,");
   const std::string_view fraction = mark == std::string_view::npos ? "" : text.substr(mark + 1);
-  const std::string whole = ungrouped(text.substr(0, mark)).value_or(std::string(text.substr(0, mark)));
+  const std::string whole = surely_ungrouped(text.substr(0, mark)).value_or(std::string(text.substr(0, mark)));
   if (!all_digits(fraction) || !all_digits(whole)) {
     const bool hex = !text.empty() && std::ranges::all_of(text, is_hex_digit);
     throw std::invalid_argument(hex ? "is not a decimal integer; write 0x before a hexadecimal one"
@@ -81,6 +60,24 @@ std::string decimal_digits(std::string_view text) {
 }
 
 }  // namespace
+
+std::string_view without_text_guard(std::string_view text) {
+  if (text.size() > 3 && text.ends_with('"') && consume(text, "=\"")) text.remove_suffix(1);
+  if (consume(text, "'") && text.ends_with('\'')) text.remove_suffix(1);
+  return text;
+}
+
+std::optional<std::string> ungrouped(std::string_view text) {
+  for (const std::string_view mark : {",", ".", " ", "'", "_", "\u00A0", "\u202F", "\u2019"}) {
+    const std::size_t first = text.find(mark);
+    if (first == 0 || first > 3 || text[0] == '0') continue;
+    std::string digits(text.substr(0, first));
+    std::string_view rest = text.substr(first);
+    for (; rest.size() >= mark.size() + 3 && consume(rest, mark); rest.remove_prefix(3)) digits += rest.substr(0, 3);
+    if (rest.empty() && all_digits(digits)) return digits;
+  }
+  return std::nullopt;
+}
 
 mpz_class parse_integer(std::string_view text, std::string_view what, std::size_t most_bits) {
   std::string_view body = without_text_guard(trim(text));

@@ -2,10 +2,17 @@
 
 #include <gmpxx.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace yoke::formats {
+
+/// 'N and ="N" are how people keep a spreadsheet from rounding a long number.
+std::string_view without_text_guard(std::string_view text);
+
+/// The digits of "1,234,567" or "1 234". Empty unless they are grouped in threes.
+std::optional<std::string> ungrouped(std::string_view text);
 
 /// Reads a decimal or 0x integer, in the spellings that docs/tables.md lists. Throws std::invalid_argument with a
 /// cause that begins with `what`, such as "the modulus". An oversized number is refused before it is converted.

@@ -9,6 +9,8 @@
 #include <cstring>
 #include <utility>
 
+#include "yoke/formats/bytes.hpp"
+
 namespace yoke::formats {
 
 std::invalid_argument input_error(const std::string& file, std::size_t line, const std::string& cause) {
@@ -28,7 +30,11 @@ LineReader::LineReader(const std::string& path) : name_(path == "-" ? "standard 
   if (file_ < 0) throw std::invalid_argument(fmt::format("{}: cannot open: {}", name_, std::strerror(errno)));
 }
 
-LineReader::~LineReader() { close(file_); }
+LineReader::LineReader(const ByteSource& source) : name_(source.name()), source_(&source) {}
+
+LineReader::~LineReader() {
+  if (file_ >= 0) close(file_);
+}
 
 double LineReader::fraction_read() const {
   struct stat status{};
@@ -40,6 +46,12 @@ double LineReader::fraction_read() const {
 bool LineReader::read_raw() {
   constexpr std::size_t kBlock = std::size_t{64} << 10;
   const std::size_t kept = raw_.size();
+  if (source_ != nullptr) {
+    const std::size_t count = std::min(kBlock, source_->size() - source_offset_);
+    raw_.resize(kept + count);
+    source_->read(std::exchange(source_offset_, source_offset_ + count), std::span(raw_).subspan(kept));
+    return count != 0;
+  }
   raw_.resize(kept + kBlock);
   const ssize_t got = TEMP_FAILURE_RETRY(read(file_, &raw_[kept], kBlock));
   if (got < 0) throw std::invalid_argument(fmt::format("{}: cannot read: {}", name_, std::strerror(errno)));

@@ -8,6 +8,8 @@
 
 namespace yoke::formats {
 
+class ByteSource;
+
 /// The error for bad input, as "FILE:LINE: cause".
 std::invalid_argument input_error(const std::string& file, std::size_t line, const std::string& cause);
 
@@ -22,6 +24,8 @@ class LineReader {
 
   /// "-" is standard input.
   explicit LineReader(const std::string& path);
+  /// The source must outlive it.
+  explicit LineReader(const ByteSource& source);
   LineReader(const LineReader&) = delete;
   LineReader& operator=(const LineReader&) = delete;
   ~LineReader();
@@ -41,7 +45,9 @@ class LineReader {
   void detect_encoding();
 
   std::string name_;
-  int file_ = 0;
+  int file_ = -1;
+  const ByteSource* source_ = nullptr;  // in place of a file
+  std::size_t source_offset_ = 0;
   std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
   std::string raw_;   // read, and not yet converted
   std::string text_;  // converted; lines start at position_

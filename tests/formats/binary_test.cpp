@@ -1,0 +1,139 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "yoke/formats/container.hpp"
+#include "yoke/formats/npy.hpp"
+#include "yoke/formats/output_file.hpp"
+#include "yoke/formats/small_file.hpp"
+#include "yoke/tests/support/catch.hpp"
+#include "yoke/tests/support/shell.hpp"
+
+namespace yoke::formats {
+namespace {
+
+using std::string_literals::operator""s;
+
+std::string npy_file(const std::string& type, const std::string& shape, const std::string& data, bool fortran = false,
+                     int version = 1) {
+  const std::string header =
+      fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}\n", type, fortran ? "True" : "False", shape);
+  std::string file = "\x93NUMPY";
+  put_field(file, version, 2);
+  put_field(file, header.size(), version == 1 ? 2 : 4);
+  return file + header + data;
+}
+
+std::vector<Number> npy_values(const std::string& file, std::size_t first = 0) {
+  const MemorySource source(file, "a.npy");
+  const NpyReader reader(source);
+  std::vector<Number> values(reader.size() - first);
+  reader.read(first, values.size(), [&](std::size_t index, const Number& value) { values.at(index - first) = value; });
+  return values;
+}
+
+std::string container_of(std::string_view payload, ContainerKind kind = {"test", 1}) {
+  std::string file;
+  ContainerWriter writer([&](std::string_view bytes) { file += bytes; }, kind, "head", payload.size(), 8);
+  writer.write(payload.substr(0, payload.size() / 2));
+  writer.write(payload.substr(payload.size() / 2));
+  writer.finish();
+  return file;
+}
+
+std::string payload_in(const std::string& file, std::size_t offset = 0) {
+  const MemorySource source(file, "c");
+  ContainerReader reader(source, {"test", 1});
+  CHECK(reader.header() == "head");
+  std::string payload(reader.payload_bytes() - offset, '\0');
+  reader.read(offset, payload);
+  return payload;
+}
+
+}  // namespace
+
+TEST_CASE("npy: every type, byte order, version and order of axes") {
+  using Values = std::vector<Number>;
+  CHECK(npy_values(npy_file("'<f2'", "(3,)", "\x00\xBE\x01\x00\xFF\x7B"s)) == Values{-1.5, 0x1p-24, 65504.0});
+  CHECK(npy_values(npy_file("'>f4'", "()", "\x3F\xC0\0\0"s, false, 2)) == Values{1.5});
+  CHECK(npy_values(npy_file("'<f8'", "(1L, 1L)", "\0\0\0\0\0\0\x04\xC0"s, false, 3)) == Values{-2.5});
+  CHECK(npy_values(npy_file("'>i2'", "(1,)", "\xFF\xFE")) == Values{std::int64_t{-2}});
+  CHECK(npy_values(npy_file("'<u8'", "(1,)", std::string(8, '\xFF'))) == Values{~std::uint64_t{0}});
+  CHECK(npy_values(npy_file("'|b1'", "(2,)", "\0\2"s)) == Values{std::uint64_t{0}, std::uint64_t{1}});
+  CHECK(npy_values(npy_file("'<i4'", "(0, 3)", "")).empty());
+
+  Values counting;
+  for (std::int64_t i = 2; i < 12; ++i) counting.emplace_back(i);
+  CHECK(npy_values(npy_file("'|i1'", "(2, 3, 2)", "\0\6\2\10\4\12\1\7\3\11\5\13"s, true), 2) == counting);
+
+  const std::string header = npy_header(NpyType::int64, std::vector<std::size_t>{1});
+  CHECK(header.size() % 64 == 0);
+  CHECK(npy_values(header + std::string(8, '\xFF')) == Values{std::int64_t{-1}});
+}
+
+TEST_CASE("npy: the rest is refused by name") {
+  CHECK_THROWS_WITH(npy_values(npy_file("'<c16'", "(0,)", "")), has("a.npy: the array holds complex numbers"));
+  CHECK_THROWS_WITH(npy_values(npy_file("'|O'", "(1,)", "x")), has("Python objects"));
+  CHECK_THROWS_WITH(npy_values(npy_file("[('a', '<f8')]", "(0,)", "")), has("records"));
+  CHECK_THROWS_WITH(npy_values(npy_file("'<f8'", "(0,)", "", false, 4)), has("version 4"));
+  CHECK_THROWS_WITH(npy_values(npy_file("'<f8'", "(-1,)", "")), has("damaged"));
+  CHECK_THROWS_WITH(npy_values(npy_file("'<f8'", "(4294967296, 4294967296)", "")), has("truncated"));
+  CHECK_THROWS_WITH(npy_values(npy_file("'|i1'", "(1,)", "ab")), has("follow the array"));
+  const std::string whole = npy_file("'<i2'", "(2,)", "abcd");
+  for (std::size_t size = 0; size < whole.size(); ++size)
+    CHECK_THROWS_AS(npy_values(whole.substr(0, size)), std::invalid_argument);
+}
+
+TEST_CASE("container: any part can be read, and no cut, flipped bit or moved block passes") {
+  const std::string payload = "twenty bytes of data";
+  const std::string file = container_of(payload);
+  for (std::size_t offset = 0; offset <= payload.size(); ++offset)
+    CHECK(payload_in(file, offset) == payload.substr(offset));
+  CHECK(payload_in(container_of("")).empty());
+
+  for (std::size_t at = 1; at < file.size(); ++at) {
+    CHECK_THROWS_WITH(payload_in(file.substr(0, at)), has("truncated"));
+    std::string damaged = file;
+    damaged[at] ^= 4;
+    CHECK_THROWS_AS(payload_in(damaged), std::invalid_argument);
+  }
+  std::string swapped = file;
+  std::swap_ranges(&swapped[76], &swapped[116], &swapped[116]);
+  CHECK_THROWS_WITH(payload_in(swapped), has("the block at byte 76 has the wrong checksum"));
+  CHECK_THROWS_WITH(payload_in(file + "x"), has("damaged"));
+  CHECK_THROWS_WITH(payload_in(container_of("", {"test", 2})), has("has version 2"));
+  CHECK_THROWS_WITH(payload_in(container_of("", {"other", 1})), has("'other' file"));
+}
+
+TEST_CASE("scratch: keeps its bytes when it moves from memory to a file") {
+  Scratch scratch("s", 4);
+  scratch.append("abc");
+  scratch.write(1, "B");
+  CHECK(view(scratch.head(9)) == "aBc");
+  scratch.append("def");
+  scratch.write(0, "A");
+  CHECK(view(scratch.head(9)) == "ABcdef");
+}
+
+TEST_CASE("output file: a private one is 0600 over any other, and one that may not overwrite never does") {
+  namespace fs = std::filesystem;
+  const test::Sandbox sandbox;
+  const std::string path = sandbox.write("key", "old");
+  fs::permissions(path, fs::perms(0666));
+  OutputFile secret(path, {.is_private = true});
+  secret.write("new");
+  secret.commit();
+  CHECK(fs::status(path).permissions() == fs::perms(0600));
+  CHECK(view(read_small_file(path, 3)) == "new");
+  CHECK_THROWS_WITH(read_small_file(path, 2), has("too long"));
+  CHECK_THROWS_WITH(OutputFile(path, {.overwrite = false}), has("already exists"));
+  {
+    OutputFile late(sandbox.path("late"), {.overwrite = false});
+    sandbox.write("late", "first");
+    CHECK_THROWS_WITH(late.commit(), has("already exists"));
+  }
+  CHECK(sandbox.read("late") == "first");
+  CHECK(sandbox.file_count() == 2);
+}
+
+}  // namespace yoke::formats

@@ -1,0 +1,27 @@
+// Rectangular parts of an array that is too large to hold.
+#pragma once
+
+#include <functional>
+
+#include "yoke/workloads/paillier/shape.hpp"
+
+namespace yoke::paillier {
+
+struct Box {
+  Shape first;
+  Shape extent;
+};
+
+/// Covers the shape with boxes that follow each other in row-major order. The last axis is cut only at multiples of
+/// `unit`, and a box has at most `most` such units. An empty shape gets one box.
+void for_each_block(const Shape& shape, std::size_t most, std::size_t unit,
+                    const std::function<void(const Box&)>& visit);
+
+/// The stretches of a box that are contiguous in the shape, in order, as flat places.
+void for_each_run(const Shape& shape, const Box& box,
+                  const std::function<void(std::size_t first, std::size_t count)>& visit);
+
+/// The part of an operand that broadcasts to `box`. Both have as many axes.
+Box broadcast_source(const Shape& operand, Box box);
+
+}  // namespace yoke::paillier

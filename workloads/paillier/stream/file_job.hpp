@@ -1,0 +1,97 @@
+// Paillier's operations from files to files, in blocks, so that memory does not grow with their size. A result's
+// description depends neither on the block size nor on any cleartext.
+#pragma once
+
+#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/workloads/paillier/key_file.hpp"
+#include "yoke/workloads/paillier/stream/outputs.hpp"
+#include "yoke/workloads/paillier/stream/plain_input.hpp"
+
+namespace yoke::paillier {
+
+/// A file, "-" for standard input, or a number.
+struct Operand {
+  std::string path;
+  /// For cleartext or imported ciphertexts, in place of FileOptions::declared.
+  std::optional<mpq_class> bound{};
+};
+
+struct FileOptions {
+  static constexpr std::size_t kBlockBytes = std::size_t{32} << 20;
+
+  std::string output{};  ///< empty for standard output
+  /// For cleartext. The bound is for imported ciphertexts too.
+  Declaration declared{};
+  bool raw = false;  ///< every operand is integers modulo n
+  Obfuscation obfuscation = Obfuscation::standard;
+  bool rerandomise = true;  ///< computed ciphertexts, as they are written
+  Method method = Method::constant_time;
+  std::size_t block = 0;  ///< ciphertexts held at once; 0 for kBlockBytes of them
+  formats::ArrayOptions table{};
+  modular::RunOptions run{};  ///< its progress is that of the whole job
+};
+
+enum class Elementwise : std::uint8_t { add, subtract, multiply };
+
+/// One operation, after which it is spent. A report's items are the values of the result, or for sums of the input.
+/// Throws std::invalid_argument as an Evaluator does, and for bad files.
+class FileJob {
+ public:
+  FileJob(Runtime& runtime, const Keys& keys, FileOptions options);
+
+  Report encrypt(const Operand& in, const std::optional<mpz_class>& pack_headroom = {});
+  Report decrypt(const Operand& in);
+  /// The same values in the output's format, re-randomised if the options say so.
+  Report convert(const Operand& in);
+  Report pack(const Operand& in);
+
+  Report elementwise(Elementwise operation, const Operand& a, const Operand& b);
+  Report matmul(const Operand& a, const Operand& b);
+
+  Report sum(const Operand& in, std::optional<std::ptrdiff_t> axis);
+  Report cumsum(const Operand& in, std::ptrdiff_t axis);
+  /// This one holds its whole result in memory.
+  Report sum_by_bin(const Operand& in, const Operand& bins, std::size_t bin_count);
+
+ private:
+  /// An operand that is open: one of the two.
+  struct Input {
+    const Shape& shape() const { return encrypted ? encrypted->shape() : plain->shape(); }
+
+    std::unique_ptr<EncryptedInput> encrypted;
+    std::unique_ptr<PlainInput> plain;
+  };
+
+  /// Null for a number.
+  std::unique_ptr<formats::ByteSource> open_source(const Operand& operand) const;
+  std::unique_ptr<PlainInput> open_plain(const Operand& operand, std::unique_ptr<formats::ByteSource> source, Role role,
+                                         bool beside_raw);
+  std::unique_ptr<EncryptedInput> open_encrypted(const Operand& operand, std::unique_ptr<formats::ByteSource> source);
+  std::unique_ptr<EncryptedInput> open_alone(const Operand& operand);
+  std::array<Input, 2> open_pair(const Operand& a, const Operand& b, Role role);
+  void refuse_unused_declarations() const;
+
+  Tensor read(EncryptedInput& input, const Shape& view, const Box& box);
+  Plain read(const PlainInput& input, const Shape& view, const Box& box);
+  void write(EncryptedOutput& output, const Tensor& block, bool is_computed = true);
+  Report finish(std::size_t items);
+
+  /// The ciphertexts in a block, which are fewer where each holds very many values.
+  std::size_t block_for(const Packing& packing) const;
+  /// The encoding of sums of this many terms. Refuses an overflow before any work is done.
+  Encoding encoding_of_sums(const Description& description, std::size_t terms) const;
+
+  /// The next `step` of `total` are under way.
+  void advance(std::size_t step, std::size_t total);
+  modular::RunOptions run_options();
+
+  FileOptions options_;
+  Report report_;
+  PhaseTimer timer_;
+  Evaluator evaluator_;
+  bool bound_was_used_ = false;
+  bool exponent_was_used_ = false;
+  std::size_t done_ = 0, step_ = 0, total_ = 0;
+};
+
+}  // namespace yoke::paillier

@@ -1,0 +1,105 @@
+#include "yoke/workloads/paillier/stream/outputs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "yoke/formats/cells.hpp"
+#include "yoke/formats/npy.hpp"
+
+namespace yoke::paillier {
+namespace {
+
+constexpr std::size_t kTextBytesAtOnce = std::size_t{1} << 20;
+
+}  // namespace
+
+EncryptedOutput::EncryptedOutput(const Evaluator& evaluator, const std::string& path, Shape shape, Packing packing)
+    : evaluator_(evaluator), format_(format_named_by(path)), file_(path), whole_{std::move(shape), {}, packing} {
+  if (format_ == CiphertextFormat::yoke) return;
+  const std::size_t count = count_of(whole_.shape);
+  const auto refusal = [&](std::string_view holds, std::string_view result) {
+    return std::invalid_argument(
+        fmt::format("{}: {}, and the result {}; any other name gets yoke's format", path, holds, result));
+  };
+  const std::string has_shape = fmt::format("has shape {}", to_string(whole_.shape));
+  if (packing.axes != 0) throw refusal("JSON has a ciphertext for each value", "is packed");
+  if (format_ == CiphertextFormat::json && count != 1)
+    throw refusal("a .json file holds one ciphertext and a .jsonl file a vector", has_shape);
+  if (count != 1 && std::ranges::count(whole_.shape, count) == 0)
+    throw refusal("a .jsonl file holds a vector", has_shape);
+}
+
+void EncryptedOutput::write(const Tensor& block) {
+  if (format_ != CiphertextFormat::yoke) {
+    std::string text;
+    for (const Ciphertext& each : evaluator_.export_ciphertexts(block, Obfuscation::none)) {
+      text += fmt::format("{{\"v\": \"{}\", \"e\": {}}}\n", each.value.get_str(), each.exponent);
+      if (text.size() >= kTextBytesAtOnce) file_.write(std::exchange(text, {}));
+    }
+    file_.write(text);
+    return;
+  }
+  if (!writer_) {
+    whole_.encoding = block.encoding();
+    whole_.bound_is_assumed = block.description.bound_is_assumed;
+    whole_.check(evaluator_.key());
+    writer_.emplace(
+        [this](std::string_view bytes) { file_.write(bytes); },
+        TensorHeader{block.key.fingerprint(), block.key.words(), whole_, !block.description.exponents.empty()});
+  }
+  if (block.encoding() != whole_.encoding) throw std::logic_error("the blocks of a result have different encodings");
+  writer_->write(block);
+}
+
+void EncryptedOutput::commit() {
+  if (writer_) writer_->finish();
+  file_.commit();
+}
+
+PlainOutput::PlainOutput(const std::string& path, const Description& description)
+    : file_(path),
+      is_npy_(formats::in_lower_case({path})[0].ends_with(".npy")),
+      is_integer_(description.encoding.exponent >= 0),
+      columns_(description.shape.size() < 2 ? 1 : description.shape.back()) {
+  if (is_npy_)
+    file_.write(
+        formats::npy_header(is_integer_ ? formats::NpyType::int64 : formats::NpyType::float64, description.shape));
+}
+
+void PlainOutput::append_binary(const Plain& block, std::size_t i, formats::SecretText& bytes) const {
+  std::array<char, 8> element{};
+  if (is_integer_) {
+    const std::optional<mpz_class> value = block.integer(i);
+    if (!value || !value->fits_slong_p()) {
+      throw std::invalid_argument(
+          fmt::format("element {} does not fit int64; decrypt to text, which holds every digit", i));
+    }
+    element = std::bit_cast<decltype(element)>(std::int64_t{value->get_si()});
+  } else {
+    element = std::bit_cast<decltype(element)>(block.real(i));
+  }
+  bytes.insert(bytes.end(), element.begin(), element.end());
+}
+
+void PlainOutput::write(const Plain& block) {
+  formats::SecretText bytes;
+  for (std::size_t i = 0; i < block.size(); ++i) {
+    const char end = ++written_ % columns_ == 0 ? '\n' : ',';
+    if (is_npy_) {
+      append_binary(block, i, bytes);
+    } else if (const std::optional<mpz_class> whole = block.integer(i)) {
+      fmt::format_to(std::back_inserter(bytes), "{}{}", whole->get_str(), end);
+    } else {
+      fmt::format_to(std::back_inserter(bytes), "{}{}", block.real(i), end);
+    }
+    if (bytes.size() < kTextBytesAtOnce) continue;
+    file_.write(formats::view(bytes));
+    bytes.clear();
+  }
+  file_.write(formats::view(bytes));
+}
+
+}  // namespace yoke::paillier

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "yoke/formats/array_table.hpp"
+#include "yoke/formats/npy.hpp"
+#include "yoke/workloads/paillier/plain.hpp"
+#include "yoke/workloads/paillier/stream/box.hpp"
+
+namespace yoke::paillier {
+
+/// Cleartext of any size. Every value is checked when it is opened, before any work is spent on the others. Throws
+/// std::invalid_argument naming the file and the value's place.
+class PlainInput {
+ public:
+  /// Only a .npy file's type says that it holds integers. Spelling does not, since that depends on the data.
+  using EncodingOf = std::function<Encoding(Kind)>;
+
+  /// A .npy file, or else a table, which is encoded into a Scratch.
+  PlainInput(std::unique_ptr<formats::ByteSource> source, const EncodingOf& encoding_of,
+             const formats::ArrayOptions& options);
+  PlainInput(const formats::Number& number, const std::string& name, const EncodingOf& encoding_of);
+
+  const std::string& name() const { return encoded_.name(); }
+  const Shape& shape() const { return shape_; }
+  const Encoding& encoding() const { return encoding_; }
+
+  /// A part of the elements, which are taken to have the shape `view`.
+  Plain read(const Shape& view, const Box& box) const;
+
+ private:
+  void check_npy(const formats::NpyReader& npy) const;
+  void encode_table(const formats::ArrayOptions& options);
+
+  std::unique_ptr<formats::ByteSource> source_;
+  std::optional<formats::NpyReader> npy_;
+  formats::Scratch encoded_;
+  Shape shape_;
+  Encoding encoding_;
+};
+
+}  // namespace yoke::paillier

@@ -1,0 +1,52 @@
+#include "yoke/workloads/paillier/tensor_file.hpp"
+
+#include "yoke/formats/output_file.hpp"
+#include "yoke/workloads/paillier/tensor_format.hpp"
+
+namespace yoke::paillier {
+namespace {
+
+void write_whole(formats::ByteSink sink, const Tensor& tensor) {
+  TensorWriter writer(std::move(sink), TensorHeader::of(tensor.key, tensor.description));
+  writer.write(tensor);
+  writer.finish();
+}
+
+Tensor read_whole(const Evaluator& evaluator, const formats::ByteSource& source) {
+  TensorReader reader(source);
+  reader.check_key(evaluator.key());
+  Description description = reader.header().description;
+  HostRows rows;
+  rows.words.reserve(description.ciphertexts() * 2 * evaluator.key().words());
+  reader.read(evaluator.key(), 0, description.ciphertexts(), rows);
+  description.exponents = std::move(rows.exponents);
+  try {
+    return evaluator.import_rows(std::move(description), rows.words);
+  } catch (const std::invalid_argument& error) {
+    throw source.error(error.what());
+  }
+}
+
+}  // namespace
+
+void save_tensor(const std::string& path, const Tensor& tensor) {
+  formats::OutputFile file(path);
+  write_whole([&](std::string_view bytes) { file.write(bytes); }, tensor);
+  file.commit();
+}
+
+Tensor load_tensor(const Evaluator& evaluator, const std::string& path) {
+  return read_whole(evaluator, *formats::open_input(path));
+}
+
+std::string tensor_to_bytes(const Tensor& tensor) {
+  std::string all;
+  write_whole([&](std::string_view bytes) { all.append(bytes); }, tensor);
+  return all;
+}
+
+Tensor tensor_from_bytes(const Evaluator& evaluator, std::string_view bytes, const std::string& name) {
+  return read_whole(evaluator, formats::MemorySource(bytes, name));
+}
+
+}  // namespace yoke::paillier
