@@ -55,6 +55,7 @@ int parse_and_run(int argc, char** argv) {
   modexp_app.add_flag("--public", modexp.is_public, "The values are no secret, so timing may depend on them");
 
   add_paillier_commands(commands);
+  add_rsa_commands(commands);
 
   CLI::App& run =
       commands.add_computing(app, "run", "Run a workload on a generated input, and verify it",

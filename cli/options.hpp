@@ -50,4 +50,6 @@ class CommandSet {
   std::vector<std::string> plugin_policies_;
 };
 
+void add_rsa_commands(CommandSet& commands);
+
 }  // namespace yoke::cli

@@ -59,7 +59,10 @@ void measure_fixed_costs(Runtime& runtime, WorkerModel& model) {
 struct RateProbe : Partitioner {
   explicit RateProbe(double launch) : launch_seconds(launch) {}
 
-  void start(const Batch& batch) override { min_chunk = batch.workers.front().min_chunk; }
+  void start(const Batch& batch) override {
+    min_chunk = std::max(min_chunk, batch.workers.front().min_chunk);
+    ++jobs;
+  }
   std::size_t next(const Worker& worker, const Progress& progress) override {
     return round_up(divide_up(progress.total, 4 * progress.workers), worker.min_chunk);
   }
@@ -70,6 +73,7 @@ struct RateProbe : Partitioner {
 
   double launch_seconds;
   std::size_t min_chunk = 1;
+  std::size_t jobs = 0;
   std::size_t items = 0;
   double seconds = 0;
 };
@@ -103,7 +107,9 @@ class RateTrial {
 
   void add_round() {
     const RateProbe probe = run();
-    rates_.push_back(static_cast<double>(probe.items) / probe.seconds);
+    // An item may pass through several jobs in one iteration, as in an RSA decryption.
+    const std::size_t passes = std::max<std::size_t>(1, probe.jobs / workload_.model(request_).iterations);
+    rates_.push_back(static_cast<double>(probe.items) / static_cast<double>(passes) / probe.seconds);
     min_chunk_ = probe.min_chunk;
   }
 

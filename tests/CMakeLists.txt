@@ -25,7 +25,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp *_test.cpp */*_test.cpp)
 add_executable(yoke_tests ${test_sources})
 target_link_libraries(yoke_tests PRIVATE yoke yoke_options test_paths Catch2::Catch2 fmt::fmt)
 add_dependencies(yoke_tests yoke_cli runtime_probe constant_time_probe ptx_probe own_codelet own_partitioner)
-add_dependencies(yoke_tests own_plugin faulty_plugin old_plugin not_a_plugin wipe_probe)
+add_dependencies(yoke_tests set_intersection own_plugin faulty_plugin old_plugin not_a_plugin wipe_probe)
 # Reading Catch2's header, and optimising its macros, take far longer than the tests. The stand-ins do real arithmetic.
 set_target_properties(yoke_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -6,6 +6,7 @@
 #include "yoke/workloads/mandelbrot/workload.hpp"
 #include "yoke/workloads/modexp/workload.hpp"
 #include "yoke/workloads/paillier/workload.hpp"
+#include "yoke/workloads/rsa/workload.hpp"
 
 namespace yoke {
 
@@ -14,6 +15,7 @@ std::span<const Workload* const> workloads() {
       &modexp::workload(),
       &mandelbrot::workload(),
       &paillier::workload(),
+      &rsa::workload(),
   };
   return all;
 }

@@ -13,7 +13,7 @@ struct Oaep {
   std::string label{};      ///< any bytes
 };
 
-/// RFC 9474's four, all with SHA-384, and one with no padding.
+/// RFC 9474's four, all with SHA-384, and one with no padding. State files hold these numbers.
 enum class BlindVariant : std::uint8_t {
   pss_randomized,         ///< signs 32 random bytes followed by the message, with a salt of 48 bytes
   psszero_randomized,     ///< the same with no salt

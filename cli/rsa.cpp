@@ -1,0 +1,305 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "yoke/cli/options.hpp"
+#include "yoke/cli/rsa_job.hpp"
+#include "yoke/workloads/rsa/state_file.hpp"
+
+namespace yoke::cli {
+namespace {
+
+using rsa::BlindVariant;
+using rsa::Coding;
+using rsa::ItemReader;
+using rsa::Strings;
+
+constexpr std::size_t kTagBytes = 32;
+
+struct RsaArguments : RsaFiles {
+  std::string bits = std::to_string(rsa::kDefaultKeyBits);
+  std::string private_key;
+  std::string public_key;
+  std::string own_tags;
+  std::string other_tags;
+  rsa::Oaep padding;
+  std::optional<std::string> label_hex;
+  std::string variant_name{name_of(BlindVariant::pss_randomized)};
+  bool raw = false;
+
+  BlindVariant variant() const { return raw ? BlindVariant::raw : rsa::parse_blind_variant(variant_name); }
+
+  rsa::Oaep oaep() const {
+    if (!label_hex) return padding;
+    const auto label = rsa::parse_hex(*label_hex);
+    if (!label) throw std::invalid_argument("--label-hex must have two hex digits for each byte");
+    return {padding.hash, padding.mgf1_hash, std::string(rsa::text_of(*label))};
+  }
+
+  ItemReader numbers(const std::string& path) const { return {path, number_coding()}; }
+  /// Binary ones are numbers, or have a prefix, so they are never empty.
+  ItemReader messages(bool are_binary) const { return {input, message_coding(are_binary), !are_binary}; }
+};
+
+bool signs_binary(BlindVariant variant) { return variant == BlindVariant::raw || is_randomized(variant); }
+
+/// The next `count` items, which belong to as many of the file `partner`. A count of 0 asks for the end.
+Strings read_in_step(ItemReader& source, std::size_t count, const std::string& partner) {
+  Strings items = source.read(std::max<std::size_t>(count, 1));
+  if (items.size() == count) return items;
+  throw std::invalid_argument(
+      fmt::format("{} has {} items than {}", source.name(), items.size() < count ? "fewer" : "more", partner));
+}
+
+int rsa_keygen(const RsaArguments& given) {
+  const std::size_t bits = parse_count(given.bits, "--bits", rsa::kLeastKeyBits, rsa::kMostKeyBits);
+  protect_rsa_files({}, {given.private_key, given.public_key}, given.force);
+  formats::OutputFile private_file(given.private_key, {.is_private = true, .overwrite = given.force});
+  formats::OutputFile public_file(given.public_key, {.overwrite = given.force});
+  const auto key = rsa::PrivateKey::generate(bits);
+  private_file.write(formats::view(to_pem(key)));
+  public_file.write(to_pem(key.public_key()));
+  private_file.commit();
+  public_file.commit();
+  return 0;
+}
+
+int rsa_encrypt(const ComputeArguments& compute, const RsaArguments& given) {
+  RsaJob job(compute, given, "encrypt");
+  const rsa::Oaep oaep = given.oaep();
+  job.transform(given.messages(given.raw), given.number_coding(), false, [&](const Strings& messages) {
+    return given.raw ? job.evaluator().encrypt_raw(messages) : job.evaluator().encrypt(messages, oaep);
+  });
+  return job.finish();
+}
+
+int rsa_decrypt(const ComputeArguments& compute, const RsaArguments& given) {
+  RsaJob job(compute, given, "decrypt");
+  job.require_private_key();
+  const rsa::Oaep oaep = given.oaep();
+  job.transform(given.numbers(given.input), given.message_coding(given.raw), true, [&](const Strings& ciphertexts) {
+    return given.raw ? job.evaluator().decrypt_raw(ciphertexts) : job.evaluator().decrypt(ciphertexts, oaep);
+  });
+  return job.finish(true);
+}
+
+int rsa_blind(const ComputeArguments& compute, const RsaArguments& given) {
+  RsaJob job(compute, given, "blind");
+  const BlindVariant variant = given.variant();
+  ItemReader source = given.messages(variant == BlindVariant::raw);
+  rsa::StateWriter state(given.state_out, job.key(), variant, given.force);
+  formats::OutputFile output(given.output);
+  // With its prefix, and in hex, a message must still fit a line for verify.
+  const std::size_t most_bytes = given.lines ? formats::LineReader::kLongestLine / 4 : rsa::kMostMessageBytes;
+  job.for_each_batch(source, [&](const Strings& messages) {
+    for (std::size_t i = 0; i < messages.size(); ++i) {
+      if (messages[i].size() <= most_bytes) continue;
+      throw rsa::BadItem(i, fmt::format("the message is too long; the limit is {} bytes", most_bytes));
+    }
+    const rsa::Blinded blinded = job.evaluator().blind(messages, variant);
+    state.write(blinded.state);
+    job.write(output, blinded.blinded, given.number_coding());
+  });
+  state.commit();
+  output.commit();
+  return job.finish();
+}
+
+int rsa_sign(const ComputeArguments& compute, const RsaArguments& given) {
+  RsaJob job(compute, given, "sign");
+  job.require_private_key();
+  job.transform(given.numbers(given.input), given.number_coding(), false,
+                [&](const Strings& numbers) { return job.evaluator().sign(numbers); });
+  return job.finish(true);
+}
+
+int rsa_unblind(const ComputeArguments& compute, const RsaArguments& given) {
+  RsaJob job(compute, given, "unblind");
+  rsa::StateReader state(given.state_in, job.key());
+  if (is_randomized(state.variant()) && given.prepared.empty()) {
+    throw std::invalid_argument(
+        fmt::format("{} signs a random prefix and then the message, so give --prepared FILE to receive what was signed",
+                    name_of(state.variant())));
+  }
+  ItemReader source = given.numbers(given.input);
+  formats::OutputFile output(given.output, {.is_private = state.variant() == BlindVariant::raw});
+  std::optional<formats::OutputFile> prepared;
+  if (!given.prepared.empty()) prepared.emplace(given.prepared, formats::OutputOptions{.is_private = true});
+  while (true) {
+    const rsa::Blinding batch = state.read(job.batch_items(), RsaJob::kBatchBytes);
+    const Strings replies = read_in_step(source, batch.messages.size(), given.state_in);
+    if (replies.empty()) break;
+    job.compute(source, replies.size(), [&] {
+      job.write(output, job.evaluator().unblind(batch, replies), given.number_coding());
+      if (prepared) job.write(*prepared, batch.messages, given.message_coding(signs_binary(batch.variant)));
+    });
+  }
+  if (prepared) prepared->commit();
+  output.commit();
+  return job.finish(true);
+}
+
+int rsa_verify(const ComputeArguments& compute, const RsaArguments& given) {
+  RsaJob job(compute, given, "verify");
+  const BlindVariant variant = given.variant();
+  ItemReader source = given.messages(signs_binary(variant));
+  ItemReader signatures = given.numbers(given.signatures);
+  formats::OutputFile output(given.output);
+  std::optional<std::string> first_bad;
+  bool is_empty = true;
+  job.for_each_batch(source, [&](const Strings& messages) {
+    is_empty = false;
+    Strings verdicts;
+    for (const bool good :
+         job.evaluator().verify(messages, read_in_step(signatures, messages.size(), source.name()), variant)) {
+      if (!good && !first_bad) first_bad = signatures.place_of(verdicts.size());
+      verdicts.push_back(good ? "valid" : "invalid");
+    }
+    job.write(output, verdicts, Coding::text);
+  });
+  read_in_step(signatures, 0, source.name());
+  if (is_empty) throw std::invalid_argument(fmt::format("{}: there is nothing to verify", source.name()));
+  output.commit();
+  if (first_bad) {
+    std::cerr << fmt::format("yoke: {}: the signature does not verify as {}\n", *first_bad, name_of(variant));
+  }
+  return job.finish(!first_bad);
+}
+
+int rsa_hash(const ComputeArguments& compute, const RsaArguments& given) {
+  RsaJob job(compute, given, "hash");
+  job.transform({given.input, Coding::id}, given.number_coding(), true,
+                [&](const Strings& ids) { return job.evaluator().hash(ids); });
+  return job.finish();
+}
+
+int rsa_tag(const ComputeArguments& compute, const RsaArguments& given) {
+  RsaJob job(compute, given, "tag");
+  job.transform(given.numbers(given.input), given.number_coding(), false,
+                [&](const Strings& signatures) { return job.evaluator().tag(signatures); });
+  return job.finish();
+}
+
+int rsa_match(const RsaArguments& given) {
+  constexpr std::size_t kBatch = 4096;
+  using Tag = std::array<std::uint8_t, kTagBytes>;
+  const auto tag_at = [](const ItemReader& source, const Strings& tags, std::size_t i) {
+    if (tags[i].size() != kTagBytes) {
+      throw std::invalid_argument(
+          fmt::format("{}: this is not a tag of yoke rsa tag, which has {} bytes", source.place_of(i), kTagBytes));
+    }
+    Tag tag{};
+    std::ranges::copy(tags[i], tag.begin());
+    return tag;
+  };
+  protect_rsa_files({given.input, given.own_tags, given.other_tags}, {given.output}, given.force);
+  ItemReader id_source(given.input, Coding::id);
+  ItemReader own = given.numbers(given.own_tags);
+  ItemReader other = given.numbers(given.other_tags);
+  formats::OutputFile output(given.output, {.is_private = true});
+
+  std::set<Tag> unmatched;
+  for (Strings tags; !(tags = other.read(kBatch, RsaJob::kBatchBytes)).empty();) {
+    for (std::size_t i = 0; i < tags.size(); ++i) unmatched.insert(tag_at(other, tags, i));
+  }
+  while (true) {
+    const Strings ids = id_source.read(kBatch, RsaJob::kBatchBytes);
+    const Strings tags = read_in_step(own, ids.size(), id_source.name());
+    if (ids.empty()) break;
+    Strings shared;
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (unmatched.erase(tag_at(own, tags, i)) != 0) shared.push_back(ids[i]);
+    }
+    write_items(output, shared, Coding::text);
+  }
+  output.commit();
+  return 0;
+}
+
+void add_output_options(CLI::App& command, RsaArguments& given) {
+  command.add_option("-o,--output", given.output, "Write here, not to standard output");
+  command.add_flag("--force", given.force, "Let an output replace a key or a blinding state");
+  command.add_flag("--base64", given.base64, "On lines, binary values are base64 and not hex");
+}
+
+void add_oaep_options(CLI::App& command, RsaArguments& given) {
+  CLI::Option* raw = command.add_flag("--raw", given.raw, "No padding: a message is a number as long as the key");
+  command.add_option("--hash", given.padding.hash, "OAEP's hash: sha256 (default), sha1, sha384, ...")->excludes(raw);
+  command.add_option("--mgf1-hash", given.padding.mgf1_hash, "The hash of its mask (default: the same)")->excludes(raw);
+  CLI::Option* label = command.add_option("--label", given.padding.label, "Its label, as text")->excludes(raw);
+  add_optional(command, "--label-hex", given.label_hex, "Its label, in hex")->excludes(raw)->excludes(label);
+}
+
+void add_variant_options(CLI::App& command, RsaArguments& given) {
+  CLI::Option* raw = command.add_flag("--raw", given.raw, "No padding: a message is a number, as from yoke rsa hash");
+  command
+      .add_option("--variant", given.variant_name,
+                  "pss-randomized (default), psszero-randomized, pss-deterministic or psszero-deterministic")
+      ->excludes(raw);
+}
+
+}  // namespace
+
+void add_rsa_commands(CommandSet& commands) {
+  CLI::App& group = commands.add_group("rsa", "RSA: OAEP, blind signatures and set intersection");
+  auto& given = commands.arguments<RsaArguments>();
+  given.input = "-";
+
+  CLI::App& keygen = commands.add(group, "keygen", "Make a pair of PEM keys", [&] { return rsa_keygen(given); });
+  keygen.add_option("--bits", given.bits, "1024 to 4096 (default 2048)");
+  keygen.add_option("--private", given.private_key, "The file for the private key")->required();
+  keygen.add_option("--public", given.public_key, "The file for the public key")->required();
+  keygen.add_flag("--force", given.force, "Replace files that exist");
+
+  enum class Items : std::uint8_t { messages, numbers, lines };
+  const auto add = [&](const char* name, const char* help, const std::string& input, Items items,
+                       int (*action)(const ComputeArguments&, const RsaArguments&)) -> CLI::App& {
+    CLI::App& command = commands.add_computing(group, name, help, [&given, items, action](const auto& compute) {
+      given.lines = given.lines || items == Items::lines;
+      return action(compute, given);
+    });
+    command.add_option("IN", given.input, input + " (default: standard input)");
+    command.add_option("--key", given.key, "A PEM key")->required();
+    command.add_option("--passphrase-file", given.passphrase, "Its first line opens an encrypted key");
+    add_output_options(command, given);
+    command.add_flag("--lines", given.lines,
+                     items == Items::lines ? "Always so: a file holds one item a line"
+                                           : "A file holds one item a line: messages as text, binary values in hex");
+    if (items == Items::messages) {
+      command.add_flag("--encoded-messages", given.encoded_messages, "On lines, messages are hex or base64 too");
+    }
+    return command;
+  };
+  add_oaep_options(add("encrypt", "Encrypt with OAEP", "The message", Items::messages, rsa_encrypt), given);
+  add_oaep_options(add("decrypt", "Decrypt with OAEP", "The ciphertext", Items::messages, rsa_decrypt), given);
+
+  CLI::App& blind =
+      add("blind", "Hide a message from its signer (RFC 9474)", "The message", Items::messages, rsa_blind);
+  blind.add_option("--state", given.state_out, "The file for the secret that unblind needs")->required();
+  add_variant_options(blind, given);
+
+  add("sign", "Sign a blinded message", "What blind or hash wrote", Items::numbers, rsa_sign);
+
+  CLI::App& unblind =
+      add("unblind", "Turn a blind signature into a verified one", "What sign wrote", Items::messages, rsa_unblind);
+  unblind.add_option("--state", given.state_in, "The file that blind wrote")->required();
+  unblind.add_option("--prepared", given.prepared, "Write what was signed here; a randomized variant needs it");
+
+  CLI::App& verify = add("verify", "Check a signature; the status is 1 if it is bad",
+                         "The message, as unblind --prepared wrote it", Items::messages, rsa_verify);
+  verify.add_option("--signature", given.signatures, "The signature's file")->required();
+  add_variant_options(verify, given);
+
+  add("hash", "Set intersection: turn IDs into numbers to sign", "The IDs", Items::lines, rsa_hash);
+  add("tag", "Set intersection: turn signatures into tags to compare", "The signatures", Items::lines, rsa_tag);
+  CLI::App& match = commands.add(group, "match", "Set intersection: list the IDs whose tags both have", [&] {
+    given.lines = true;
+    return rsa_match(given);
+  });
+  match.add_option("IDS", given.input, "The IDs that hash read")->required();
+  match.add_option("OWN_TAGS", given.own_tags, "Their tags, in the same order")->required();
+  match.add_option("OTHER_TAGS", given.other_tags, "The other party's tags")->required();
+  add_output_options(match, given);
+}
+
+}  // namespace yoke::cli

@@ -1,0 +1,150 @@
+#include "yoke/cli/rsa_job.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "yoke/formats/small_file.hpp"
+#include "yoke/workloads/rsa/state_file.hpp"
+
+namespace yoke::cli {
+namespace {
+
+constexpr std::size_t kMostPassphraseBytes = 1024;
+
+bool are_one_file(const std::string& a, const std::string& b) {
+  namespace fs = std::filesystem;
+  if (!names_a_file(a) || !names_a_file(b)) return false;
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(a), error);
+  return !error && resolved == fs::weakly_canonical(fs::absolute(b), error);
+}
+
+/// "a key", "a blinding state", or nothing.
+std::string_view precious_content_of(const std::string& path) {
+  if (!names_a_file(path)) return {};
+  formats::SecretText start(std::size_t{64} << 10);
+  std::ifstream file;
+  file.rdbuf()->pubsetbuf(nullptr, 0);
+  file.open(path, std::ios::binary);
+  file.read(start.data(), std::ssize(start));
+  const std::string_view text = formats::view(start);
+  if (text.starts_with(rsa::kStateMagic)) return "a blinding state";
+  const bool is_key =
+      text.find(" KEY-----") != std::string_view::npos || text.find("\"kty\"") != std::string_view::npos;
+  return is_key ? "a key" : "";
+}
+
+rsa::Keys checked_keys(const ComputeArguments& compute, const RsaFiles& files) {
+  if (files.input == "-" && isatty(STDIN_FILENO) != 0 && !files.lines) {
+    throw std::invalid_argument("name an input file, or pipe it in; see --help");
+  }
+  if ((files.base64 || files.encoded_messages) && !files.lines) {
+    throw std::invalid_argument("--base64 and --encoded-messages are for --lines");
+  }
+  protect_rsa_files({files.key, files.passphrase, files.input, files.signatures, files.state_in},
+                    {files.output, files.state_out, files.prepared, compute.report, compute.trace}, files.force);
+  if (files.passphrase.empty()) return rsa::read_keys(files.key);
+  const formats::SecretText text = formats::read_small_file(files.passphrase, kMostPassphraseBytes);
+  return rsa::read_keys(files.key, formats::view(text).substr(0, formats::view(text).find_first_of("\r\n")));
+}
+
+}  // namespace
+
+void protect_rsa_files(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs, bool force) {
+  if (std::ranges::count(inputs, "-") > 1) throw std::invalid_argument("only one input can be standard input");
+  if (std::ranges::count(outputs, "-") > 1) throw std::invalid_argument("only one output can be standard output");
+  for (const std::string& output : outputs) {
+    const auto is_output = [&output](const std::string& other) { return are_one_file(output, other); };
+    if (std::ranges::any_of(inputs, is_output)) {
+      throw std::invalid_argument(fmt::format("{}: an output would replace this input", output));
+    }
+    if (std::ranges::count_if(outputs, is_output) > 1) {
+      throw std::invalid_argument(fmt::format("{}: two outputs would go to this file", output));
+    }
+    if (const std::string_view content = force ? "" : precious_content_of(output); !content.empty()) {
+      throw std::invalid_argument(fmt::format("{}: it holds {}; give --force to replace it", output, content));
+    }
+  }
+}
+
+rsa::Coding RsaFiles::number_coding() const {
+  if (!lines) return rsa::Coding::whole;
+  return base64 ? rsa::Coding::base64 : rsa::Coding::hex;
+}
+
+rsa::Coding RsaFiles::message_coding(bool is_binary) const {
+  return !lines || is_binary || encoded_messages ? number_coding() : rsa::Coding::text;
+}
+
+RsaJob::RsaJob(const ComputeArguments& compute, const RsaFiles& files, std::string_view command)
+    : files_(files), command_(command), keys_(checked_keys(compute, files)), session_(compute) {}
+
+void RsaJob::require_private_key() const {
+  if (keys_.private_key) return;
+  throw std::invalid_argument(
+      fmt::format("{}: this is a public key, and {} needs the private one", files_.key, command_));
+}
+
+const rsa::Evaluator& RsaJob::evaluator() {
+  if (evaluator_) return *evaluator_;
+  Runtime& runtime = session_.runtime();
+  report_ = runtime.empty_report();
+  timer_.emplace(runtime, report_);
+  const modular::RunOptions options{.partitioner = session_.partitioner(), .progress = session_.progress()};
+  if (keys_.private_key) return evaluator_.emplace(runtime, *keys_.private_key, options);
+  return evaluator_.emplace(runtime, key(), options);
+}
+
+void RsaJob::compute(const rsa::ItemReader& source, std::size_t items, const std::function<void()>& step) {
+  evaluator();
+  end_phase("read");
+  try {
+    step();
+  } catch (const rsa::BadItem& error) {
+    throw std::invalid_argument(fmt::format("{}: {}", source.place_of(error.index), error.what()));
+  } catch (const rsa::BadSignature& error) {
+    throw std::runtime_error(fmt::format("{}: {}", source.place_of(error.index), error.what()));
+  }
+  report_.items += items;
+}
+
+void RsaJob::for_each_batch(rsa::ItemReader& source, const std::function<void(const rsa::Strings&)>& step) {
+  for (rsa::Strings batch; !(batch = source.read(batch_items(), kBatchBytes)).empty();) {
+    compute(source, batch.size(), [&] { step(batch); });
+  }
+}
+
+void RsaJob::transform(rsa::ItemReader source, rsa::Coding coding, bool is_private,
+                       const std::function<rsa::Strings(const rsa::Strings&)>& operation) {
+  formats::OutputFile output(files_.output, {.is_private = is_private});
+  for_each_batch(source, [&](const rsa::Strings& batch) { write(output, operation(batch), coding); });
+  output.commit();
+}
+
+void RsaJob::write(formats::OutputFile& file, const rsa::Strings& items, rsa::Coding coding) {
+  end_phase("host");
+  session_.clear_progress();
+  rsa::write_items(file, items, coding);
+  end_phase("write");
+}
+
+void RsaJob::end_phase(const std::string& phase) {
+  if (timer_) timer_->end(phase);
+}
+
+int RsaJob::finish(std::optional<bool> verified) {
+  report_.add_work(evaluator().take_report());
+  end_phase("write");
+  report_.workload = fmt::format("rsa {}", command_);
+  report_.partitioner = session_.partitioner()()->name();
+  report_.verified = verified;
+  report_.result["bits"] = static_cast<double>(key().bits());
+  if (report_.items == 0) warn("the input has no items");
+  return session_.finish(report_);
+}
+
+}  // namespace yoke::cli

@@ -1,0 +1,255 @@
+// yoke rsa against the openssl program.
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "yoke/tests/support/catch.hpp"
+#include "yoke/tests/support/shell.hpp"
+
+namespace yoke::test {
+namespace {
+
+/// Holds the keys k and pub of 1024 bits, and a message m.
+struct RsaSandbox : Sandbox {
+  RsaSandbox() {
+    write("m", std::string("a\0b\r\n\xff", 6));
+    ok("yoke rsa keygen --bits 1024 --private k --public pub");
+  }
+
+  /// The output of commands that must all succeed.
+  std::string ok(const std::string& commands) const {
+    const Outcome outcome = run(fmt::format("set -e; export YOKE_DEVICES=cpu YOKE_QUIET=1\n{}", commands));
+    INFO(commands << '\n' << outcome.err);
+    REQUIRE(outcome.status == 0);
+    return outcome.out;
+  }
+
+  /// The message of a command that must fail, and leave no file and no result behind.
+  std::string error(const std::string& arguments, int status = 2) const {
+    const std::size_t files = file_count();
+    const Outcome outcome = run(fmt::format("YOKE_DEVICES=cpu yoke rsa {}", arguments));
+    INFO(arguments << '\n' << outcome.err);
+    CHECK(outcome.status == status);
+    CHECK(outcome.out.empty());
+    CHECK(file_count() == files);
+    return outcome.err;
+  }
+};
+
+bool has_openssl() { return Sandbox().has_program("openssl"); }
+
+}  // namespace
+
+TEST_CASE("rsa cli: keygen makes keys that OpenSSL accepts, and replaces none unasked") {
+  SKIP_UNLESS(has_openssl(), "needs the openssl program");
+  const RsaSandbox sandbox;
+  CHECK_THAT(sandbox.ok("yoke rsa keygen --private d --public dpub; openssl pkey -in d -check -text -noout"),
+             has("Key is valid") && has("2048 bit, 2 primes"));
+  CHECK(sandbox.ok("openssl pkey -in d -pubout") == sandbox.read("dpub"));
+  CHECK(sandbox.ok("stat -c %a d") == "600\n");
+
+  const std::string key = sandbox.read("k");
+  sandbox.ok("ln -s k link");
+  CHECK_THAT(sandbox.error("keygen --private k --public new"), has("--force"));
+  CHECK_THAT(sandbox.error("keygen --private new --public m"), has("exists"));
+  CHECK_THAT(sandbox.error("keygen --private new --public ./new"), has("two outputs"));
+  CHECK_THAT(sandbox.error("keygen --bits 512 --private new --public new2"), has("1024 to 4096"));
+  CHECK_THAT(sandbox.error("encrypt --key pub m -o link"), has("holds a key"));
+  CHECK_THAT(sandbox.error("encrypt --key pub m -o c --report k"), has("holds a key"));
+  CHECK_THAT(sandbox.error("blind --key pub m --state k"), has("holds a key"));
+  CHECK_THAT(sandbox.error("encrypt --key k m -o link --force"), has("would replace this input"));
+  CHECK(sandbox.read("k") == key);
+  CHECK(sandbox.ok("chmod 644 k; yoke rsa keygen --bits 1024 --private k --public pub --force; stat -c %a k") ==
+        "600\n");
+  CHECK(sandbox.read("k") != key);
+}
+
+TEST_CASE("rsa cli: keys as OpenSSL and editors write them") {
+  SKIP_UNLESS(has_openssl(), "needs the openssl program");
+  const RsaSandbox sandbox;
+  sandbox.ok(R"(printf 'open sesame\r\n' > pass
+    openssl rsa -in k -traditional -out pkcs1
+    openssl rsa -in k -RSAPublicKey_out -out pkcs1-public
+    openssl pkey -in k -text -out with-text
+    openssl pkey -in k -aes128 -passout 'pass:open sesame' -out locked
+    openssl rsa -in k -traditional -aes128 -passout 'pass:open sesame' -out locked-pkcs1
+    openssl req -x509 -key k -subj /CN=test -out certificate
+    openssl pkey -in k -outform DER -out der
+    cat certificate pub k > bundle
+    (printf '\xef\xbb\xbf'; sed 's/$/\r/' k) > windows
+    (printf '\xef\xbb\xbf'; sed 's/$/\r/' pub) | head -c -2 > windows-public
+    sed 5d k > cut
+    openssl genpkey -algorithm ed25519 -out curve
+    openssl genrsa -primes 3 -out three 1024
+    openssl genrsa -out short 512
+    yoke rsa encrypt --key pkcs1-public m -o c
+    yoke rsa encrypt --key windows-public m -o c2)");
+  for (const char* key : {"pkcs1", "with-text", "bundle", "windows", "locked --passphrase-file pass",
+                          "locked-pkcs1 --passphrase-file pass"}) {
+    CHECK(sandbox.ok(fmt::format("yoke rsa decrypt --key {} c", key)) == sandbox.read("m"));
+  }
+  for (const auto& [key, cause] : {std::pair{"locked", "locked: the key is encrypted"},
+                                   {"locked-pkcs1", "the key is encrypted"},
+                                   {"locked --passphrase-file m", "the passphrase does not open"},
+                                   {"certificate", "is a certificate"},
+                                   {"der", "DER"},
+                                   {"cut", "damaged"},
+                                   {"curve", "not RSA"},
+                                   {"three", "more than two primes"},
+                                   {"short", "not 512"},
+                                   {"m", "not a PEM key"},
+                                   {"/dev/null", "empty"},
+                                   {"absent", "cannot open"},
+                                   {"pub", "pub: this is a public key"}}) {
+    CHECK_THAT(sandbox.error(fmt::format("decrypt --key {} c -o out", key)), has(cause));
+  }
+}
+
+TEST_CASE("rsa cli: OAEP and raw RSA work both ways with openssl pkeyutl") {
+  SKIP_UNLESS(has_openssl(), "needs the openssl program");
+  const RsaSandbox sandbox;
+  const auto both_ways = [&](const std::string& ours, const std::string& theirs, const std::string& message) {
+    sandbox.ok(fmt::format(R"(yoke rsa encrypt --key pub {0} {2} -o c
+      openssl pkeyutl -decrypt -inkey k -pkeyopt {1} -in c | cmp - {2}
+      openssl pkeyutl -encrypt -pubin -inkey pub -pkeyopt {1} -in {2} | yoke rsa decrypt --key k {0} -o back
+      cmp back {2})",
+                           ours, theirs, message));
+  };
+  const std::string sha256 = "rsa_padding_mode:oaep -pkeyopt rsa_oaep_md:sha256";
+  sandbox.write("empty", "");
+  sandbox.write("longest", std::string(62, 'x'));
+  sandbox.write("number", std::string(1, '\0') + std::string(127, 'x'));
+  both_ways("", sha256, "m");
+  both_ways("", sha256, "empty");
+  both_ways("--hash sha1 --label-hex 00ff", "rsa_padding_mode:oaep -pkeyopt rsa_oaep_label:00ff", "m");
+  both_ways("--mgf1-hash sha1 --label ab", sha256 + " -pkeyopt rsa_mgf1_md:sha1 -pkeyopt rsa_oaep_label:6162",
+            "longest");
+  both_ways("--raw", "rsa_padding_mode:none", "number");
+  CHECK(sandbox.ok("stat -c %a back") == "600\n");
+  CHECK_THAT(sandbox.error("encrypt --key pub number -o out"), has("number: the message has 128 bytes"));
+}
+
+TEST_CASE("rsa cli: a bad ciphertext has one message, and nothing is written") {
+  const RsaSandbox sandbox;
+  std::set<std::string> messages;
+  for (const char* bad : {"yoke rsa encrypt --key pub m --label x", "head -c 128 /dev/zero", "cat m", "true",
+                          R"(head -c 128 /dev/zero | tr '\0' '\377')"}) {
+    sandbox.ok(fmt::format("{} > c", bad));
+    messages.insert(sandbox.error("decrypt --key k c -o out"));
+  }
+  REQUIRE(messages.size() == 1);
+  CHECK_THAT(*messages.begin(), has("c: decryption failed"));
+  sandbox.ok("(seq 3 | yoke rsa encrypt --key pub --lines; echo; echo 00) > c");
+  CHECK_THAT(sandbox.error("decrypt --key k --lines c"), has("c:5: decryption failed"));
+}
+
+TEST_CASE("rsa cli: openssl dgst accepts the blind signatures of each variant") {
+  SKIP_UNLESS(has_openssl(), "needs the openssl program");
+  const RsaSandbox sandbox;
+  const auto sign_and_verify = [&](const std::string& variant, int salt) {
+    CHECK(sandbox.ok(fmt::format(R"(openssl pkey -in k -pubout -out pub
+      yoke rsa blind --key pub m --variant {0} --state state --force | yoke rsa sign --key k -o reply
+      yoke rsa unblind --key pub --state state reply --prepared signed -o sig
+      tail -c 6 signed | cmp - m
+      pss='-sha384 -sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:{1}'
+      openssl dgst $pss -verify pub -signature sig signed
+      openssl dgst $pss -sign k signed | yoke rsa verify --key pub --variant {0} --signature - signed
+      stat -c %a state)",
+                                 variant, salt)) == "Verified OK\nvalid\n600\n");
+  };
+  sign_and_verify("pss-randomized", 48);
+  sign_and_verify("psszero-randomized", 0);
+  sandbox.ok("openssl genrsa -3 -out k 1025");  // its encodings are a byte shorter than its modulus
+  sign_and_verify("psszero-deterministic", 0);
+
+  const std::string restricted =
+      "openssl genpkey -algorithm RSA-PSS -out k -pkeyopt rsa_keygen_bits:1024 -pkeyopt rsa_pss_keygen_saltlen:48 "
+      "-pkeyopt rsa_pss_keygen_md:sha384";
+  sandbox.ok(restricted + " -pkeyopt rsa_pss_keygen_mgf1_md:sha384");
+  sign_and_verify("RSABSSA-SHA384-PSS-Deterministic", 48);
+  CHECK_THAT(sandbox.error("encrypt --key pub m"), has("for signatures"));
+  CHECK_THAT(sandbox.error("blind --key pub m --state s --variant psszero-randomized"), has("a salt of 48 bytes"));
+  sandbox.ok(restricted + " -pkeyopt rsa_pss_keygen_mgf1_md:sha1");
+  CHECK_THAT(sandbox.error("blind --key k m --state s"), has("another hash"));
+}
+
+TEST_CASE("rsa cli: bad signatures and mismatched files") {
+  const RsaSandbox sandbox;
+  sandbox.ok(R"(yoke rsa keygen --bits 1024 --private k2 --public pub2
+    seq 3 | yoke rsa blind --key pub --lines --state state | yoke rsa sign --key k --lines -o replies
+    yoke rsa unblind --key pub --lines --state state replies --prepared signed -o sigs
+    tac replies > swapped; head -2 replies > fewer; cat replies replies > more)");
+  const Outcome verdicts = sandbox.run("tac sigs | yoke rsa verify --key pub --lines --signature - signed --report r");
+  CHECK(verdicts.status == 1);
+  CHECK(verdicts.out == "invalid\nvalid\ninvalid\n");
+  CHECK_THAT(verdicts.err, has("standard input:1: the signature does not verify"));
+  const auto report = nlohmann::json::parse(sandbox.read("r"));
+  CHECK(report["verified"] == false);
+  CHECK(report["items"] == 3);
+
+  const std::string unblind = "unblind --lines --state state --prepared p -o out ";
+  CHECK_THAT(sandbox.error(unblind + "--key pub swapped", 1), has("swapped:1: the signature does not verify"));
+  CHECK_THAT(sandbox.error(unblind + "--key pub fewer"), has("fewer has fewer items than state"));
+  CHECK_THAT(sandbox.error(unblind + "--key pub more"), has("more has more items than state"));
+  CHECK_THAT(sandbox.error(unblind + "--key pub2 replies"), has("state: the state is for key"));
+  CHECK_THAT(sandbox.error("unblind --lines --state state --key pub replies"), has("--prepared"));
+  CHECK_THAT(sandbox.error("blind --key pub m --state state"), has("holds a blinding state"));
+  CHECK_THAT(sandbox.error("blind --key pub m --state s --variant pkcs1"), has("choose from pss-randomized"));
+  CHECK_THAT(sandbox.error("verify --key pub --lines --signature /dev/null /dev/null"), has("nothing to verify"));
+  CHECK_THAT(sandbox.error("sign --key k m"), has("m: the number has 6 bytes"));
+}
+
+TEST_CASE("rsa cli: lines of text, hex and base64") {
+  const RsaSandbox sandbox;
+  sandbox.write("text", "\xEF\xBB\xBF one \r\n\r\n\"two\"");
+  CHECK(sandbox.ok(R"(yoke rsa encrypt --key pub --lines text | tr a-f A-F | sed 's/^/0x/; s/$/\r\n/' |
+    yoke rsa decrypt --key k --lines)") == " one \n\n\"two\"\n");
+  CHECK(sandbox.ok(R"(base64 m | yoke rsa encrypt --key pub --lines --base64 --encoded-messages -o c
+    base64 -d c | yoke rsa decrypt --key k)") == sandbox.read("m"));
+  CHECK(sandbox.ok("tr +/ -_ < c | tr -d = | yoke rsa decrypt --key k --lines --base64 --encoded-messages") ==
+        sandbox.ok("base64 m"));
+  CHECK_THAT(sandbox.error("decrypt --key k --lines --base64 c"), has("c:1: ") && has("--encoded-messages"));
+  CHECK_THAT(sandbox.error("decrypt --key k --lines c"), has("c:1: this is not hex"));
+  CHECK_THAT(sandbox.error("decrypt --key k --lines --base64 text"), has("text:1: "));
+  CHECK_THAT(sandbox.error("decrypt --key k --base64 c"), has("are for --lines"));
+}
+
+TEST_CASE("rsa cli: a file of several batches keeps its order") {
+  const RsaSandbox sandbox;
+  CHECK(sandbox.ok(R"(seq 40 | xargs printf '%0262144d\n' > long
+    yoke rsa blind --key pub --lines --variant pss-deterministic --state state long | yoke rsa sign --key k --lines |
+      yoke rsa unblind --key pub --lines --state state --prepared signed -o sigs
+    cmp long signed
+    yoke rsa verify --key pub --lines --variant pss-deterministic --signature sigs long | grep -cx valid
+    printf '%0262145d\n' 1 >> long)") == "40\n");
+  CHECK_THAT(sandbox.error("blind --key pub --lines --state s long -o out"), has("long:41: the message is too long"));
+}
+
+TEST_CASE("rsa cli: set intersection, by the commands and by the example, is the plain one") {
+  const RsaSandbox sandbox;
+  std::string client = "\xEF\xBB\xBF";
+  std::string server;
+  std::string shared;
+  for (int i = 0; i < 90; ++i) {
+    const std::string id = fmt::format("Zoë, {}", i);
+    if (i % 2 == 0) client += fmt::format("{}\r\n{}", id, i % 4 == 0 ? fmt::format("\r\n  {} \r\n", id) : "");
+    if (i % 3 == 0) server.insert(0, fmt::format("\n\"{}\"", id));
+    if (i % 6 == 0) shared += id + '\n';
+  }
+  sandbox.write("client", client);
+  sandbox.write("server", server);
+  CHECK(sandbox.ok(R"(yoke rsa hash --key pub client | yoke rsa blind --key pub --raw --lines --state state -o request
+    yoke rsa sign --key k --lines request -o reply
+    yoke rsa hash --key k server | yoke rsa sign --key k --lines | yoke rsa tag --key k | sort -u > theirs
+    yoke rsa unblind --key pub --lines --state state reply | yoke rsa tag --key pub -o ours
+    yoke rsa match client ours theirs)") == shared);
+  CHECK_THAT(sandbox.error("match client ours reply"), has("reply:1: this is not a tag"));
+  CHECK_THAT(sandbox.error("match client theirs ours"), has("theirs has fewer items than client"));
+
+  SKIP_UNLESS(sandbox.has_program("set_intersection"), "the examples are not here");
+  CHECK(sandbox.ok("set_intersection client server cpu") == shared);
+  CHECK(sandbox.ok("set_intersection /dev/null server cpu").empty());
+}
+
+}  // namespace yoke::test

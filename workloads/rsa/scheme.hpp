@@ -1,0 +1,42 @@
+#pragma once
+
+#include "yoke/workloads/modular/crt.hpp"
+#include "yoke/workloads/rsa/evaluator.hpp"
+
+namespace yoke::rsa {
+
+/// The arithmetic under an Evaluator, which draws no random numbers. Any thread may use it.
+///
+/// All its strings are numbers, and it trusts callers to have checked that.
+class Scheme {
+ public:
+  /// `factors` is null for a public key, and is trusted to belong to it.
+  Scheme(Runtime& runtime, PublicKey key, const Factors* factors, const modular::Variant& variant = {});
+
+  const PublicKey& key() const { return key_; }
+  const Natural& modulus() const { return ring_.modulus().value; }
+  bool has_private_key() const { return crt_.has_value(); }
+  /// As long as n, and below it. Only the answer shows in timing.
+  bool is_number(Bytes bytes) const;
+
+  Strings public_power(modular::Runner& runner, const Strings& numbers) const;
+  /// Throws std::runtime_error unless the public power of every result is its number.
+  Strings private_power(modular::Runner& runner, const Strings& numbers) const;
+
+  /// Encodes each of state.messages with its salt, and multiplies it by r^e, where 1 / r is its inverse.
+  Strings blind(modular::Runner& runner, const Blinding& state, const Strings& salts) const;
+  Strings multiply(modular::Runner& runner, const Strings& a, const Strings& b) const;
+
+ private:
+  modular::Rows rows_of(modular::Runner& runner, const Strings& numbers) const;
+  Strings strings_of(modular::Runner& runner, const modular::Rows& rows) const;
+  void check_coprime(modular::Runner& runner, const modular::Rows& rows) const;
+
+  PublicKey key_;
+  Natural exponent_;
+  modular::Ring ring_;
+  std::optional<modular::Crt> crt_;
+  std::array<Natural, 2> private_exponents_;
+};
+
+}  // namespace yoke::rsa
