@@ -1,7 +1,16 @@
 cmake_minimum_required(VERSION 3.22)
+
+# Under pip, this does what scripts/build would have. It comes first, since it may install the compiler.
+if(SKBUILD)
+  execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/scripts/lib/wheel/prepare ${Python_EXECUTABLE}
+                  OUTPUT_VARIABLE found OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(YOKE_STARPU_DIR ${found} CACHE PATH "" FORCE)
+endif()
+
 project(yoke VERSION 0.1.0 LANGUAGES CXX)
 
 option(YOKE_TESTS "Build the tests and examples" OFF)
+option(YOKE_PYTHON "Offer the target yoke_python, the Python extension" OFF)
 option(YOKE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 set(YOKE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
@@ -14,7 +23,7 @@ include(cmake/Embed.cmake)
 
 # Headers stand beside their sources, and are included as "yoke/FOLDER/NAME.hpp" through these links.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/yoke)
-foreach(entry yoke.hpp cli study workloads codelets runtime partitioners formats tests)
+foreach(entry yoke.hpp cli python study workloads codelets runtime partitioners formats tests)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${entry} ${PROJECT_BINARY_DIR}/include/yoke/${entry} SYMBOLIC)
 endforeach()
 
@@ -62,6 +71,12 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(yoke_cli ${cli_sources})
 set_target_properties(yoke_cli PROPERTIES OUTPUT_NAME yoke)
 target_link_libraries(yoke_cli PRIVATE yoke yoke_options fmt::fmt CLI11::CLI11)
+
+if(YOKE_PYTHON AND SKBUILD)
+  add_subdirectory(python)
+elseif(YOKE_PYTHON)
+  add_subdirectory(python EXCLUDE_FROM_ALL)
+endif()
 
 if(YOKE_TESTS)
   enable_testing()

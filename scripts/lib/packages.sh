@@ -11,7 +11,8 @@ install_packages() {
 
   local as_root=()
   if ((EUID != 0)); then
-    if ! command -v sudo >/dev/null; then
+    # pip hides a build's output, so nobody would see sudo ask for a password.
+    if ! command -v sudo >/dev/null || { [[ -n ${YOKE_NO_PROMPT:-} ]] && ! sudo -n true 2>/dev/null; }; then
       echo "yoke: packages are missing. Ask for: apt-get install ${missing[*]}" >&2
       echo "yoke: or, if modules provide them, set YOKE_NO_INSTALL=1" >&2
       return 1
@@ -23,4 +24,9 @@ install_packages() {
   "${as_root[@]}" apt-get update -qq >&2 || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" \
     </dev/null >&2
+}
+
+install_build_packages() {
+  install_packages g++ make cmake ninja-build pkg-config ca-certificates curl libhwloc-dev libgmp-dev libssl-dev \
+    libtbb-dev libfmt-dev libcli11-dev nlohmann-json3-dev ocl-icd-opencl-dev pocl-opencl-icd
 }

@@ -28,7 +28,7 @@ starpu_notice() {
   prefix=$(pkg-config --variable=prefix "$description")
   mkdir "$notices/starpu"
   sed -n '1,/\*\//p' "$prefix/include/starpu/1.4/starpu.h" >"$notices/starpu/copyright.txt"
-  cp /usr/share/common-licenses/LGPL-2.1 "$notices/starpu/"
+  [[ ! -d /usr/share/common-licenses ]] || cp /usr/share/common-licenses/LGPL-2.1 "$notices/starpu/"
   cat <<EOF
 ## StarPU $version
 

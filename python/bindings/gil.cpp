@@ -1,0 +1,92 @@
+#include "yoke/python/bindings/gil.hpp"
+
+#include <cxxabi.h>
+#include <nanobind/nanobind.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+namespace yoke::python {
+namespace {
+
+// No std::exception, so that nothing on its way out takes it for a failed job.
+struct Interrupted {};
+
+std::atomic<int> calls_in_flight = 0;
+std::atomic<bool> interpreter_ended = false;
+bool locks_are_lost = false;
+void (*exit_action)() = nullptr;
+thread_local PyThreadState* released_state = nullptr;
+
+// Python ends a daemon thread that asks for the GIL too late with pthread_exit(), whose unwinding would abort at the
+// first noexcept frame. Such a thread sleeps until the process ends instead.
+void take_gil(PyThreadState* state) {
+  try {
+    PyEval_RestoreThread(state);
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
+// exit() destroys the statics of OpenSSL, TBB and the drivers, which no daemon thread may then be using.
+void end_calls() {
+  if (locks_are_lost) return;
+  interpreter_ended = true;
+  while (calls_in_flight != 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  exit_action();
+}
+
+}  // namespace
+
+void watch_process(void (*at_exit)()) {
+  exit_action = at_exit;
+  Py_AtExit(end_calls);
+  pthread_atfork(nullptr, nullptr, [] { locks_are_lost = calls_in_flight != 0; });
+}
+
+bool forked_during_call() { return locks_are_lost; }
+
+bool is_inside_call() { return released_state != nullptr; }
+
+void run_without_gil(const std::function<void()>& body) {
+  if (locks_are_lost) {
+    throw std::runtime_error(
+        "yoke cannot run in a process that was forked while another thread was calling it; use multiprocessing's "
+        "'spawn' or 'forkserver' start method");
+  }
+  std::exception_ptr error;
+  bool interrupted = false;
+  ++calls_in_flight;
+  PyThreadState* const outer = std::exchange(released_state, PyEval_SaveThread());
+  try {
+    body();
+  } catch (const Interrupted&) {
+    interrupted = true;
+  } catch (...) {
+    error = std::current_exception();
+  }
+  --calls_in_flight;
+  while (interpreter_ended) pause();
+  take_gil(std::exchange(released_state, outer));
+  if (interrupted) throw nanobind::python_error();  // what the handler raised
+  if (error) std::rethrow_exception(error);
+}
+
+void check_interrupt() {
+  if (interpreter_ended) throw Interrupted{};
+  if (released_state == nullptr || gettid() != getpid()) return;  // only the main thread runs handlers
+
+  // Beside a busy thread, getting the GIL takes 5 ms.
+  static auto last = std::chrono::steady_clock::now();
+  const auto now = std::chrono::steady_clock::now();
+  if (now - last < std::chrono::milliseconds(50)) return;
+  last = now;
+  take_gil(released_state);
+  const bool raised = PyErr_CheckSignals() != 0;
+  PyEval_SaveThread();
+  if (raised) throw Interrupted{};
+}
+
+}  // namespace yoke::python

@@ -1,0 +1,146 @@
+"""Where calls run, and their reports."""
+
+from __future__ import annotations
+
+import json
+import operator
+import os
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from . import _core
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+
+class Options(TypedDict, total=False):
+    """Where and how a call runs, with the command line's values. None leaves a choice as it is."""
+
+    devices: str | None
+    partitioner: str | None
+    cpus: int | None
+    memory: str | None
+
+
+class WorkerReport(TypedDict):
+    name: str
+    kind: str
+    model: str
+    items: int
+    chunks: int
+    busy_seconds: float
+    bytes_in: int
+    bytes_out: int
+
+
+class Report(TypedDict):
+    """What the command line's --report writes, added up over calls."""
+
+    schema: int
+    workload: str
+    items: int
+    seconds: float
+    verified: bool | None
+    partitioner: str
+    memory: str
+    bytes_moved: int
+    shared_pages: int
+    phases: dict[str, float]
+    workers: list[WorkerReport]
+    result: dict[str, float]
+
+
+_DEFAULTS = {"devices": "auto", "partitioner": "adaptive", "memory": "explicit", "cpus": None}
+_MOST_CPUS = 256
+
+
+def _given(options: Options) -> dict[str, Any]:
+    for name, value in options.items():
+        if name not in _DEFAULTS:
+            raise TypeError(f"unexpected keyword argument {name!r}; the options of a run are {', '.join(_DEFAULTS)}")
+        if name != "cpus" and value is not None and not isinstance(value, str):
+            raise TypeError(f"{name} must be a str, not {type(value).__name__}")
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _cpu_count(cpus: Any) -> int:
+    if cpus is None:
+        return 0
+    count = (int(cpus) if cpus.strip().isdecimal() else 0) if isinstance(cpus, str) else operator.index(cpus)
+    if not 1 <= count <= _MOST_CPUS:
+        raise ValueError(f"cpus (or YOKE_CPUS) must be from 1 to {_MOST_CPUS}, not {cpus!r}")
+    return count
+
+
+class Session:
+    """Sets the options of the calls in its `with` block, in this thread or task, and adds up their reports."""
+
+    def __init__(self, **options: Unpack[Options]) -> None:
+        self._options = _given(options)
+        self._tally = _core.Tally()
+        make_call(options)
+
+    def __enter__(self) -> Self:
+        _open.set((*_open.get(), self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        sessions = list(_open.get())
+        if self in sessions:
+            del sessions[max(i for i, session in enumerate(sessions) if session is self)]
+        _open.set(tuple(sessions))
+
+    def report(self) -> Report:
+        """The work so far."""
+        result: Report = json.loads(self._tally.json())
+        return result
+
+    def summary(self) -> str:
+        """The same in a few lines, for a person."""
+        return self._tally.summary()
+
+
+_open: ContextVar[tuple[Session, ...]] = ContextVar("yoke sessions", default=())
+_configured: dict[str, Any] = {}
+_tally = _core.Tally()
+
+
+def make_call(options: Options) -> _core.Call:
+    """A call's own options come first, then its sessions', configure()'s, and the environment's."""
+    chosen: dict[str, Any] = {name: os.getenv("YOKE_" + name.upper()) or value for name, value in _DEFAULTS.items()}
+    chosen.update(_configured)
+    sessions = _open.get()
+    for session in sessions:
+        chosen.update(session._options)
+    chosen.update(_given(options))
+    tallies = [_tally, *{session._tally for session in sessions}]
+    return _core.Call(chosen["devices"], _cpu_count(chosen["cpus"]), chosen["memory"], chosen["partitioner"], tallies)
+
+
+def configure(**options: Unpack[Options]) -> None:
+    """Replaces the defaults of every thread. With no arguments, it goes back to the YOKE_* variables."""
+    global _configured
+    make_call(options)
+    _configured = _given(options)
+
+
+def report(*, reset: bool = False) -> Report:
+    """The work of every thread since the start, or since the last reset."""
+    global _tally
+    tally = _tally
+    if reset:
+        _tally = _core.Tally()
+    result: Report = json.loads(tally.json())
+    return result
+
+
+def devices() -> dict[str, Any]:
+    """What `yoke devices --json` prints: the CPU, each device, and why any is not usable. Starts the workers."""
+    result: dict[str, Any] = json.loads(_core.machine(make_call({"devices": "cpu"})))
+    return result
+
+
+def shutdown() -> None:
+    """Stops the workers and frees the devices until the next call. Tensors stay valid."""
+    _core.stop_runtime()

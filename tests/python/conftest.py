@@ -1,0 +1,24 @@
+import os
+
+import numpy as np
+import pytest
+
+import yoke
+
+for name in "YOKE_DEVICES", "YOKE_CPUS", "YOKE_PARTITIONER", "YOKE_MEMORY":
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def private():
+    return yoke.paillier.generate_keypair(1024)[1]
+
+
+@pytest.fixture(scope="session")
+def public(private):
+    return private.public_key
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(5)
