@@ -10,7 +10,7 @@ if(YOKE_SANITIZE)
 endif()
 
 # Programs that tests start, because they need a process of their own or run under another tool.
-foreach(name runtime_probe constant_time_probe ptx_probe wipe_probe)
+foreach(name runtime_probe constant_time_probe program_time_probe ptx_probe wipe_probe)
   add_executable(${name} probes/${name}.cpp)
   target_link_libraries(${name} PRIVATE yoke yoke_options test_paths OpenCL::OpenCL)
   target_compile_definitions(${name} PRIVATE CL_TARGET_OPENCL_VERSION=120)
@@ -24,7 +24,7 @@ set_target_properties(not_a_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden)
 file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp *_test.cpp */*_test.cpp)
 add_executable(yoke_tests ${test_sources})
 target_link_libraries(yoke_tests PRIVATE yoke yoke_options test_paths Catch2::Catch2 fmt::fmt)
-add_dependencies(yoke_tests yoke_cli runtime_probe constant_time_probe ptx_probe own_codelet own_partitioner)
+add_dependencies(yoke_tests yoke_cli runtime_probe constant_time_probe program_time_probe ptx_probe own_codelet own_partitioner)
 add_dependencies(yoke_tests set_intersection own_plugin faulty_plugin old_plugin not_a_plugin wipe_probe)
 # Reading Catch2's header, and optimising its macros, take far longer than the tests. The stand-ins do real arithmetic.
 set_target_properties(yoke_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)

@@ -310,8 +310,7 @@ void bind_paillier_transfers(nb::class_<PaillierCall>& type) {
       .def(
           "to_bytes",
           [](const PaillierCall& self, KeptTensor& tensor, Obfuscation obfuscation) {
-            return to_bytes(
-                self.run([&](const E& e) { return tensor_to_bytes(e.for_export(tensor.get(e), obfuscation)); }));
+            return to_bytes(self.run([&](const E& e) { return tensor_to_bytes(e, tensor.get(e), obfuscation); }));
           },
           "tensor"_a, "obfuscation"_a)
       .def(
@@ -324,7 +323,7 @@ void bind_paillier_transfers(nb::class_<PaillierCall>& type) {
           "save",
           [](const PaillierCall& self, KeptTensor& tensor, const Path& path, Obfuscation obfuscation) {
             self.run([&](const E& e) {
-              save_tensor(path, e.for_export(tensor.get(e), obfuscation));
+              save_tensor(e, path, tensor.get(e), obfuscation);
               return true;
             });
           },

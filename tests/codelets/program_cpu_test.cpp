@@ -2,6 +2,7 @@
 #include "yoke/codelets/montgomery/dispatch.hpp"
 #include "yoke/tests/support/catch.hpp"
 #include "yoke/tests/support/programs.hpp"
+#include "yoke/tests/support/shell.hpp"
 #include "yoke/tests/support/stand_ins.hpp"
 
 namespace {
@@ -92,4 +93,16 @@ TEST_CASE("naturals: arithmetic agrees with mpz") {
     x.to_big_endian(bytes);
     CHECK(Natural::from_big_endian(bytes) == x);
   }
+}
+
+TEST_CASE("programs: Valgrind finds no branch or address that depends on a secret") {
+  const yoke::test::Sandbox sandbox;
+  SKIP_UNLESS(!yoke::test::kSanitized && sandbox.has_program("valgrind"),
+              "needs Valgrind, and a build without sanitizers");
+  const yoke::test::Outcome secret = sandbox.run("valgrind -q --error-exitcode=9 program_time_probe");
+  INFO(secret.err);
+  CHECK(secret.status == 0);
+  CHECK_THAT(secret.out, yoke::test::has("portable"));
+  // Encoding asks only whether to refuse: a double that is not finite, and any value past the bound.
+  CHECK(sandbox.run("valgrind -q program_time_probe encode").out == "2 1\n");
 }

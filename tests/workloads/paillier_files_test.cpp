@@ -107,7 +107,7 @@ class BlockRig {
   }
 
   Tensor keep(const std::string& name, Tensor tensor) {
-    save_tensor(sandbox_.path(name), tensor);
+    save_tensor(evaluator_, sandbox_.path(name), tensor, Obfuscation::none);
     return tensor;
   }
 
@@ -128,7 +128,7 @@ class BlockRig {
       FileJob job(runtime_, {evaluator_.key(), std::nullopt},
                   {.output = sandbox_.path("out"), .obfuscation = Obfuscation::none, .block = block});
       run(job);
-      const bool is_equal = sandbox_.read("out") == tensor_to_bytes(expected);
+      const bool is_equal = sandbox_.read("out") == tensor_to_bytes(evaluator_, expected, Obfuscation::none);
       CHECK(is_equal);
     }
   }
@@ -186,8 +186,11 @@ TEST_CASE("paillier files: version 1 is read, by yoke and by its description alo
     const Tensor tensor = load_tensor(evaluator, stored(name));
     CHECK(evaluator.decrypt(tensor).reals() == values);
     CHECK(read_as_documented(file, stored_key().p().to_mpz(), stored_key().q().to_mpz()) == values);
-    const bool is_written_alike = tensor_to_bytes(tensor) == file;
+    const bool is_written_alike = tensor_to_bytes(evaluator, tensor) == file;
     CHECK(is_written_alike);
+    const Tensor sum = evaluator.add(tensor, tensor);
+    const bool is_rerandomised = tensor_to_bytes(evaluator, sum) != tensor_to_bytes(evaluator, sum);
+    CHECK(is_rerandomised);
   }
 }
 

@@ -29,9 +29,9 @@ Tensor read_whole(const Evaluator& evaluator, const formats::ByteSource& source)
 
 }  // namespace
 
-void save_tensor(const std::string& path, const Tensor& tensor) {
+void save_tensor(const Evaluator& evaluator, const std::string& path, const Tensor& tensor, Obfuscation obfuscation) {
   formats::OutputFile file(path);
-  write_whole([&](std::string_view bytes) { file.write(bytes); }, tensor);
+  write_whole([&](std::string_view bytes) { file.write(bytes); }, evaluator.for_export(tensor, obfuscation));
   file.commit();
 }
 
@@ -39,9 +39,9 @@ Tensor load_tensor(const Evaluator& evaluator, const std::string& path) {
   return read_whole(evaluator, *formats::open_input(path));
 }
 
-std::string tensor_to_bytes(const Tensor& tensor) {
+std::string tensor_to_bytes(const Evaluator& evaluator, const Tensor& tensor, Obfuscation obfuscation) {
   std::string all;
-  write_whole([&](std::string_view bytes) { all.append(bytes); }, tensor);
+  write_whole([&](std::string_view bytes) { all.append(bytes); }, evaluator.for_export(tensor, obfuscation));
   return all;
 }
 

@@ -1,5 +1,5 @@
-// Whole tensors in yoke's own format. Nothing here re-randomises: pass Evaluator::for_export(tensor). Readers throw
-// std::invalid_argument naming the file and the cause.
+// Whole tensors in yoke's own format. Writers go through Evaluator::for_export(). Readers throw std::invalid_argument
+// naming the file and the cause.
 #pragma once
 
 #include "yoke/workloads/paillier/evaluator.hpp"
@@ -7,11 +7,13 @@
 namespace yoke::paillier {
 
 /// The file appears whole or not at all.
-void save_tensor(const std::string& path, const Tensor& tensor);
+void save_tensor(const Evaluator& evaluator, const std::string& path, const Tensor& tensor,
+                 Obfuscation obfuscation = Obfuscation::standard);
 Tensor load_tensor(const Evaluator& evaluator, const std::string& path);
 
 /// The same bytes in memory. `name` stands for them in messages.
-std::string tensor_to_bytes(const Tensor& tensor);
+std::string tensor_to_bytes(const Evaluator& evaluator, const Tensor& tensor,
+                            Obfuscation obfuscation = Obfuscation::standard);
 Tensor tensor_from_bytes(const Evaluator& evaluator, std::string_view bytes, const std::string& name);
 
 }  // namespace yoke::paillier

@@ -107,7 +107,7 @@ void Scheme::check_coprime(Runner& runner, const Rows& rows) const {
   std::iota(all.indices.begin(), all.indices.end(), 0);
   all.end_group();
   const modular::Scattered product = ring_.products(runner, rows, rows, all);
-  if (is_coprime(product.rows, product.places[0])) return;
+  if (is_coprime(ring_.take(runner, product), 0)) return;
   std::size_t row = 0;
   while (row + 1 < rows.count() && is_coprime(rows, row)) ++row;
   throw BadItem(row, "the message is 0 or shares a factor with the modulus, so blinding would not hide it");

@@ -1,0 +1,82 @@
+// As constant_time_probe, for modular programs and Paillier's encoding. With an argument it prints how many branches
+// depend on a value that is encoded.
+#include <valgrind/memcheck.h>
+
+#include <iostream>
+
+#include "yoke/codelets/modular/cpu.hpp"
+#include "yoke/codelets/montgomery/dispatch.hpp"
+#include "yoke/tests/support/programs.hpp"
+#include "yoke/workloads/paillier/multipliers.hpp"
+#include "yoke/workloads/paillier/residues.hpp"
+
+namespace yoke::paillier {
+namespace {
+
+template <class Values>
+void make_secret(const Values& values) {
+  VALGRIND_MAKE_MEM_UNDEFINED(values.data(), std::span(values).size_bytes());
+}
+
+template <class Values>
+void make_public(const Values& values) {
+  VALGRIND_MAKE_MEM_DEFINED(values.data(), std::span(values).size_bytes());
+}
+
+bool programs_are_right(const montgomery::Path& path, const modular::Modulus& modulus) {
+  for (const test::ProgramCase& each : test::program_cases(modulus, 12, 1)) {
+    const std::vector<Word> expected = each.expected();
+    const modular::CpuProgram prepared(each.program, path);
+    make_secret(each.first);
+    make_secret(each.second);
+    make_secret(each.digits);
+    make_secret(each.program.modulus.value.words());
+    std::vector<Word> results = each.room();
+    prepared.run(each.strides, {each.first, each.second, each.lists, each.digits, results});
+    make_public(results);
+    if (results != expected) return false;
+  }
+  return true;
+}
+
+template <class T>
+unsigned branches_to_encode(T value) {
+  Plain plain({}, Encoding::declare(Kind::real, Role::value));
+  make_secret(std::span(&value, 1));
+  const unsigned before = VALGRIND_COUNT_ERRORS;
+  plain.set(0, value);
+  return VALGRIND_COUNT_ERRORS - before;
+}
+
+bool packing_and_digits_are_right() {
+  const Natural n = Natural::from_mpz((mpz_class(1) << 1024) - 105);
+  const Plain plain = Plain::from_integers(std::array<std::int64_t, 2>{5, -3}, {2}, Role::value, {.bound = 7});
+  for (std::size_t i = 0; i < plain.size(); ++i) make_secret(plain.words(i));
+
+  Natural residue = n;
+  encode_residue(n, {{2}, plain.encoding(), {1, 2, 8}}, plain, 0, residue.words());
+  std::array<std::uint8_t, 3> digits{};
+  SignedDigits(3, 2).write(plain.words(1), digits.data());
+
+  make_public(residue.words());
+  make_public(digits);
+  return residue == n + 5 - 3 * 256 && 16 * (digits[0] - 2) + 4 * (digits[1] - 2) + (digits[2] - 2) == -3;
+}
+
+}  // namespace
+}  // namespace yoke::paillier
+
+int main(int argc, char** /*argv*/) {
+  using namespace yoke::paillier;
+  using yoke::modular::Modulus;
+  if (argc > 1) {
+    std::cout << branches_to_encode(-0.3) << ' ' << branches_to_encode(std::int64_t{-3}) << '\n';
+    return 0;
+  }
+  if (!packing_and_digits_are_right()) return 1;
+  const Natural odd = Natural::from_mpz((mpz_class(3) << 254) + 77);
+  for (const yoke::montgomery::Path* path : yoke::montgomery::runnable_paths()) {
+    if (!programs_are_right(*path, Modulus(odd)) || !programs_are_right(*path, Modulus::square_of(odd))) return 1;
+    std::cout << path->name << '\n';
+  }
+}
