@@ -9,7 +9,6 @@ int modexp_command(const ComputeArguments& compute, const ModexpArguments& argum
   if (arguments.table.empty() && isatty(STDIN_FILENO) != 0) {
     throw std::invalid_argument("give a TABLE, or - to read standard input; see yoke modexp --help");
   }
-  protect_keys("-o", arguments.output);
   protect_from_reports(compute, arguments.table);
   protect_from_reports(compute, arguments.output);
 

@@ -140,7 +140,6 @@ int paillier_command(const ComputeArguments& compute, Command command, const Pai
   if (command != Command::decrypt && to_standard_output && isatty(STDOUT_FILENO) != 0) {
     throw std::invalid_argument("ciphertexts are binary, so give -o FILE or redirect standard output");
   }
-  protect_keys("-o", arguments.output);
   for (const std::string& path : {arguments.key, arguments.a, arguments.b, arguments.output})
     protect_from_reports(compute, path);
   paillier::FileOptions options = file_options(command, arguments);
@@ -162,20 +161,16 @@ int paillier_keygen_command(const ComputeArguments& compute, const PaillierArgum
   const std::size_t bits = parse_count(arguments.bits, "--bits", paillier::kLeastKeyBits, paillier::kMostKeyBits);
   refuse_trace(compute, "keygen");
   refuse_overwriting("--public", arguments.public_path, arguments.private_path);
-  for (const std::string& path : {arguments.private_path, arguments.public_path}) {
-    protect_from_reports(compute, path);
-    if (!arguments.force && names_a_file(path) && access(path.c_str(), F_OK) == 0) {
-      throw std::invalid_argument(fmt::format("{}: already exists; give --force to overwrite it", path));
-    }
-  }
+  for (const std::string& path : {arguments.private_path, arguments.public_path}) protect_from_reports(compute, path);
   if (arguments.private_path.empty()) throw std::invalid_argument("--private needs a file's name");
 
   // Both are written before either appears, so that a failure leaves no half of a pair.
   ComputeSession session(compute);
-  formats::OutputFile private_file(arguments.private_path, {.is_private = true, .overwrite = arguments.force});
+  formats::OutputFile private_file(arguments.private_path,
+                                   {.is_private = true, .replace = formats::replace_if(arguments.force)});
   std::optional<formats::OutputFile> public_file;
   if (!arguments.public_path.empty())
-    public_file.emplace(arguments.public_path, formats::OutputOptions{.overwrite = arguments.force});
+    public_file.emplace(arguments.public_path, formats::OutputOptions{.replace = formats::replace_if(arguments.force)});
   const auto start = std::chrono::steady_clock::now();
   const paillier::PrivateKey key = paillier::PrivateKey::generate(bits);
   Report report;

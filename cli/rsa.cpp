@@ -53,9 +53,10 @@ Strings read_in_step(ItemReader& source, std::size_t count, const std::string& p
 
 int rsa_keygen(const RsaArguments& given) {
   const std::size_t bits = parse_count(given.bits, "--bits", rsa::kLeastKeyBits, rsa::kMostKeyBits);
-  protect_rsa_files({}, {given.private_key, given.public_key}, given.force);
-  formats::OutputFile private_file(given.private_key, {.is_private = true, .overwrite = given.force});
-  formats::OutputFile public_file(given.public_key, {.overwrite = given.force});
+  protect_rsa_files({}, {given.private_key, given.public_key});
+  formats::OutputFile private_file(given.private_key,
+                                   {.is_private = true, .replace = formats::replace_if(given.force)});
+  formats::OutputFile public_file(given.public_key, {.replace = formats::replace_if(given.force)});
   const auto key = rsa::PrivateKey::generate(bits);
   private_file.write(formats::view(to_pem(key)));
   public_file.write(to_pem(key.public_key()));
@@ -192,7 +193,7 @@ int rsa_match(const RsaArguments& given) {
     std::ranges::copy(tags[i], tag.begin());
     return tag;
   };
-  protect_rsa_files({given.input, given.own_tags, given.other_tags}, {given.output}, given.force);
+  protect_rsa_files({given.input, given.own_tags, given.other_tags}, {given.output});
   ItemReader id_source(given.input, Coding::id);
   ItemReader own = given.numbers(given.own_tags);
   ItemReader other = given.numbers(given.other_tags);
@@ -218,7 +219,6 @@ int rsa_match(const RsaArguments& given) {
 
 void add_output_options(CLI::App& command, RsaArguments& given) {
   command.add_option("-o,--output", given.output, "Write here, not to standard output");
-  command.add_flag("--force", given.force, "Let an output replace a key or a blinding state");
   command.add_flag("--base64", given.base64, "On lines, binary values are base64 and not hex");
 }
 
@@ -276,6 +276,7 @@ void add_rsa_commands(CommandSet& commands) {
   CLI::App& blind =
       add("blind", "Hide a message from its signer (RFC 9474)", "The message", Items::messages, rsa_blind);
   blind.add_option("--state", given.state_out, "The file for the secret that unblind needs")->required();
+  blind.add_flag("--force", given.force, "Replace a state file that exists");
   add_variant_options(blind, given);
 
   add("sign", "Sign a blinded message", "What blind or hash wrote", Items::numbers, rsa_sign);

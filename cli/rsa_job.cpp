@@ -4,39 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 
 #include "yoke/formats/small_file.hpp"
-#include "yoke/workloads/rsa/state_file.hpp"
 
 namespace yoke::cli {
 namespace {
 
 constexpr std::size_t kMostPassphraseBytes = 1024;
-
-bool are_one_file(const std::string& a, const std::string& b) {
-  namespace fs = std::filesystem;
-  if (!names_a_file(a) || !names_a_file(b)) return false;
-  std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(a), error);
-  return !error && resolved == fs::weakly_canonical(fs::absolute(b), error);
-}
-
-/// "a key", "a blinding state", or nothing.
-std::string_view precious_content_of(const std::string& path) {
-  if (!names_a_file(path)) return {};
-  formats::SecretText start(std::size_t{64} << 10);
-  std::ifstream file;
-  file.rdbuf()->pubsetbuf(nullptr, 0);
-  file.open(path, std::ios::binary);
-  file.read(start.data(), std::ssize(start));
-  const std::string_view text = formats::view(start);
-  if (text.starts_with(rsa::kStateMagic)) return "a blinding state";
-  const bool is_key =
-      text.find(" KEY-----") != std::string_view::npos || text.find("\"kty\"") != std::string_view::npos;
-  return is_key ? "a key" : "";
-}
 
 rsa::Keys checked_keys(const ComputeArguments& compute, const RsaFiles& files) {
   if (files.input == "-" && isatty(STDIN_FILENO) != 0 && !files.lines) {
@@ -46,7 +20,7 @@ rsa::Keys checked_keys(const ComputeArguments& compute, const RsaFiles& files) {
     throw std::invalid_argument("--base64 and --encoded-messages are for --lines");
   }
   protect_rsa_files({files.key, files.passphrase, files.input, files.signatures, files.state_in},
-                    {files.output, files.state_out, files.prepared, compute.report, compute.trace}, files.force);
+                    {files.output, files.state_out, files.prepared, compute.report, compute.trace});
   if (files.passphrase.empty()) return rsa::read_keys(files.key);
   const formats::SecretText text = formats::read_small_file(files.passphrase, kMostPassphraseBytes);
   return rsa::read_keys(files.key, formats::view(text).substr(0, formats::view(text).find_first_of("\r\n")));
@@ -54,7 +28,7 @@ rsa::Keys checked_keys(const ComputeArguments& compute, const RsaFiles& files) {
 
 }  // namespace
 
-void protect_rsa_files(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs, bool force) {
+void protect_rsa_files(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
   if (std::ranges::count(inputs, "-") > 1) throw std::invalid_argument("only one input can be standard input");
   if (std::ranges::count(outputs, "-") > 1) throw std::invalid_argument("only one output can be standard output");
   for (const std::string& output : outputs) {
@@ -64,9 +38,6 @@ void protect_rsa_files(const std::vector<std::string>& inputs, const std::vector
     }
     if (std::ranges::count_if(outputs, is_output) > 1) {
       throw std::invalid_argument(fmt::format("{}: two outputs would go to this file", output));
-    }
-    if (const std::string_view content = force ? "" : precious_content_of(output); !content.empty()) {
-      throw std::invalid_argument(fmt::format("{}: it holds {}; give --force to replace it", output, content));
     }
   }
 }

@@ -70,26 +70,16 @@ bool names_a_file(const std::string& path) {
          !std::filesystem::is_other(path, ignored);
 }
 
-void refuse_overwriting(std::string_view option, const std::string& target, const std::string& path) {
+bool are_one_file(const std::string& a, const std::string& b) {
   namespace fs = std::filesystem;
-  if (!names_a_file(target) || !names_a_file(path)) return;
+  if (!names_a_file(a) || !names_a_file(b)) return false;
   std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(target), error);
-  if (!error && resolved == fs::weakly_canonical(fs::absolute(path), error)) {
-    throw std::invalid_argument(fmt::format("{} would overwrite {}", option, path));
-  }
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(a), error);
+  return !error && resolved == fs::weakly_canonical(fs::absolute(b), error);
 }
 
-void protect_keys(std::string_view option, const std::string& target) {
-  std::error_code ignored;
-  if (!names_a_file(target) || !std::filesystem::is_regular_file(target, ignored) || access(target.c_str(), R_OK) != 0)
-    return;
-  formats::SecretText head = formats::open_input(target)->head(8192);
-  std::erase(head, '\0');  // of UTF-16
-  const auto holds = [&](std::string_view text) { return formats::view(head).find(text) != std::string_view::npos; };
-  if ((holds("\"kty\"") && holds("\"DAJ\"")) || (holds("-----BEGIN ") && holds(" KEY-----"))) {
-    throw std::invalid_argument(fmt::format("{} would overwrite {}, which holds a key", option, target));
-  }
+void refuse_overwriting(std::string_view option, const std::string& target, const std::string& path) {
+  if (are_one_file(target, path)) throw std::invalid_argument(fmt::format("{} would overwrite {}", option, path));
 }
 
 void protect_from_reports(const ComputeArguments& arguments, const std::string& path) {
@@ -99,9 +89,8 @@ void protect_from_reports(const ComputeArguments& arguments, const std::string& 
 
 void refuse_trace(const ComputeArguments& arguments, std::string_view command) {
   if (arguments.trace.empty()) return;
-  throw std::invalid_argument(fmt::format(
-      "{} has no timeline to write, so leave out --trace (or YOKE_TRACE); run, modexp, demo and sweep have one",
-      command));
+  throw std::invalid_argument(
+      fmt::format("{} has no timeline to write, so leave out --trace (or YOKE_TRACE)", command));
 }
 
 void refuse_foreign_options(const WorkloadArguments& arguments) {
@@ -127,8 +116,6 @@ ComputeSession::ComputeSession(const ComputeArguments& arguments)
   make_partitioner(arguments.partitioner);
   options_.timeline = !arguments.trace.empty();
   refuse_overwriting("--trace", arguments.trace, arguments.report);
-  protect_keys("--report", arguments.report);
-  protect_keys("--trace", arguments.trace);
   if (!arguments.report.empty()) report_file_.emplace(arguments.report);
   if (options_.timeline) trace_file_.emplace(arguments.trace);
 }

@@ -28,11 +28,11 @@ std::vector<const Workload*> named_or_all(const std::string& name);
 /// False for standard input or output, and for a device such as /dev/null.
 bool names_a_file(const std::string& path);
 
+/// Through links, and whether or not it exists yet.
+bool are_one_file(const std::string& a, const std::string& b);
+
 /// Throws std::invalid_argument if `target`, which `option` names for writing, is the file `path`.
 void refuse_overwriting(std::string_view option, const std::string& target, const std::string& path);
-
-/// The same if `target` holds any key in PEM or pheutil's JSON. A ComputeSession asks this of --report and --trace.
-void protect_keys(std::string_view option, const std::string& target);
 
 /// Throws std::invalid_argument if --report or --trace would overwrite `path`.
 void protect_from_reports(const ComputeArguments& arguments, const std::string& path);

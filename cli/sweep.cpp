@@ -6,7 +6,6 @@
 #include <csignal>
 #include <filesystem>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "yoke/cli/session.hpp"
 #include "yoke/study/axis.hpp"
@@ -60,11 +59,8 @@ study::SweepOptions sweep_options(const ComputeArguments& compute, const Workloa
 
 // Two outputs with one name would leave only the later.
 void check_outputs_differ(const std::vector<std::string>& paths) {
-  std::set<fs::path> seen;
   for (const std::string& path : paths) {
-    std::error_code ignored;
-    if (path.empty() || path == "-" || path.starts_with("/dev/")) continue;
-    if (!seen.insert(fs::weakly_canonical(fs::absolute(path), ignored)).second) {
+    if (std::ranges::count_if(paths, [&](const std::string& other) { return are_one_file(path, other); }) > 1) {
       throw std::invalid_argument(fmt::format("{} would be overwritten by another of the sweep's files", path));
     }
   }

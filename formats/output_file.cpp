@@ -9,6 +9,8 @@
 #include <filesystem>
 #include <random>
 
+#include "yoke/formats/precious.hpp"
+
 namespace yoke::formats {
 namespace {
 
@@ -32,8 +34,12 @@ OutputFile::OutputFile(const std::string& path, OutputOptions options) : options
     file_ = dup(is_file_of(STDOUT_FILENO, existing) ? STDOUT_FILENO : STDERR_FILENO);
   } else if (exists && !S_ISREG(existing.st_mode)) {
     file_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
-  } else if (exists && !options.overwrite) {
+  } else if (exists && options.replace == Replace::nothing) {
     refuse_existing();
+  } else if (const auto content = exists && options.replace != Replace::anything ? precious_content_of(path) : "";
+             !content.empty()) {
+    throw std::invalid_argument(
+        fmt::format("{}: it holds {}, so it is not overwritten; delete it first if you mean that", path, content));
   } else if (!exists || access(path.c_str(), W_OK) == 0) {
     open_beside_target();
     if (file_ >= 0 && (exists || options.is_private))
@@ -66,7 +72,8 @@ void OutputFile::fail() const {
 }
 
 void OutputFile::refuse_existing() const {
-  throw std::invalid_argument(fmt::format("{}: already exists, and is not overwritten unless you ask for that", name_));
+  throw std::invalid_argument(
+      fmt::format("{}: already exists, and is overwritten only with --force, or overwrite=True in a program", name_));
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -89,7 +96,7 @@ void OutputFile::commit() {
 
 void OutputFile::rename_to_target() {
   const char* from = temporary_.c_str();
-  if (options_.overwrite) {
+  if (options_.replace != Replace::nothing) {
     if (rename(from, target_.c_str()) != 0) fail();
     return;
   }

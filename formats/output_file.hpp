@@ -1,13 +1,24 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace yoke::formats {
 
+/// The existing files that an output may take the place of.
+enum class Replace : std::uint8_t {
+  nothing,       ///< not even one that appears before commit()
+  all_but_keys,  ///< see precious.hpp
+  anything,
+};
+
+/// For a key's own file.
+inline Replace replace_if(bool asked) { return asked ? Replace::anything : Replace::nothing; }
+
 struct OutputOptions {
   bool is_private = false;  ///< mode 0600 from the start, whatever mode an existing file has
-  bool overwrite = true;    ///< if not, an existing file is refused, even one that appears before commit()
+  Replace replace = Replace::all_but_keys;
 };
 
 /// A file that appears whole or not at all. Until commit(), an existing file is untouched, and the new one has no name

@@ -32,6 +32,7 @@ std::vector<Include> includes_in(const std::string& folder) {
 TEST_CASE("layers: includes point down, and only the runtime's inside sees StarPU") {
   const std::map<std::string, std::set<std::string>> may_use{
       {"cli", {"study", "workloads", "codelets", "runtime", "partitioners", "formats"}},
+      {"python/bindings", {"python", "study", "workloads", "codelets", "runtime", "partitioners", "formats"}},
       {"study", {"workloads", "codelets", "runtime", "partitioners", "formats"}},
       {"workloads", {"codelets", "runtime", "partitioners", "formats"}},
       {"codelets", {"runtime", "partitioners", "formats"}},

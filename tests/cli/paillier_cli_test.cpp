@@ -52,7 +52,7 @@ TEST_CASE("paillier cli: keygen makes a private file, and overwrites nothing una
   box.refuses("yoke paillier keygen --private new --public ./new", "would overwrite");
   box.refuses("yoke paillier keygen --bits 512 --private new --public other", "1024");
   for (const char* option : {"-o", "--report", "--trace"}) {
-    box.refuses(fmt::format("p encrypt v.csv {} private.json", option), "would overwrite private.json");
+    box.refuses(fmt::format("p encrypt v.csv {} private.json", option), "private.json: it holds a key");
   }
   CHECK(box.read("private.json") == before);
   CHECK(box.file_count() == 4);

@@ -57,8 +57,8 @@ TEST_CASE("rsa cli: keygen makes keys that OpenSSL accepts, and replaces none un
   CHECK_THAT(sandbox.error("keygen --bits 512 --private new --public new2"), has("1024 to 4096"));
   CHECK_THAT(sandbox.error("encrypt --key pub m -o link"), has("holds a key"));
   CHECK_THAT(sandbox.error("encrypt --key pub m -o c --report k"), has("holds a key"));
-  CHECK_THAT(sandbox.error("blind --key pub m --state k"), has("holds a key"));
-  CHECK_THAT(sandbox.error("encrypt --key k m -o link --force"), has("would replace this input"));
+  CHECK_THAT(sandbox.error("blind --key pub m --state k"), has("already exists"));
+  CHECK_THAT(sandbox.error("encrypt --key k m -o link"), has("would replace this input"));
   CHECK(sandbox.read("k") == key);
   CHECK(sandbox.ok("chmod 644 k; yoke rsa keygen --bits 1024 --private k --public pub --force; stat -c %a k") ==
         "600\n");
@@ -194,7 +194,7 @@ TEST_CASE("rsa cli: bad signatures and mismatched files") {
   CHECK_THAT(sandbox.error(unblind + "--key pub more"), has("more has more items than state"));
   CHECK_THAT(sandbox.error(unblind + "--key pub2 replies"), has("state: the state is for key"));
   CHECK_THAT(sandbox.error("unblind --lines --state state --key pub replies"), has("--prepared"));
-  CHECK_THAT(sandbox.error("blind --key pub m --state state"), has("holds a blinding state"));
+  CHECK_THAT(sandbox.error("encrypt --key pub m -o state"), has("holds a blinding state"));
   CHECK_THAT(sandbox.error("blind --key pub m --state s --variant pkcs1"), has("choose from pss-randomized"));
   CHECK_THAT(sandbox.error("verify --key pub --lines --signature /dev/null /dev/null"), has("nothing to verify"));
   CHECK_THAT(sandbox.error("sign --key k m"), has("m: the number has 6 bytes"));
@@ -218,8 +218,8 @@ TEST_CASE("rsa cli: lines of text, hex and base64") {
 TEST_CASE("rsa cli: a file of several batches keeps its order") {
   const RsaSandbox sandbox;
   CHECK(sandbox.ok(R"(seq 40 | xargs printf '%0262144d\n' > long
-    yoke rsa blind --key pub --lines --variant pss-deterministic --state state long | yoke rsa sign --key k --lines |
-      yoke rsa unblind --key pub --lines --state state --prepared signed -o sigs
+    yoke rsa blind --key pub --lines --variant pss-deterministic --state state long -o request
+    yoke rsa sign --key k --lines request | yoke rsa unblind --key pub --lines --state state --prepared signed -o sigs
     cmp long signed
     yoke rsa verify --key pub --lines --variant pss-deterministic --signature sigs long | grep -cx valid
     printf '%0262145d\n' 1 >> long)") == "40\n");

@@ -102,7 +102,7 @@ TEST_CASE("programs: Valgrind finds no branch or address that depends on a secre
   const yoke::test::Outcome secret = sandbox.run("valgrind -q --error-exitcode=9 program_time_probe");
   INFO(secret.err);
   CHECK(secret.status == 0);
-  CHECK_THAT(secret.out, yoke::test::has("portable"));
+  CHECK_THAT(secret.out, has("portable"));
   // Encoding asks only whether to refuse: a double that is not finite, and any value past the bound.
   CHECK(sandbox.run("valgrind -q program_time_probe encode").out == "2 1\n");
 }

@@ -126,9 +126,9 @@ TEST_CASE("output file: a private one is 0600 over any other, and one that may n
   CHECK(fs::status(path).permissions() == fs::perms(0600));
   CHECK(view(read_small_file(path, 3)) == "new");
   CHECK_THROWS_WITH(read_small_file(path, 2), has("too long"));
-  CHECK_THROWS_WITH(OutputFile(path, {.overwrite = false}), has("already exists"));
+  CHECK_THROWS_WITH(OutputFile(path, {.replace = Replace::nothing}), has("already exists"));
   {
-    OutputFile late(sandbox.path("late"), {.overwrite = false});
+    OutputFile late(sandbox.path("late"), {.replace = Replace::nothing});
     sandbox.write("late", "first");
     CHECK_THROWS_WITH(late.commit(), has("already exists"));
   }

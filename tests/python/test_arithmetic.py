@@ -6,8 +6,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import scipy.sparse
-from support import assert_same, exact
 
+from support import assert_same, exact
 from yoke import paillier
 
 

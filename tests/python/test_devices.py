@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from support import assert_same
 
 import yoke
+from support import assert_same
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_the_cpu_and_a_device_share_the_work(opencl, private, random, memory):
     assert busy_kinds(session) == {"cpu", "opencl"}
     assert (session.report()["partitioner"], session.report()["memory"]) == ("static:0.5", memory)
     with yoke.Session(devices="cpu") as session:
-        assert_same(private.decrypt(after), 2 * matrix @ values)
+        assert_same(private.decrypt(after), matrix @ (2 * values))
     assert busy_kinds(session) == {"cpu"}
 
 

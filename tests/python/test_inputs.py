@@ -4,8 +4,8 @@ from fractions import Fraction
 import gmpy2
 import numpy as np
 import pytest
-from support import assert_same
 
+from support import assert_same
 from yoke import paillier
 
 

@@ -3,9 +3,9 @@ from random import Random
 import gmpy2
 import numpy as np
 import pytest
-from support import assert_same
 
 import yoke
+from support import assert_same
 
 
 @pytest.mark.parametrize("public", [False, True])
@@ -37,7 +37,7 @@ def test_a_bad_row_in_a_later_slice_is_named():
         ((2.0, 3, 7), TypeError, "bases must be integers"),
         (("2", 3, 7), TypeError, "text"),
         ((2, -1, 4), ValueError, "no inverse"),
-        ((2, 3, 2**9000 + 1), ValueError, "too large"),
+        ((2, 3, 2**17000 + 1), ValueError, "too large"),
         (([1, 2], [1, 2, 3], 7), ValueError, "broadcast"),
     ],
 )

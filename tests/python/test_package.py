@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, run_python, run_script
 
 import yoke
+from support import ROOT, run_python, run_script
 from yoke import _core
 
 
@@ -79,7 +79,7 @@ def test_the_histogram_example_finds_the_telling_feature():
 
 def test_the_benchmark_checks_and_reports_every_row():
     options = "--bits=1024", "--rows=16", "--rounds=1", "--matmul-rounds=1", "--without-heu", "--without-regression"
-    done = subprocess.run([sys.executable, ROOT / "python/benchmark.py", *options], capture_output=True, check=True)
+    done = subprocess.run([sys.executable, ROOT / "benchmarks/paillier.py", *options], capture_output=True, check=True)
     result = json.loads(done.stdout)
     assert len(result["rows"]) == 11
     assert all(row["vs_phe"] > 0 for row in result["rows"])

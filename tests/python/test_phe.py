@@ -7,8 +7,8 @@ from fractions import Fraction
 import numpy as np
 import phe
 import pytest
-from support import assert_same, exact
 
+from support import assert_same, exact
 from yoke import paillier
 
 VALUES = [0, 7, -(2**70), 0.1, -123456.789, 1e-20, 3.0]

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import assert_same, run_script
 
 import yoke
+from support import assert_same, run_script
 
 
 def test_threads_share_keys_and_tensors_while_the_runtime_restarts(private, public):

@@ -6,8 +6,8 @@ import pickle
 
 import numpy as np
 import pytest
-from support import assert_same
 
+from support import assert_same
 from yoke import paillier
 
 
@@ -85,7 +85,7 @@ def test_keys_are_saved_privately_and_never_overwritten_unasked(private, public,
     for save in stranger.save, public.save:
         with pytest.raises(ValueError, match="exists"):
             save(path)
-    with pytest.raises(ValueError, match="private key"):
+    with pytest.raises(ValueError, match="holds a key"):
         public.encrypt(1).save(path)
     for same in paillier.PrivateKey.load(path), pickle.loads(pickle.dumps(private)):
         assert same.decrypt(public.encrypt(5)) == 5
@@ -106,7 +106,7 @@ def test_bad_keys_are_refused(private):
         lambda: paillier.PrivateKey(private.to_phe().p, private.to_phe().p),
         lambda: paillier.PublicKey.from_json("{"),
     ):
-        with pytest.raises(ValueError, match=r"bits|odd|prime|JSON"):
+        with pytest.raises(ValueError, match=r"bits|odd|positive|prime|JSON"):
             make()
 
 

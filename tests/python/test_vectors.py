@@ -7,8 +7,8 @@ import struct
 from fractions import Fraction
 
 import pytest
-from support import shared
 
+from support import shared
 from yoke import paillier
 
 OPERATIONS = {"add": operator.add, "sub": operator.sub, "add_scalar": operator.add, "mul_scalar": operator.mul}

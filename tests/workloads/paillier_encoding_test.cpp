@@ -60,7 +60,7 @@ TEST_CASE("paillier encoding: a mantissa decodes as strtod reads it") {
                                  .append("p")
                                  .append(std::to_string(4 * exponent));
     INFO(text);
-    // glibc rounds some hexadecimal subnormals twice, so those are worked out exactly.
+    // Subnormals are worked out exactly, so as not to rest on how strtod rounds them.
     double expected = std::strtod(text.c_str(), nullptr);
     if (std::abs(expected) <= std::numeric_limits<double>::min())
       expected = std::ldexp(nearest_even(exact(plain)[0] << 1074).get_d(), -1074);

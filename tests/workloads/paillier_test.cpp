@@ -133,6 +133,7 @@ TEST_CASE("paillier: matrix products are exact on either side, dense or sparse, 
     CHECK(party.opened(party.owner.matmul(party.hidden(a), b, method)) == expected);
     CHECK(party.opened(party.owner.matmul(sparse_of(a), party.hidden(b), method)) == expected);
     CHECK(party.opened(party.owner.matmul(party.hidden(a), sparse_of(b), method)) == expected);
+    CHECK(party.opened(party.owner.with({.working_bytes = 1}).matmul(a, party.hidden(b), method)) == expected);
   }
   const Clear vector = party.drawn({3});
   CHECK(party.owner.matmul(vector, party.hidden(vector)).shape().empty());
@@ -329,6 +330,16 @@ DEVICE_TEST_CASE("paillier: the same ciphertexts come from every worker, partiti
   const std::vector<mpz_class> expected = chain("adaptive", {"cpu0"});
   CHECK(chain("static:0.5", {}) == expected);
   CHECK(chain(memory == MemoryMode::unified ? "shared" : "dynamic:5", {kind + "0"}) == expected);
+  if (memory == MemoryMode::explicit_copies) {
+    const Evaluator evaluator = party.owner.with({.workers = {kind + "0"}});
+    const Tensor x = evaluator.encrypt(plain, {Obfuscation::none});
+    evaluator.take_report();
+    evaluator.add(evaluator.add(x, x), x);
+    const WorkerReport device = evaluator.take_report().workers.back();
+    CHECK(device.items == 24);
+    CHECK(device.bytes_in < x.rows.buffer->size() * sizeof(paillier::Word));  // the program, and no ciphertexts
+    CHECK(device.bytes_out == 0);
+  }
   if (kind == "cuda") return;
   for (const char* policy : {"adaptive", "guided", "hguided", "dmda"}) CHECK(chain(policy, {}) == expected);
 }

@@ -29,6 +29,8 @@ struct RunOptions {
   std::vector<std::string> workers{};  ///< empty for all
   /// Hears of the running job's items. If it throws, the job is stopped and the operation throws the same.
   ProgressCallback progress{};
+  /// A matrix product is computed in slabs that need about this much beside its operands.
+  std::size_t working_bytes = std::size_t{512} << 20;
 };
 
 /// Runs routines to their end, keeps a partitioner for each, and adds up their reports. Any thread may use it.
@@ -37,6 +39,7 @@ class Runner {
   explicit Runner(Runtime& runtime, RunOptions options = {});
 
   Runtime& runtime() const { return runtime_; }
+  const RunOptions& options() const { return options_; }
 
   /// Zeros. Throws as require_room() does.
   Rows rows(std::size_t count, std::size_t words) const;

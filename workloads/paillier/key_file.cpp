@@ -185,13 +185,13 @@ SecretText to_json(const PrivateKey& key) {
 }
 
 void write_key(const std::string& path, const PublicKey& key, bool overwrite) {
-  formats::OutputFile file(path, {.overwrite = overwrite});
+  formats::OutputFile file(path, {.replace = formats::replace_if(overwrite)});
   file.write(to_json(key));
   file.commit();
 }
 
 void write_key(const std::string& path, const PrivateKey& key, bool overwrite) {
-  formats::OutputFile file(path, {.is_private = true, .overwrite = overwrite});
+  formats::OutputFile file(path, {.is_private = true, .replace = formats::replace_if(overwrite)});
   file.write(formats::view(to_json(key)));
   file.commit();
 }

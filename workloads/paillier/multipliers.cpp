@@ -3,9 +3,6 @@
 namespace yoke::paillier {
 namespace {
 
-// Units are computed in slabs that need about this much, so that memory does not grow with the count of products.
-constexpr std::size_t kSlabBytes = std::size_t{512} << 20;
-
 std::size_t longest_magnitude(const Plain& plain) {
   std::size_t bits = 1;
   for (std::size_t i = 0; i < plain.size(); ++i) bits = std::max(bits, plain.magnitude(i).bits());
@@ -17,7 +14,7 @@ modular::Scattered in_slabs(const Combiner::Problem& problem, const Combiner& co
   std::size_t bytes = 0;
   for (std::size_t unit = units.begin; unit < units.end; ++unit)
     bytes += combiner.bytes_for(problem.combination.terms[unit / blocks].size());
-  if (bytes <= kSlabBytes || units.size() == 1) return combiner.compute(units);
+  if (bytes <= problem.runner.options().working_bytes || units.size() == 1) return combiner.compute(units);
   const std::size_t middle = units.begin + units.size() / 2;
   modular::Scattered both{problem.ring.take(problem.runner, in_slabs(problem, combiner, blocks, {units.begin, middle})),
                           problem.ring.take(problem.runner, in_slabs(problem, combiner, blocks, {middle, units.end})),

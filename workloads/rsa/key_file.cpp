@@ -99,11 +99,11 @@ formats::SecretText to_pem(const PrivateKey& key) {
 }
 
 void write_key(const std::string& path, const PublicKey& key, bool overwrite) {
-  write_pem(path, to_pem(key), {.overwrite = overwrite});
+  write_pem(path, to_pem(key), {.replace = formats::replace_if(overwrite)});
 }
 
 void write_key(const std::string& path, const PrivateKey& key, bool overwrite) {
-  write_pem(path, formats::view(to_pem(key)), {.is_private = true, .overwrite = overwrite});
+  write_pem(path, formats::view(to_pem(key)), {.is_private = true, .replace = formats::replace_if(overwrite)});
 }
 
 }  // namespace yoke::rsa

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "yoke/formats/precious.hpp"
 #include "yoke/workloads/rsa/item_file.hpp"
 
 namespace yoke::rsa {
@@ -20,8 +21,8 @@ std::string little_endian(std::size_t number) {
 }  // namespace
 
 StateWriter::StateWriter(const std::string& path, const PublicKey& key, BlindVariant variant, bool overwrite)
-    : file_(path, {.is_private = true, .overwrite = overwrite}) {
-  file_.write(fmt::format("{}{}{}{}", kStateMagic, little_endian(kStateVersion),
+    : file_(path, {.is_private = true, .replace = formats::replace_if(overwrite)}) {
+  file_.write(fmt::format("{}{}{}{}", formats::kBlindingStateMagic, little_endian(kStateVersion),
                           little_endian(static_cast<std::size_t>(variant)), key.fingerprint()));
 }
 
@@ -49,7 +50,8 @@ StateReader::StateReader(const std::string& path, const PublicKey& key)
       file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe"), std::fclose) {
   if (file_ == nullptr) fail(fmt::format("cannot open: {}", std::strerror(errno)));
   std::setvbuf(file_.get(), buffer_.data(), _IOFBF, buffer_.size());
-  if (text_of(take(kStateMagic.size())) != kStateMagic) fail("this is not a state file of yoke rsa blind");
+  if (text_of(take(formats::kBlindingStateMagic.size())) != formats::kBlindingStateMagic)
+    fail("this is not a state file of yoke rsa blind");
   if (const std::uint32_t version = take_number(); version != kStateVersion) {
     fail(fmt::format("the state file has version {}, and this yoke reads version {}", version, kStateVersion));
   }

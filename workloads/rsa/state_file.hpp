@@ -8,8 +8,6 @@
 
 namespace yoke::rsa {
 
-inline constexpr std::string_view kStateMagic = "YOKERSAB";
-
 /// The file has mode 0600, and appears whole or not at all.
 class StateWriter {
  public:

@@ -65,7 +65,7 @@ def to_plain(
 
 def flat(array: Array, dtype: DTypeLike) -> Array:
     """As the extension reads it: one axis, dense, aligned, and in the machine's byte order."""
-    result: Array = np.require(array, dtype, "CAE").reshape(-1)
+    result: Array = np.require(array, dtype, ["C", "A", "E"]).reshape(-1)
     return result
 
 
@@ -88,7 +88,7 @@ def to_values(plain: _core.Plain, dtype: DTypeLike | None) -> Any:
     values = [mantissa * power(own) for mantissa, own in zip(plain.mantissas(), plain.exponents(), strict=True)]
     if wanted.kind == "O" if wanted is not None else encoding.is_raw:
         return objects(values, shape)[()]
-    integer_type = np.dtype(np.int64) if wanted is None else wanted
+    integer_type: np.dtype[Any] = np.dtype(np.int64) if wanted is None else wanted
     least, most = np.iinfo(integer_type).min, np.iinfo(integer_type).max
     for i, value in enumerate(values):
         if value.denominator != 1 or not least <= value <= most:

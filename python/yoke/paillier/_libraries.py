@@ -40,10 +40,10 @@ class Library:
     def require(self, numbers: list[Any], class_name: str) -> None:
         """The two libraries' objects look alike, and one read as the other would give wrong values."""
         for kind in set(map(type, numbers)):
-            if all(base.__name__ != class_name for base in kind.__mro__):
+            if all(parent.__name__ != class_name for parent in kind.__mro__):
                 raise TypeError(f"expected {self.name}'s {class_name}, not {kind.__name__}")
-            if getattr(kind, "BASE", 16) != 16:
-                raise ValueError(f"{kind.__name__} has base {kind.BASE}, and only 16 can be read")
+            if (base := getattr(kind, "BASE", 16)) != 16:
+                raise ValueError(f"{kind.__name__} has base {base}, and only 16 can be read")
 
 
 PHE = Library("phe", "phe", "EncryptedNumber", "phe", "EncodedNumber", 1, "_EncryptedNumber__is_obfuscated")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arrays import Array, Number, Numbers, as_array, bounded, exact, integers_of, objects
+from .._arrays import Array, Numbers, as_array, bounded, exact, integers_of, objects
 from .._keys import Path, file_name
 from .._session import Options
 from ._encoding import Encoded, bound_of, checked_exponent, flat, multiplier, to_plain, to_raw_plain, to_values
@@ -195,12 +195,12 @@ class Tensor:
         if self.is_raw:
             raise ValueError("raw integers cannot be divided; multiply by an inverse modulo n")
         array = as_array(other)
-        divisors = [exact(value, "a divisor") for value in array.flat]
+        divisors = [Fraction(exact(value, "a divisor")) for value in array.flat]
         if 0 in divisors:
             raise ZeroDivisionError("division of a tensor by zero")
         if not all(Fraction(1, 2**32) <= abs(divisor) <= 2**64 for divisor in divisors):
             raise ValueError("a divisor must be from 2**-32 to 2**64 in magnitude; beyond that, use multiplier()")
-        reciprocals = objects([1 / Fraction(divisor) for divisor in divisors], array.shape)
+        reciprocals = objects([1 / divisor for divisor in divisors], array.shape)
         return self * multiplier(reciprocals, exponent=-32)
 
     def __matmul__(self, other: Any) -> Tensor:
@@ -321,7 +321,7 @@ class Tensor:
         return self._like(self._call().as_raw(self._native))
 
     def mask(self) -> tuple[Tensor, Mask]:
-        """A raw tensor that shows the key's owner nothing, and the mask that recovers the values from its decryption."""
+        """A raw tensor that shows the key's owner nothing, and the mask that recovers the values once decrypted."""
         description = self._native.description
         mask = Mask(self._key, description, self._key._native.random_mask(description))
         return self.as_raw() + Encoded(mask._plain), mask

@@ -38,7 +38,8 @@ HEU_SCALES = {"heu": 2**52, "heu_1e6": 10**6}
 METHOD = (
     "Whole calls from Python on one pinned core, with encoding and decoding included. Values are standard normal. "
     "All libraries take turns in each round; times and ratios are medians over rounds. Results are decrypted and "
-    "checked: all, but 16 of each addition. Each case runs once beforehand, so that one-time tables are built. 'phe' uses gmpy2 and one exponent, "
+    "checked: all, but 16 of each addition. Each case runs once beforehand, so that one-time tables are built. "
+    "'phe' uses gmpy2 and one exponent, "
     "-13, for all numbers, which spares it every alignment. 'heu' is ZPaillier on one thread with a float scale of "
     "2^52, the same precision; 'heu_1e6' has its default scale of 1e6, about 20 bits. HEU always obfuscates with a "
     "short exponent, and phe never does. yoke has its default encodings, which are more precise; 'declared' rows have "
@@ -231,7 +232,7 @@ def regression(key: phe.PaillierPrivateKey) -> list[dict[str, Any]]:
     """One epoch of the example, once for each choice of libraries."""
     print("regression", file=sys.stderr)
     run = runpy.run_path(str(Path(__file__).parent.parent / "examples/vertical_logistic_regression.py"))["run"]
-    rows = []
+    rows: list[dict[str, Any]] = []
     for labels, features in ("phe", "phe"), ("phe", "yoke"), ("yoke", "phe"), ("yoke", "yoke"):
         result = {name: rounded(value) for name, value in run(key, labels, features, 1).items()}
         rows.append({"labels": labels, "features": features, **result})

@@ -1,0 +1,14 @@
+// Files whose loss cannot be made good, which no output replaces unasked.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace yoke::formats {
+
+inline constexpr std::string_view kBlindingStateMagic = "YOKERSAB";
+
+/// "a key" for PEM or pheutil's JSON, "a blinding state", or empty for any other regular file.
+std::string_view precious_content_of(const std::string& path);
+
+}  // namespace yoke::formats
