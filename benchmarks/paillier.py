@@ -1,4 +1,4 @@
-"""Paillier on one core, beside python-paillier with gmpy2 and SecretFlow's HEU. Writes JSON, in about three minutes.
+"""Paillier on one core, beside python-paillier with gmpy2 and SecretFlow's HEU. Writes JSON, in about four minutes.
 
 Needs yoke, and: pip install phe gmpy2 sf-heu scikit-learn
 """
@@ -40,8 +40,10 @@ METHOD = (
     "All libraries take turns in each round; times and ratios are medians over rounds. Results are decrypted and "
     "checked: all, but 16 of each addition. Each case runs once beforehand, so that one-time tables are built. "
     "'phe' uses gmpy2 and one exponent, "
-    "-13, for all numbers, which spares it every alignment. 'heu' is ZPaillier on one thread with a float scale of "
-    "2^52, the same precision; 'heu_1e6' has its default scale of 1e6, about 20 bits. HEU always obfuscates with a "
+    "-13, for all numbers, which spares it every alignment; 'phe_default' adds numbers as phe encodes them "
+    "unasked. 'heu' is ZPaillier on one thread with a float scale of "
+    "2^52, the same precision; 'heu_1e6' has its default scale of 1e6, about 20 bits. Its matrix is split by sign, "
+    "which more than doubles its speed. HEU always obfuscates with a "
     "short exponent, and phe never does. yoke has its default encodings, which are more precise; 'declared' rows have "
     "multipliers at exponent -13 with bound 8. Export re-randomises and serialises a computed tensor, and is in no "
     "other row. HEU has no call that re-randomises, so there it adds fresh encryptions of zero."
@@ -61,7 +63,6 @@ class Case:
     seconds: list[float] = field(default_factory=list)
 
     def measure(self) -> None:
-        gc.collect()
         start = time.perf_counter()
         result = self.run()
         self.seconds.append((time.perf_counter() - start) / self.items)
@@ -114,6 +115,18 @@ def phe_cases(key: phe.PaillierPrivateKey, data: Data) -> tuple[dict[str, Case],
     return cases, {"serialised": len(export()) / few}
 
 
+def phe_default_add(key: phe.PaillierPrivateKey, data: Data) -> Case:
+    """With the exponents that phe picks by itself, which differ from number to number."""
+    public, d = key.public_key, data.d[: data.few]
+    first = [public.encrypt(value) for value in d.tolist()]
+    return Case(
+        len(d),
+        lambda: [a + b for a, b in zip(first, reversed(first), strict=True)],
+        lambda sums: [key.decrypt(number) for number in sums[: data.checked]],
+        (d + d[::-1])[: data.checked],
+    )
+
+
 def heu_cases(kit: Any, scale: int, data: Data) -> tuple[dict[str, Case], dict[str, float]]:
     from heu import numpy as hnp
 
@@ -127,7 +140,9 @@ def heu_cases(kit: Any, scale: int, data: Data) -> tuple[dict[str, Case], dict[s
         return kit.decryptor().decrypt(array).to_numpy(encoder)
 
     def product(x: Floats) -> Any:
-        return evaluator.matmul(kit.array(np.ascontiguousarray(x.T), encoder), encrypted)
+        # HEU inverts a ciphertext for each negative multiplier, which takes longer than the whole term.
+        signed = [np.ascontiguousarray(np.maximum(sign * x.T, 0)) for sign in (1, -1)]
+        return evaluator.sub(*(evaluator.matmul(kit.array(part, encoder), encrypted) for part in signed))
 
     def decrypt_product(array: Any) -> Any:
         return kit.decryptor().decrypt(array).to_numpy(kit.bigint_encoder()).astype(float) / scale / scale
@@ -209,12 +224,19 @@ def measure(libraries: dict[str, dict[str, Case]], rounds: int, matmul_rounds: i
     for operation in libraries["phe"]:
         print(operation, file=sys.stderr)
         ours = {name: case for name, case in libraries["yoke"].items() if name.startswith(operation)}
-        peers = {library: cases[operation] for library, cases in libraries.items() if library != "yoke"}
+        peers = {
+            library: cases[operation]
+            for library, cases in libraries.items()
+            if library != "yoke" and operation in cases
+        }
         cases = [*ours.values(), *peers.values()]
         for case in cases:
             (case.warm or case.run)()
         for _ in range({"matmul": matmul_rounds, "add": 3 * rounds}.get(operation, rounds)):
             for case in cases:
+                gc.collect()
+                if operation == "add":
+                    case.run()  # a call of milliseconds would otherwise mostly measure cold caches
                 case.measure()
         for name, case in ours.items():
             row: dict[str, Any] = {"operation": name, "per": "call" if operation == "matmul" else "value"}
@@ -261,6 +283,7 @@ def main() -> None:
     data = Data(random.normal(size=options.rows), random.normal(size=(options.rows, 20)), min(256, options.rows), 16)
     key = paillier.generate_keypair(options.bits)[1]
     prepared = {"yoke": yoke_cases(key, data), "phe": phe_cases(key.to_phe(), data)}
+    prepared["phe_default"] = {"add": phe_default_add(key.to_phe(), data)}, {}
     packages = ["numpy", "phe", "gmpy2"]
     if not options.without_heu:
         from heu import numpy as hnp

@@ -39,6 +39,14 @@ bool is_like_value(const std::string& cell) {
   return has_digit && (letters == 0 || (starts_like_number(cell) && letters < 3));
 }
 
+// As "about 0.5" does, or full-width digits.
+bool has_number_inside(const std::string& cell) {
+  const std::size_t wide = cell.find("\xEF\xBC");
+  const bool has_wide_digit =
+      wide != std::string::npos && cell.substr(wide + 2, 1) >= "\x90" && cell.substr(wide + 2, 1) <= "\x99";
+  return has_wide_digit || std::ranges::any_of(split_at(cell, ' '), is_any_number);
+}
+
 bool counts_from_zero(const Cells& cells, std::size_t from) {
   for (std::size_t i = from; i < cells.size(); ++i) {
     if (cells[i] != std::to_string(i - from)) return false;
@@ -230,6 +238,12 @@ class ArrayLayoutFinder {
         start = above_.back().number;
         continue;
       }
+      const bool could_be_row = cells.size() == layout_.width && std::ranges::all_of(cells, has_number_inside);
+      if (could_be_row && above_.size() > 1 && above_[above_.size() - 2].number + 1 == above_.back().number) {
+        start = above_.back().number;
+        continue;
+      }
+      if (could_be_row) warn(fmt::format("{} above is read as a header, and not as a row", quote(above_.back().text)));
       // Names may hold spaces, and a title has one cell.
       if (values == 0 && (cells.size() == layout_.width || (cells.size() > 1 && delimiter != ' '))) {
         take_header(above_.back(), std::move(cells));

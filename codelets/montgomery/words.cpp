@@ -48,28 +48,27 @@ void negate_mod_if(Word flag, std::span<Word> x, const Word* m) {
 void to_limbs(const Path& path, Limbs limbs, Word* lane, std::span<const Word> number, std::size_t shift) {
   const std::size_t lanes = path.lanes;
   const unsigned bits = limbs.bits & 63;
-  const Word mask = (Word{1} << bits) - 1;
-  // A signed limb in the upper half borrows from the next.
-  const Word half = path.signed_doubles ? Word{1} << (bits - 1) : 0;
-  Word carry = 0;
+  // A signed limb is Booth's digit: its own bits with their sign, plus the top bit of those below. So no carry passes
+  // from limb to limb.
+  const unsigned below = path.signed_doubles ? 1 : 0;
+  const unsigned unused = 64 - bits - below;
   std::size_t i = 0;
-  const auto put = [&](Word digit) {
-    const Word raised = (digit & mask) + carry + half;
-    carry = raised >> bits;
-    const auto limb = static_cast<std::int64_t>((raised & mask) - half);
-    lane[i++ * lanes] = half != 0 ? std::bit_cast<Word>(static_cast<double>(limb)) : limb;
+  const auto put = [&](Word field) {
+    const std::int64_t rounded = ((static_cast<std::int64_t>(field << unused) >> unused) + 1) >> 1;
+    lane[i++ * lanes] = below != 0 ? std::bit_cast<Word>(static_cast<double>(rounded)) : field << unused >> unused;
   };
 
-  while (i < limbs.count && i * bits < shift) put((i + 1) * bits <= shift ? 0 : number[0] << (shift - i * bits));
+  shift += below;
+  while (i < limbs.count && i * bits < shift) put(shift - i * bits >= 64 ? 0 : number[0] << (shift - i * bits));
   std::size_t bit = i * bits - shift;
-  if (std::endian::native == std::endian::little && bits <= 57) {  // then one unaligned load holds a limb
+  if (std::endian::native == std::endian::little && unused >= 7) {  // then one unaligned load holds a limb
     for (; i < limbs.count && bit + 64 <= 64 * number.size(); bit += bits) {
       Word word = 0;
       std::memcpy(&word, reinterpret_cast<const char*>(number.data()) + bit / 8, sizeof word);
       put(word >> bit % 8);
     }
   }
-  for (; i < limbs.count; bit += bits) put(bits_at(number, bit, bits));
+  for (; i < limbs.count; bit += bits) put(bits_at(number, bit, bits + below));
 }
 
 void from_limbs(const Path& path, Limbs limbs, std::span<Word> number, const Word* lane, const Word* m) {

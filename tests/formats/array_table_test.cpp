@@ -113,6 +113,7 @@ TEST_CASE("array tables: a bad cell is named by line and column, in the first ro
            {"1.5x\n2\n", "t:1: column 1: '1.5x' is not a number"},
            {"id,v\nann,1\nbob,2\n", "t:2: column 1 ('id'): 'ann' is not a number"},
            {"1\n--2\n", "t:2: column 1: '--2' is not a number"},
+           {"x\nabout 0.5\n2\n", "t:2: column 1 ('x'): 'about 0.5' is not a number"},
            {"a,b\n", "is not a row of numbers"},
            {"\n", "has no rows"}}) {
     INFO(text);
