@@ -75,8 +75,8 @@ paillier::FileOptions file_options(Command command, const PaillierArguments& arg
 }
 
 Report run_job(paillier::FileJob& job, Command command, const PaillierArguments& arguments) {
-  const paillier::Operand a{arguments.a, parse_bound(arguments.bound_a, "--bound-a")};
-  const paillier::Operand b{arguments.b, parse_bound(arguments.bound_b, "--bound-b")};
+  const paillier::FileOperand a{arguments.a, parse_bound(arguments.bound_a, "--bound-a")};
+  const paillier::FileOperand b{arguments.b, parse_bound(arguments.bound_b, "--bound-b")};
   std::optional<std::ptrdiff_t> axis;
   if (arguments.axis) axis = parse_signed(*arguments.axis, "--axis", paillier::kMostAxes);
   std::optional<mpz_class> headroom;

@@ -43,7 +43,7 @@ template <class T>
 unsigned branches_to_encode(T value) {
   Plain plain({}, Encoding::declare(Kind::real, Role::value));
   make_secret(std::span(&value, 1));
-  const unsigned before = VALGRIND_COUNT_ERRORS;
+  const auto before = VALGRIND_COUNT_ERRORS;
   plain.set(0, value);
   return VALGRIND_COUNT_ERRORS - before;
 }
@@ -60,7 +60,7 @@ bool packing_and_digits_are_right() {
 
   make_public(residue.words());
   make_public(digits);
-  return residue == n + 5 - 3 * 256 && 16 * (digits[0] - 2) + 4 * (digits[1] - 2) + (digits[2] - 2) == -3;
+  return residue == n + 5 - Word{3} * 256 && 16 * (digits[0] - 2) + 4 * (digits[1] - 2) + (digits[2] - 2) == -3;
 }
 
 }  // namespace

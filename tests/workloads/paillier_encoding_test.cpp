@@ -27,7 +27,7 @@ TEST_CASE("paillier encoding: a double or an integer is rounded to nearest, ties
     Plain plain({1}, {exponent, (mpz_class(1) << random() % 200) + random() % 3});
     const auto word = static_cast<std::int64_t>(random()) >> random() % 64;
     const double real = std::ldexp(static_cast<double>(word), 4 * exponent + static_cast<int>(random() % 230) - 80);
-    const auto check = [&](auto value, const mpq_class& wanted) {
+    const auto check = [&](const auto& value, const mpq_class& wanted) {
       const mpz_class mantissa = nearest_even(paillier::scaled(wanted, -exponent));
       if (abs(mantissa) > plain.encoding().limit) {
         CHECK_THROWS_WITH(plain.set(0, value), has("past the bound"));

@@ -118,8 +118,8 @@ class BlockRig {
   }
 
   static mpz_class headroom() { return mpz_class(1) << 300; }
-  Operand file(const std::string& name) const { return {sandbox_.path(name)}; }
-  Operand bounded(const std::string& name) const { return {sandbox_.path(name), 9}; }
+  FileOperand file(const std::string& name) const { return {sandbox_.path(name)}; }
+  FileOperand bounded(const std::string& name) const { return {sandbox_.path(name), 9}; }
 
   /// Ciphertexts that are not re-randomised depend only on the operands, so the files are equal.
   void check(const Tensor& expected, const std::function<void(FileJob&)>& run) {
@@ -149,7 +149,7 @@ TEST_CASE("paillier files: keys are written as pheutil writes them") {
     const Keys keys = read_keys(folder / "private.json");
     const PrivateKey key = keys.private_key.value_or(stored_key());
     const auto json = [&](const char* name) { return nlohmann::json::parse(test::read_text(folder / name)); };
-    CHECK(key.p().to_mpz().get_str() == json("vectors.json")["p"]);
+    CHECK(key.p().to_mpz().get_str() == json("vectors.json")["p"].get<std::string>());
     CHECK(read_keys(folder / "public.json").public_key == keys.public_key);
     CHECK(nlohmann::json::parse(to_json(keys.public_key)) == json("public.json"));
     CHECK(nlohmann::json::parse(formats::view(to_json(key))) == json("private.json"));

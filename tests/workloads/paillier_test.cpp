@@ -105,11 +105,11 @@ TEST_CASE("paillier: element-wise operations are exact, and broadcast") {
     const Tensor x = party.hidden(a);
     const Tensor y = party.hidden(b);
     CHECK(party.owner.add(x, y).shape() == both);
-    CHECK(party.opened(party.owner.add(x, y)) == each_of(a, b, both, std::plus<mpq_class>()));
-    CHECK(party.opened(party.owner.add(x, b)) == each_of(a, b, both, std::plus<mpq_class>()));
-    CHECK(party.opened(party.owner.subtract(x, y)) == each_of(a, b, both, std::minus<mpq_class>()));
-    CHECK(party.opened(party.owner.subtract(x, b)) == each_of(a, b, both, std::minus<mpq_class>()));
-    CHECK(party.opened(party.owner.multiply(x, b)) == each_of(a, b, both, std::multiplies<mpq_class>()));
+    CHECK(party.opened(party.owner.add(x, y)) == each_of(a, b, both, std::plus<>()));
+    CHECK(party.opened(party.owner.add(x, b)) == each_of(a, b, both, std::plus<>()));
+    CHECK(party.opened(party.owner.subtract(x, y)) == each_of(a, b, both, std::minus<>()));
+    CHECK(party.opened(party.owner.subtract(x, b)) == each_of(a, b, both, std::minus<>()));
+    CHECK(party.opened(party.owner.multiply(x, b)) == each_of(a, b, both, std::multiplies<>()));
   }
   CHECK_THROWS_WITH(party.owner.add(party.hidden(party.drawn({2})), party.drawn({3})), has("(2,) and (3,)"));
 }
@@ -202,8 +202,8 @@ TEST_CASE("paillier: packed values add, scale and sum in their slots, and never 
   const Tensor x = party.owner.encrypt(a, {.pack_headroom = 6 * 32});
   CHECK(x.rows.count() == (run == 2 ? 6 : 12));
   CHECK(party.opened(x) == exact(a));
-  CHECK(party.opened(party.owner.multiply(x, weights)) == each_of(a, weights, a.shape(), std::multiplies<mpq_class>()));
-  CHECK(party.opened(party.owner.subtract(x, weights)) == each_of(a, weights, a.shape(), std::minus<mpq_class>()));
+  CHECK(party.opened(party.owner.multiply(x, weights)) == each_of(a, weights, a.shape(), std::multiplies<>()));
+  CHECK(party.opened(party.owner.subtract(x, weights)) == each_of(a, weights, a.shape(), std::minus<>()));
   const Tensor sums = party.owner.matmul(weights.take(std::vector<std::uint32_t>{0, 1, 2, 3, 4, 5}, {6}), x);
   CHECK(party.opened(sums) == exact_product(exact(weights), exact(a), 1, 6, run));
   CHECK_THROWS_WITH(party.owner.multiply(sums, party.drawn({}, 0, 2)), has("could overflow") && has("packed slot"));

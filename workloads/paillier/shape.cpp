@@ -15,7 +15,8 @@ std::size_t count_of(const Shape& shape) {
   // Empty axes are left out at first, so that no part of an empty shape is too large either.
   std::size_t count = 1;
   for (const std::size_t length : shape) {
-    if (length > modular::kMostRows || (count *= std::max<std::size_t>(length, 1)) > modular::kMostRows) {
+    count *= std::max<std::size_t>(length, 1);
+    if (length > modular::kMostRows || count > modular::kMostRows) {
       throw std::invalid_argument(
           fmt::format("a tensor may have {} elements, and shape {} has more", modular::kMostRows, to_string(shape)));
     }

@@ -1,6 +1,3 @@
-// OpenSSL 3 deprecates its padding functions, and offers no others that work apart from its own exponentiation.
-#define OPENSSL_SUPPRESS_DEPRECATED
-
 #include "yoke/workloads/rsa/padding.hpp"
 
 #include <fmt/format.h>
@@ -10,6 +7,10 @@
 
 #include <algorithm>
 #include <utility>
+
+// OpenSSL 3 deprecates its bare padding functions, and has no other way to pad for a power that it does not compute.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 namespace yoke::rsa {
 namespace {
@@ -111,7 +112,7 @@ bool PssPadding::matches(Bytes message, Bytes encoded) const {
   const Bytes block = used.first(used.size() - kPssHashBytes - 1);
   formats::SecretVector<std::uint8_t> unmasked(block.size());
   fill_with_mask(unmasked, used.subspan(block.size(), kPssHashBytes), hash_);
-  std::ranges::transform(unmasked, block, unmasked.begin(), std::bit_xor<std::uint8_t>());
+  std::ranges::transform(unmasked, block, unmasked.begin(), std::bit_xor<>());
 
   formats::SecretVector<std::uint8_t> expected(encoded.size());
   encode(message, Bytes(unmasked).last(salt_bytes_), expected);
@@ -119,3 +120,5 @@ bool PssPadding::matches(Bytes message, Bytes encoded) const {
 }
 
 }  // namespace yoke::rsa
+
+#pragma GCC diagnostic pop

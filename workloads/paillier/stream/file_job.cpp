@@ -47,7 +47,7 @@ void FileJob::advance(std::size_t step, std::size_t total) {
   total_ = total;
 }
 
-std::unique_ptr<formats::ByteSource> FileJob::open_source(const Operand& operand) const {
+std::unique_ptr<formats::ByteSource> FileJob::open_source(const FileOperand& operand) const {
   std::error_code ignored;
   const bool is_number =
       formats::parse_number(operand.path, options_.table.decimal_mark == ',' ? ',' : '.').has_value();
@@ -55,7 +55,7 @@ std::unique_ptr<formats::ByteSource> FileJob::open_source(const Operand& operand
   return formats::open_input(operand.path);
 }
 
-std::unique_ptr<PlainInput> FileJob::open_plain(const Operand& operand, std::unique_ptr<formats::ByteSource> source,
+std::unique_ptr<PlainInput> FileJob::open_plain(const FileOperand& operand, std::unique_ptr<formats::ByteSource> source,
                                                 Role role, bool beside_raw) {
   const auto encoding_of = [&](Kind kind) {
     if (options_.raw || (beside_raw && kind == Kind::real)) return Encoding::raw(evaluator_.key());
@@ -73,7 +73,7 @@ std::unique_ptr<PlainInput> FileJob::open_plain(const Operand& operand, std::uni
                                       encoding_of);
 }
 
-std::unique_ptr<EncryptedInput> FileJob::open_encrypted(const Operand& operand,
+std::unique_ptr<EncryptedInput> FileJob::open_encrypted(const FileOperand& operand,
                                                         std::unique_ptr<formats::ByteSource> source) {
   auto input = std::make_unique<EncryptedInput>(evaluator_, std::move(source),
                                                 operand.bound ? operand.bound : options_.declared.bound);
@@ -86,7 +86,7 @@ std::unique_ptr<EncryptedInput> FileJob::open_encrypted(const Operand& operand,
   return input;
 }
 
-std::unique_ptr<EncryptedInput> FileJob::open_alone(const Operand& operand) {
+std::unique_ptr<EncryptedInput> FileJob::open_alone(const FileOperand& operand) {
   std::unique_ptr<formats::ByteSource> source = formats::open_input(operand.path);
   // One that is cut within its first bytes is best described by the reader.
   if (!holds_ciphertexts(*source) && source->size() != 0 && formats::view(source->head(2)) != "\x89Y") {
@@ -97,7 +97,7 @@ std::unique_ptr<EncryptedInput> FileJob::open_alone(const Operand& operand) {
   return input;
 }
 
-std::array<FileJob::Input, 2> FileJob::open_pair(const Operand& a, const Operand& b, Role role) {
+std::array<FileJob::Input, 2> FileJob::open_pair(const FileOperand& a, const FileOperand& b, Role role) {
   if (a.path == "-" && b.path == "-") throw std::invalid_argument("only one operand can be standard input");
   const std::array operands{&a, &b};
   std::array sources{open_source(a), open_source(b)};
@@ -171,7 +171,7 @@ std::size_t FileJob::block_for(const Packing& packing) const {
   return std::max<std::size_t>(1, options_.block / divide_up(packing.slots, kValuesPerCiphertext));
 }
 
-Report FileJob::encrypt(const Operand& in, const std::optional<mpz_class>& pack_headroom) {
+Report FileJob::encrypt(const FileOperand& in, const std::optional<mpz_class>& pack_headroom) {
   std::unique_ptr<formats::ByteSource> source = open_source(in);
   if (source && holds_ciphertexts(*source)) {
     throw source->error("this is JSON or is encrypted already; an array is a .npy file or a table");
@@ -196,7 +196,7 @@ Report FileJob::encrypt(const Operand& in, const std::optional<mpz_class>& pack_
   return finish(count_of(view));
 }
 
-Report FileJob::decrypt(const Operand& in) {
+Report FileJob::decrypt(const FileOperand& in) {
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
   timer_.end("read");
   const Description& whole = input->description();
@@ -219,7 +219,7 @@ Report FileJob::decrypt(const Operand& in) {
   return finish(count_of(view));
 }
 
-Report FileJob::convert(const Operand& in) {
+Report FileJob::convert(const FileOperand& in) {
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
   timer_.end("read");
   const Description& whole = input->description();
@@ -233,7 +233,7 @@ Report FileJob::convert(const Operand& in) {
   return finish(count_of(view));
 }
 
-Report FileJob::pack(const Operand& in) {
+Report FileJob::pack(const FileOperand& in) {
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
   timer_.end("read");
   const Description& from = input->description();

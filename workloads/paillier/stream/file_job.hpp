@@ -10,7 +10,7 @@
 namespace yoke::paillier {
 
 /// A file, "-" for standard input, or a number.
-struct Operand {
+struct FileOperand {
   std::string path;
   /// For cleartext or imported ciphertexts, in place of FileOptions::declared.
   std::optional<mpq_class> bound{};
@@ -39,19 +39,19 @@ class FileJob {
  public:
   FileJob(Runtime& runtime, const Keys& keys, FileOptions options);
 
-  Report encrypt(const Operand& in, const std::optional<mpz_class>& pack_headroom = {});
-  Report decrypt(const Operand& in);
+  Report encrypt(const FileOperand& in, const std::optional<mpz_class>& pack_headroom = {});
+  Report decrypt(const FileOperand& in);
   /// The same values in the output's format, re-randomised if the options say so.
-  Report convert(const Operand& in);
-  Report pack(const Operand& in);
+  Report convert(const FileOperand& in);
+  Report pack(const FileOperand& in);
 
-  Report elementwise(Elementwise operation, const Operand& a, const Operand& b);
-  Report matmul(const Operand& a, const Operand& b);
+  Report elementwise(Elementwise operation, const FileOperand& a, const FileOperand& b);
+  Report matmul(const FileOperand& a, const FileOperand& b);
 
-  Report sum(const Operand& in, std::optional<std::ptrdiff_t> axis);
-  Report cumsum(const Operand& in, std::ptrdiff_t axis);
+  Report sum(const FileOperand& in, std::optional<std::ptrdiff_t> axis);
+  Report cumsum(const FileOperand& in, std::ptrdiff_t axis);
   /// This one holds its whole result in memory.
-  Report sum_by_bin(const Operand& in, const Operand& bins, std::size_t bin_count);
+  Report sum_by_bin(const FileOperand& in, const FileOperand& bins, std::size_t bin_count);
 
  private:
   /// An operand that is open: one of the two.
@@ -63,12 +63,13 @@ class FileJob {
   };
 
   /// Null for a number.
-  std::unique_ptr<formats::ByteSource> open_source(const Operand& operand) const;
-  std::unique_ptr<PlainInput> open_plain(const Operand& operand, std::unique_ptr<formats::ByteSource> source, Role role,
-                                         bool beside_raw);
-  std::unique_ptr<EncryptedInput> open_encrypted(const Operand& operand, std::unique_ptr<formats::ByteSource> source);
-  std::unique_ptr<EncryptedInput> open_alone(const Operand& operand);
-  std::array<Input, 2> open_pair(const Operand& a, const Operand& b, Role role);
+  std::unique_ptr<formats::ByteSource> open_source(const FileOperand& operand) const;
+  std::unique_ptr<PlainInput> open_plain(const FileOperand& operand, std::unique_ptr<formats::ByteSource> source,
+                                         Role role, bool beside_raw);
+  std::unique_ptr<EncryptedInput> open_encrypted(const FileOperand& operand,
+                                                 std::unique_ptr<formats::ByteSource> source);
+  std::unique_ptr<EncryptedInput> open_alone(const FileOperand& operand);
+  std::array<Input, 2> open_pair(const FileOperand& a, const FileOperand& b, Role role);
   void refuse_unused_declarations() const;
 
   Tensor read(EncryptedInput& input, const Shape& view, const Box& box);

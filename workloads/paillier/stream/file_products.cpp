@@ -26,7 +26,7 @@ Shape view_for(const Description& result, Shape shape, bool is_packed) {
 
 }  // namespace
 
-Report FileJob::elementwise(Elementwise operation, const Operand& a, const Operand& b) {
+Report FileJob::elementwise(Elementwise operation, const FileOperand& a, const FileOperand& b) {
   std::array<Input, 2> inputs = open_pair(a, b, operation == Elementwise::multiply ? Role::multiplier : Role::value);
   timer_.end("read");
   Description whole{broadcast(inputs[0].shape(), inputs[1].shape())};
@@ -66,7 +66,7 @@ Report FileJob::elementwise(Elementwise operation, const Operand& a, const Opera
   return finish(count_of(view));
 }
 
-Report FileJob::matmul(const Operand& a, const Operand& b) {
+Report FileJob::matmul(const FileOperand& a, const FileOperand& b) {
   const std::array<Input, 2> inputs = open_pair(a, b, Role::multiplier);
   timer_.end("read");
   const Shape& left = inputs[0].shape();

@@ -40,7 +40,7 @@ Encoding FileJob::encoding_of_sums(const Description& description, std::size_t t
   return evaluator_.sum(evaluator_.import_rows(std::move(none), {}), 1).encoding();
 }
 
-Report FileJob::sum(const Operand& in, std::optional<std::ptrdiff_t> axis) {
+Report FileJob::sum(const FileOperand& in, std::optional<std::ptrdiff_t> axis) {
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
   timer_.end("read");
   Description from = input->description();
@@ -75,7 +75,7 @@ Report FileJob::sum(const Operand& in, std::optional<std::ptrdiff_t> axis) {
   return finish(count_of(view));
 }
 
-Report FileJob::cumsum(const Operand& in, std::ptrdiff_t axis) {
+Report FileJob::cumsum(const FileOperand& in, std::ptrdiff_t axis) {
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
   timer_.end("read");
   const Description& from = input->description();
@@ -109,7 +109,7 @@ Report FileJob::cumsum(const Operand& in, std::ptrdiff_t axis) {
   return finish(count_of(view));
 }
 
-Report FileJob::sum_by_bin(const Operand& in, const Operand& bins, std::size_t bin_count) {
+Report FileJob::sum_by_bin(const FileOperand& in, const FileOperand& bins, std::size_t bin_count) {
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
   const PlainInput numbers(formats::open_input(bins.path), bin_encoding, options_.table);
   timer_.end("read");
