@@ -39,6 +39,11 @@ if(YOKE_HAS_CUDA)
 else()
   list(FILTER library_sources EXCLUDE REGEX "/(cuda[^/]*|nvrtc)\\.cpp$")
 endif()
+if(MPI_C_FOUND)
+  list(FILTER library_sources EXCLUDE REGEX "/no_mpi\\.cpp$")
+else()
+  list(FILTER library_sources EXCLUDE REGEX "/mpi\\.cpp$")
+endif()
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER library_sources EXCLUDE REGEX "/avx[^/]*\\.cpp$")
 endif()
@@ -52,13 +57,14 @@ target_compile_options(yoke PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
 target_link_libraries(
   yoke
   PUBLIC PkgConfig::GMP nlohmann_json::nlohmann_json
-  PRIVATE yoke_options yoke_starpu fmt::fmt OpenSSL::Crypto TBB::tbb ${CMAKE_DL_LIBS})
+  PRIVATE yoke_options yoke_starpu yoke_mpi fmt::fmt OpenSSL::Crypto PNG::PNG TBB::tbb ${CMAKE_DL_LIBS})
 if(YOKE_SANITIZE)
   target_compile_options(yoke PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${YOKE_SANITIZE};-fno-sanitize-recover=all>")
   target_link_options(yoke PUBLIC -fsanitize=${YOKE_SANITIZE})
 endif()
 yoke_embed(yoke runtime/dialect.cl runtime/claims.cl codelets/montgomery/montgomery.cl codelets/modexp/groups.cl
-           codelets/modexp/modexp.cl codelets/modular/program.cl
+           codelets/modexp/modexp.cl codelets/modular/program.cl codelets/stencil/stencil.cl
+           codelets/himeno/formula.cl codelets/himeno/himeno.cl codelets/himeno/streaming.cl
            platforms/laptop.json platforms/workstation.json platforms/node.json)
 
 # Only these files use wider instructions, and dispatch.cpp asks the CPU before it calls them. Without -fno-tree-ter,

@@ -8,6 +8,8 @@
 #include "yoke/partitioners/registry.hpp"
 #include "yoke/partitioners/shared_counter.hpp"
 #include "yoke/partitioners/static.hpp"
+#include "yoke/runtime/channel.hpp"
 #include "yoke/runtime/codelet.hpp"
 #include "yoke/runtime/item_kernel.hpp"
 #include "yoke/runtime/runtime.hpp"
+#include "yoke/runtime/slabs.hpp"

@@ -51,7 +51,10 @@ int bench_command(const ComputeArguments& compute, const WorkloadArguments& argu
     session.clear_progress();
     if (arguments.json) continue;
     print(fmt::format("{}\n{}\n", workload->name(), as_table(result.at("rows"))));
-    if (const Json kernels = result.value("kernels", Json()); !kernels.empty()) print(as_table(kernels) + '\n');
+    for (const auto& more : result.items()) {
+      if (more.key() != "rows" && more.value().is_array() && !more.value().empty())
+        print(as_table(more.value()) + '\n');
+    }
     for (const Json& facts : {all.at("hardware"), result.at("software")}) {
       for (const auto& fact : facts.items())
         print(fmt::format("{}: {}\n", fact.key(), fact.value().get<std::string>()));

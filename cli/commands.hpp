@@ -18,6 +18,7 @@ struct ComputeArguments {
   std::string report;
   std::string trace;
   bool quiet = false;
+  Ranks ranks{};  ///< more than one only for a command that spreads
 };
 
 struct ModexpArguments {
@@ -26,6 +27,20 @@ struct ModexpArguments {
   std::optional<std::string> modulus;
   std::string output;
   bool is_public = false;
+};
+
+struct StencilArguments {
+  std::string grid;
+  std::string weights;
+  std::string coefficients;
+  std::string steps = "1";
+  std::string boundary = "zero";
+  std::string type;
+  std::string time_block = "0";
+  std::string output;
+  std::string png;
+  std::optional<std::string> slice;
+  std::optional<std::string> decimal;
 };
 
 struct WorkloadArguments {
@@ -53,7 +68,7 @@ struct SweepArguments {
 int devices_command(bool json);
 int selftest_command(ComputeArguments compute);
 int demo_command(ComputeArguments compute);
-int run_command(const ComputeArguments& compute, const WorkloadArguments& arguments);
+int run_command(ComputeArguments compute, const WorkloadArguments& arguments);
 int bench_command(const ComputeArguments& compute, const WorkloadArguments& arguments, const std::string& command_line);
 int tune_command(const ComputeArguments& compute, const WorkloadArguments& arguments, const std::string& command_line);
 int platform_command(const ComputeArguments& compute, const WorkloadArguments& arguments,
@@ -61,6 +76,7 @@ int platform_command(const ComputeArguments& compute, const WorkloadArguments& a
 int sweep_command(const ComputeArguments& compute, const WorkloadArguments& workload, const SweepArguments& arguments,
                   const std::string& command_line);
 int policies_command(const WorkloadArguments& arguments);
-int modexp_command(const ComputeArguments& compute, const ModexpArguments& arguments);
+int modexp_command(ComputeArguments compute, const ModexpArguments& arguments);
+int stencil_command(ComputeArguments compute, const StencilArguments& given);
 
 }  // namespace yoke::cli

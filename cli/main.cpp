@@ -37,8 +37,31 @@ void add_sweep_options(CLI::App& command, WorkloadArguments& workload, SweepArgu
       "Numbers may be ranges: FIRST:LAST:STEP, or for whole numbers FIRST:LAST and FIRST:LAST:xFACTOR too.");
 }
 
-int parse_and_run(int argc, char** argv) {
-  CommandSet commands;
+void add_stencil_command(CommandSet& commands) {
+  auto& given = commands.arguments<StencilArguments>();
+  CLI::App& command =
+      commands.add_computing(commands.top(), "stencil", "Advance a grid of one to three axes by a stencil",
+                             [&given](const ComputeArguments& compute) { return stencil_command(compute, given); });
+  commands.set_on_ranks(command, OnRanks::spread);
+  command.add_option("GRID", given.grid, "A .npy file or a table; - for standard input")->required();
+  command.add_option("--weights", given.weights, "An array with odd sides up to 9; or heat, heat:ALPHA or jacobi")
+      ->required();
+  command.add_option("--steps", given.steps, "The number of steps (default 1)");
+  command.add_option("--boundary", given.boundary, "zero (default), periodic or fixed");
+  command.add_option("--coefficients", given.coefficients,
+                     "An array that multiplies each cell's sum, or each of its weights");
+  command.add_option("--type", given.type, "float or double (default: float for float32 and float16 files)");
+  command.add_option("-o,--output", given.output, "A .npy file or text, in place of standard output");
+  command.add_option("--png", given.png, "Draw the result");
+  add_optional(command, "--slice", given.slice,
+               "[AXIS:]INDEX, which --png shows of three axes (default: the middle of axis 0)");
+  command.add_option("--time-block", given.time_block,
+                     "The steps between exchanges of halos, and the most on one tile");
+  add_optional(command, "--decimal", given.decimal, "A table's decimal mark: point or comma");
+}
+
+int parse_and_run(int argc, char** argv, const Ranks& ranks) {
+  CommandSet commands(ranks);
   CLI::App& app = commands.top();
   const std::string& command_line = commands.command_line();
   ModexpArguments modexp;
@@ -56,6 +79,7 @@ int parse_and_run(int argc, char** argv) {
 
   add_paillier_commands(commands);
   add_rsa_commands(commands);
+  add_stencil_command(commands);
 
   CLI::App& run =
       commands.add_computing(app, "run", "Run a workload on a generated input, and verify it",
@@ -102,12 +126,16 @@ int parse_and_run(int argc, char** argv) {
   policies.add_option("--seed", workload.seed, "The seed of the cases (default 1)");
   policies.add_flag("--json", workload.json, "Print JSON, with every case");
 
-  commands.add_computing(app, "selftest", "Check every codelet on every device", selftest_command);
+  const CLI::App& selftest =
+      commands.add_computing(app, "selftest", "Check every codelet on every device", selftest_command);
   commands.add_computing(app, "demo", "A short verified batch on all workers, beside GMP", demo_command);
   CLI::App& devices = commands.add(app, "devices", "List the cores and devices that this job may use",
                                    [&] { return devices_command(workload.json); });
   devices.add_flag("--json", workload.json, "Print JSON");
 
+  for (const CLI::App* command : {&modexp_app, &run}) commands.set_on_ranks(*command, OnRanks::spread);
+  for (const CLI::App* command : {&selftest, &std::as_const(tune), &std::as_const(devices)})
+    commands.set_on_ranks(*command, OnRanks::each);
   return commands.run(argc, argv);
 }
 
@@ -116,15 +144,22 @@ int parse_and_run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // a file-size limit then fails the write, which is reported
+  // MPI ends after the message is out, since a launcher kills every rank as soon as one has left with an error.
+  yoke::Ranks ranks;
+  const auto fail = [&](const char* message, int status) {
+    if (ranks.rank() == 0) std::fputs(std::string("yoke: ").append(message).append("\n").c_str(), stderr);
+    return status;
+  };
   try {
-    return yoke::cli::parse_and_run(argc, argv);
+    ranks = yoke::Ranks::world();
+    int status = 0;
+    ranks.together([&] { status = yoke::cli::parse_and_run(argc, argv, ranks); });
+    return status;
   } catch (const std::invalid_argument& error) {
-    std::cerr << "yoke: " << error.what() << '\n';
-    return yoke::cli::kBadInput;
+    return fail(error.what(), yoke::cli::kBadInput);
   } catch (const std::bad_alloc&) {
-    std::cerr << "yoke: out of memory\n";
+    return fail("out of memory", yoke::cli::kFailed);
   } catch (const std::exception& error) {
-    std::cerr << "yoke: " << error.what() << '\n';
+    return fail(error.what(), yoke::cli::kFailed);
   }
-  return yoke::cli::kFailed;
 }

@@ -5,7 +5,8 @@
 
 namespace yoke::cli {
 
-int modexp_command(const ComputeArguments& compute, const ModexpArguments& arguments) {
+int modexp_command(ComputeArguments compute, const ModexpArguments& arguments) {
+  if (!takes_part(compute, {arguments.table.empty() ? "-" : arguments.table})) return 0;
   if (arguments.table.empty() && isatty(STDIN_FILENO) != 0) {
     throw std::invalid_argument("give a TABLE, or - to read standard input; see yoke modexp --help");
   }
@@ -17,13 +18,13 @@ int modexp_command(const ComputeArguments& compute, const ModexpArguments& argum
   for (const std::string& column : job.overridden_columns()) {
     warn(std::string("--").append(column).append(" overrides the table's column of that name"));
   }
-  formats::OutputFile output(arguments.output);
+  formats::OutputFile output(compute.ranks.rank() == 0 ? arguments.output : "/dev/null");
   const auto write = [&](std::string_view text) {
     if (arguments.output.empty()) session.clear_progress();
     output.write(text);
   };
-  const Report report =
-      job.run(session.runtime(), {arguments.is_public, session.partitioner()}, write, session.progress());
+  const Report report = job.run(session.runtime(), {arguments.is_public, session.partitioner()}, write,
+                                session.progress(), compute.ranks);
   output.commit();
   if (report.items == 0) warn("the table has no rows");
   return session.finish(report);

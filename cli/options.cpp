@@ -1,6 +1,7 @@
 #include "yoke/cli/options.hpp"
 
 #include "yoke/cli/plugins.hpp"
+#include "yoke/cli/session.hpp"
 #include "yoke/partitioners/registry.hpp"
 
 namespace yoke::cli {
@@ -10,7 +11,9 @@ CLI::Option* add_optional(CLI::App& command, const std::string& name, std::optio
   return command.add_option_function<std::string>(name, [&value](const std::string& text) { value = text; }, help);
 }
 
-CommandSet::CommandSet() : top_("yoke puts all of a job's CPU cores and accelerators on one batch of work.", "yoke") {
+CommandSet::CommandSet(Ranks ranks)
+    : ranks_(std::move(ranks)),
+      top_("yoke puts all of a job's CPU cores and accelerators on one batch of work.", "yoke") {
   top_.set_version_flag("--version", "yoke " YOKE_VERSION);
   top_.require_subcommand(0, 1);
   top_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
@@ -31,6 +34,7 @@ CLI::App& CommandSet::add_computing(CLI::App& parent, const std::string& name, c
   compute = defaults;
   CLI::App& command = add(parent, name, help, [this, &compute, action = std::move(action)] {
     plugin_policies_ = load_plugins(compute.plugins);
+    compute.ranks = sharing_;
     return action(compute);
   });
   add_optional(command, "--devices", compute.devices, "auto, or a list of cpu, opencl[:INDEX], cuda[:INDEX]")
@@ -53,11 +57,24 @@ CLI::App& CommandSet::add_computing(CLI::App& parent, const std::string& name, c
   return command;
 }
 
+// The computing options, which are those with a variable, may differ.
+void CommandSet::require_same_command(const CLI::App& chosen) const {
+  std::string own = chosen.get_name();
+  for (const CLI::Option* option : chosen.get_options()) {
+    if (!option->get_envname().empty()) continue;
+    for (const std::string& value : option->results())
+      own.append("\n").append(option->get_name()).append("=").append(value);
+  }
+  const std::vector<std::string> all = ranks_.gather_all(own);
+  if (std::ranges::count(all, own) == std::ssize(all)) return;
+  throw std::invalid_argument("the ranks were given different commands or files; set YOKE_MPI=0 to run each by itself");
+}
+
 int CommandSet::run(int argc, char** argv) {
   try {
     top_.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    return top_.exit(request);
+    return ranks_.rank() == 0 ? top_.exit(request) : 0;
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(std::string(error.what()) + "; see --help");
   }
@@ -65,6 +82,11 @@ int CommandSet::run(int argc, char** argv) {
 
   CLI::App* chosen = &top_;
   while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
+  const OnRanks use = on_ranks_.contains(chosen) ? on_ranks_[chosen] : OnRanks::first;
+  if (use != OnRanks::each) require_same_command(*chosen);
+  if (use == OnRanks::first && ranks_.rank() != 0) return 0;
+  if (use == OnRanks::spread) sharing_ = ranks_;
+  if (use == OnRanks::spread && ranks_.rank() != 0) silence_warnings();
   if (actions_.contains(chosen)) return actions_[chosen]();
   std::cerr << top_.help();  // that of the group, if one was named
   return kBadInput;

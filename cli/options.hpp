@@ -13,10 +13,17 @@ inline constexpr int kBadInput = 2;
 CLI::Option* add_optional(CLI::App& command, const std::string& name, std::optional<std::string>& value,
                           const std::string& help);
 
+/// What a command does under mpirun or srun.
+enum class OnRanks : std::uint8_t {
+  first,   ///< rank 0 runs it alone
+  each,    ///< every rank runs it by itself
+  spread,  ///< they share the work, through ComputeArguments::ranks
+};
+
 /// The subcommands, at any depth, and what each does. An action returns the exit status.
 class CommandSet {
  public:
-  CommandSet();
+  explicit CommandSet(Ranks ranks);
 
   CLI::App& top() { return top_; }
 
@@ -35,6 +42,8 @@ class CommandSet {
   CLI::App& add_computing(CLI::App& parent, const std::string& name, const std::string& help,
                           std::function<int(const ComputeArguments&)> action, const ComputeArguments& defaults = {});
 
+  void set_on_ranks(const CLI::App& command, OnRanks use) { on_ranks_[&command] = use; }
+
   /// Parses, and runs the chosen action. Throws std::invalid_argument for bad arguments.
   int run(int argc, char** argv);
 
@@ -43,6 +52,11 @@ class CommandSet {
   const std::vector<std::string>& plugin_policies() const { return plugin_policies_; }
 
  private:
+  void require_same_command(const CLI::App& chosen) const;
+
+  Ranks ranks_;
+  Ranks sharing_;  // those that the running command spreads over
+  std::map<const CLI::App*, OnRanks> on_ranks_;
   CLI::App top_;
   std::vector<std::shared_ptr<void>> kept_;
   std::map<const CLI::App*, std::function<int()>> actions_;

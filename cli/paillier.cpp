@@ -54,12 +54,6 @@ paillier::Obfuscation parse_obfuscation(const std::string& text) {
       fmt::format("--obfuscation must be standard, short or none, not {}", formats::quote(text)));
 }
 
-char parse_decimal_mark(const std::string& text) {
-  if (text == "point" || text == ".") return '.';
-  if (text == "comma" || text == ",") return ',';
-  throw std::invalid_argument(fmt::format("--decimal must be point or comma, not {}", formats::quote(text)));
-}
-
 paillier::FileOptions file_options(Command command, const PaillierArguments& arguments) {
   paillier::FileOptions options{.output = arguments.output, .raw = arguments.raw};
   if (arguments.exponent)
@@ -69,8 +63,7 @@ paillier::FileOptions file_options(Command command, const PaillierArguments& arg
   options.rerandomise = !arguments.keep_randomness && command != Command::convert;
   if (arguments.buckets) options.method = paillier::Method::buckets;
   if (arguments.block) options.block = parse_count(*arguments.block, "--block", 1, std::size_t{1} << 26);
-  if (arguments.decimal) options.table.decimal_mark = parse_decimal_mark(*arguments.decimal);
-  options.table.warn = warn;
+  options.table = array_options(arguments.decimal);
   return options;
 }
 
@@ -135,7 +128,8 @@ nlohmann::ordered_json describe_tensor(const paillier::TensorHeader& header) {
 
 }  // namespace
 
-int paillier_command(const ComputeArguments& compute, Command command, const PaillierArguments& arguments) {
+int paillier_command(ComputeArguments compute, Command command, const PaillierArguments& arguments) {
+  if (!takes_part(compute, {arguments.key, arguments.a, arguments.b})) return 0;
   const bool to_standard_output = arguments.output.empty() || arguments.output == "-";
   if (command != Command::decrypt && to_standard_output && isatty(STDOUT_FILENO) != 0) {
     throw std::invalid_argument("ciphertexts are binary, so give -o FILE or redirect standard output");
@@ -150,6 +144,7 @@ int paillier_command(const ComputeArguments& compute, Command command, const Pai
     throw std::invalid_argument(
         fmt::format("{}: this is a public key, and decrypting needs the private one", arguments.key));
   }
+  options.ranks = compute.ranks;
   options.run.partitioner = session.partitioner();
   // Rows on a terminal would run into the bar.
   if (!to_standard_output || isatty(STDOUT_FILENO) == 0) options.run.progress = session.progress();

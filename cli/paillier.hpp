@@ -39,7 +39,7 @@ enum class PaillierCommand : std::uint8_t {
   convert
 };
 
-int paillier_command(const ComputeArguments& compute, PaillierCommand command, const PaillierArguments& arguments);
+int paillier_command(ComputeArguments compute, PaillierCommand command, const PaillierArguments& arguments);
 int paillier_keygen_command(const ComputeArguments& compute, const PaillierArguments& arguments);
 int paillier_info_command(const std::string& path);
 

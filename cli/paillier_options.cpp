@@ -69,6 +69,7 @@ class PaillierOptions {
     CLI::App& command = commands_.add_computing(
         group_, name, help,
         [which, &given = given_](const ComputeArguments& compute) { return paillier_command(compute, which, given); });
+    commands_.set_on_ranks(command, OnRanks::spread);
     const bool decrypts = which == Command::decrypt;
     command.add_option("--key", given_.key, decrypts ? "The private key" : "The public key, or the private one")
         ->required();

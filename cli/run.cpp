@@ -7,19 +7,42 @@
 
 namespace yoke::cli {
 
-int run_command(const ComputeArguments& compute, const WorkloadArguments& arguments) {
+namespace {
+
+Report run_by_items(Runtime& runtime, const Workload& workload, RunRequest request) {
+  const Ranks ranks = std::exchange(request.ranks, {});
+  const std::size_t items = workload.model(request).items;
+  request.size = std::to_string(items * (ranks.rank() + 1) / ranks.size() - items * ranks.rank() / ranks.size());
+  request.seed += ranks.rank();
+  Report report = workload.run(runtime, request);
+  const double seconds = std::ranges::max(ranks.gather_values(report.phases["compute"]));
+  std::erase_if(report.result, [](const auto& figure) { return figure.first.ends_with("per_second"); });
+  if (seconds > 0) report.result["per_second"] = static_cast<double>(items) / seconds;
+  return report;
+}
+
+}  // namespace
+
+int run_command(ComputeArguments compute, const WorkloadArguments& arguments) {
+  const bool is_first = compute.ranks.rank() == 0;
   if (arguments.list) {
-    for (const Workload* workload : workloads())
-      print(fmt::format("{:<12}{}\n", workload->name(), workload->description()));
+    for (const Workload* workload : workloads()) {
+      if (is_first) print(fmt::format("{:<12}{}\n", workload->name(), workload->description()));
+    }
     return 0;
   }
   if (arguments.workload.empty()) throw std::invalid_argument("name a WORKLOAD; `yoke run --list` shows them");
   const Workload& workload = find_workload(arguments.workload);
+  if (workload.spread() == Spread::none && !run_alone(compute, "this workload does not spread")) return 0;
   ComputeSession session(compute);
   const RunRequest request = session.request(arguments);
-  const Report report = workload.run(session.runtime(), request);
+  const bool by_items = workload.spread() == Spread::by_items && compute.ranks.size() > 1;
+  const Report report =
+      by_items ? run_by_items(session.runtime(), workload, request) : workload.run(session.runtime(), request);
   const int status = session.finish(report);
-  for (const auto& [name, value] : report.result) print(fmt::format("{} {:g}\n", name, value));
+  for (const auto& [name, value] : report.result) {
+    if (is_first) print(fmt::format("{} {:g}\n", name, value));
+  }
   return status;
 }
 

@@ -7,13 +7,14 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "yoke/formats/bytes.hpp"
 #include "yoke/partitioners/registry.hpp"
 #include "yoke/runtime/phase_timer.hpp"
 #include "yoke/study/trace.hpp"
 
 namespace yoke::cli {
 namespace {
+
+bool warnings_are_silenced = false;
 
 void check_static_split(Partitioner& partitioner, const std::vector<Worker>& workers) {
   const std::string policy = partitioner.name();
@@ -31,7 +32,32 @@ void check_static_split(Partitioner& partitioner, const std::vector<Worker>& wor
 
 }  // namespace
 
-void warn(const std::string& text) { std::fputs(("yoke: warning: " + text + "\n").c_str(), stderr); }
+void warn(const std::string& text) {
+  if (!warnings_are_silenced) std::fputs(("yoke: warning: " + text + "\n").c_str(), stderr);
+}
+
+void silence_warnings() { warnings_are_silenced = true; }
+
+formats::ArrayOptions array_options(const std::optional<std::string>& decimal) {
+  if (!decimal) return {.warn = warn};
+  if (*decimal == "point" || *decimal == ".") return {'.', warn};
+  if (*decimal == "comma" || *decimal == ",") return {',', warn};
+  throw std::invalid_argument(fmt::format("--decimal must be point or comma, not {}", formats::quote(*decimal)));
+}
+
+bool run_alone(ComputeArguments& compute, std::string_view because) {
+  if (compute.ranks.size() > 1) warn(fmt::format("rank 0 works alone, because {}", because));
+  return std::exchange(compute.ranks, {}).rank() == 0;
+}
+
+bool takes_part(ComputeArguments& compute, const std::vector<std::string>& inputs) {
+  // A shell's <(...) is a path that the other ranks may not have.
+  const auto is_pipe = [](const std::string& path) {
+    return !path.empty() && (!names_a_file(path) || path == "/dev/stdin" || path.starts_with("/dev/fd/"));
+  };
+  const std::vector<char> verdicts = compute.ranks.gather_values<char>(std::ranges::any_of(inputs, is_pipe) ? 1 : 0);
+  return std::ranges::count(verdicts, 1) == 0 || run_alone(compute, "only it can read a pipe");
+}
 
 void print(std::string_view text) { formats::OutputFile("-").write(text); }
 
@@ -105,7 +131,9 @@ void refuse_foreign_options(const WorkloadArguments& arguments) {
 Machine survey_machine() { return Runtime({.devices = "cpu"}).machine(); }
 
 ComputeSession::ComputeSession(const ComputeArguments& arguments)
-    : arguments_(arguments), options_{.devices = arguments.devices.value_or("auto")}, bar_(!arguments.quiet) {
+    : arguments_(arguments),
+      options_{.devices = arguments.devices.value_or("auto")},
+      bar_(!arguments.quiet && arguments.ranks.rank() == 0) {
   if (arguments.cpus) options_.cpus = parse_count(*arguments.cpus, "--cpus", 0, 256);
   if (arguments.cpus && options_.cpus == 0 &&
       (options_.devices == "auto" || options_.devices.find("cpu") != std::string::npos)) {
@@ -116,6 +144,7 @@ ComputeSession::ComputeSession(const ComputeArguments& arguments)
   make_partitioner(arguments.partitioner);
   options_.timeline = !arguments.trace.empty();
   refuse_overwriting("--trace", arguments.trace, arguments.report);
+  if (arguments.ranks.rank() != 0) return;
   if (!arguments.report.empty()) report_file_.emplace(arguments.report);
   if (options_.timeline) trace_file_.emplace(arguments.trace);
 }
@@ -139,13 +168,22 @@ PartitionerFactory ComputeSession::partitioner() const {
 }
 
 ProgressCallback ComputeSession::progress() {
-  return [this](std::size_t done, std::size_t total) { bar_.show(done, total); };
+  return [this](std::size_t done, std::size_t total) {
+    arguments_.ranks.check();
+    bar_.show(done, total);
+  };
 }
 
 RunRequest ComputeSession::request(const WorkloadArguments& arguments) {
   refuse_foreign_options(arguments);
-  return {arguments.size, parse_count(arguments.seed, "--seed", 0, std::numeric_limits<std::uint64_t>::max()),
-          arguments.parameters, partitioner(), progress()};
+  return {arguments.size,
+          parse_count(arguments.seed, "--seed", 0, std::numeric_limits<std::uint64_t>::max()),
+          arguments.parameters,
+          partitioner(),
+          progress(),
+          true,
+          {},
+          arguments_.ranks};
 }
 
 void ComputeSession::write_report(const nlohmann::ordered_json& json) {
@@ -156,6 +194,8 @@ void ComputeSession::write_report(const nlohmann::ordered_json& json) {
 
 int ComputeSession::finish(Report report) {
   bar_.clear();
+  arguments_.ranks.merge(report);
+  if (arguments_.ranks.rank() != 0) return 0;
   const double seconds = seconds_since(start_);
   report.phases["start"] = start_seconds_;
   report.phases["other"] = seconds - start_seconds_ - report.seconds;

@@ -4,11 +4,22 @@
 
 #include "yoke/cli/commands.hpp"
 #include "yoke/cli/progress_bar.hpp"
+#include "yoke/formats/array_layout.hpp"
 #include "yoke/formats/output_file.hpp"
 
 namespace yoke::cli {
 
 void warn(const std::string& text);
+/// For ranks that would only repeat rank 0's.
+void silence_warnings();
+
+/// For --decimal. Throws std::invalid_argument.
+formats::ArrayOptions array_options(const std::optional<std::string>& decimal);
+
+/// Leaves the command to rank 0 alone. False on the others, which then have nothing to do.
+bool run_alone(ComputeArguments& compute, std::string_view because);
+/// The same if any input is a pipe, which only one rank can read.
+bool takes_part(ComputeArguments& compute, const std::vector<std::string>& inputs);
 
 /// Writes to standard output. Throws std::runtime_error if that fails.
 void print(std::string_view text);
@@ -61,8 +72,8 @@ class ComputeSession {
   RunRequest request(const WorkloadArguments& arguments);
   void clear_progress() { bar_.clear(); }
 
-  /// Adds the time that the workload did not count, writes the report and the trace, and prints the summary. Returns
-  /// the exit status.
+  /// Joins the ranks' reports, adds the time that the workload did not count, writes the report and the trace, and
+  /// prints the summary. Returns the exit status.
   int finish(Report report);
 
   /// For a command whose report is not a Report.

@@ -76,7 +76,7 @@ std::string_view kind_in_words(char kind) {
 
 bool is_npy(const ByteSource& source) { return view(source.head(kNpyMagic.size())) == kNpyMagic; }
 
-NpyReader::NpyReader(const ByteSource& source) : source_(source) {
+NpyReader::NpyReader(const ByteSource& source, Extended extended) : source_(source), extended_(extended) {
   if (!is_npy(source)) throw source.error("this is not a .npy file");
   std::string prefix(12, '\0');
   source.read(0, prefix);
@@ -128,15 +128,22 @@ void NpyReader::parse_type(std::string_view type) {
   kind_ = code.empty() ? '?' : code[0];
   constexpr std::array<std::string_view, 12> kKnown{"f2", "f4", "f8", "i1", "i2", "i4",
                                                     "i8", "u1", "u2", "u4", "u8", "b1"};
-  if (std::ranges::count(kKnown, code) == 0) {
+  const bool is_extended = extended_ == Extended::rounded && code == "f16" && sizeof(long double) == 16;
+  if (std::ranges::count(kKnown, code) == 0 && !is_extended) {
     throw source_.error(fmt::format("the array holds {} ({}); save it as float16, float32, float64, integers or bool",
                                     kind_in_words(kind_), quote(type)));
   }
-  item_bytes_ = code[1] - '0';
+  item_bytes_ = is_extended ? sizeof(long double) : code[1] - '0';
   big_endian_ = type[0] == '>' || (type[0] != '<' && std::endian::native == std::endian::big);
 }
 
 Number NpyReader::decode(const char* bytes) const {
+  if (item_bytes_ > sizeof(std::uint64_t)) {
+    std::array<char, sizeof(long double)> own{};
+    std::copy_n(bytes, own.size(), own.begin());
+    if (big_endian_ != (std::endian::native == std::endian::big)) std::ranges::reverse(own);
+    return static_cast<double>(std::bit_cast<long double>(own));
+  }
   std::uint64_t bits = 0;
   for (std::size_t i = 0; i < item_bytes_; ++i) {
     bits = bits << 8 | static_cast<unsigned char>(bytes[big_endian_ ? i : item_bytes_ - 1 - i]);

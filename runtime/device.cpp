@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "embedded/claims.hpp"
 #include "embedded/dialect.hpp"
 #include "yoke/runtime/detail/cache.hpp"
@@ -28,6 +30,12 @@ Kernel Kernel::from_ptx(std::string entry_point, std::string ptx) {
   kernel.text = std::move(ptx);
   kernel.is_ptx = true;
   kernel.digest = detail::digest(kernel.name + '\n' + kernel.text);
+  return kernel;
+}
+
+Kernel Kernel::from_binary(std::string entry_point, std::string binary) {
+  Kernel kernel = from_ptx(std::move(entry_point), std::move(binary));
+  kernel.is_binary = std::exchange(kernel.is_ptx, false);
   return kernel;
 }
 

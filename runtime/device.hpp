@@ -49,12 +49,15 @@ struct Kernel {
   Kernel(std::string entry_point, std::string_view source, const std::vector<Define>& defines = {});
   /// For CUDA workers only.
   static Kernel from_ptx(std::string entry_point, std::string ptx);
+  /// For OpenCL workers only: what an offline compiler made for them, such as an FPGA's .aocx file.
+  static Kernel from_binary(std::string entry_point, std::string binary);
   /// With runtime/claims.cl after the dialect, for a kernel that takes its items from a Worklist.
   static Kernel claiming(std::string entry_point, std::string_view source, const std::vector<Define>& defines = {});
 
   std::string name;
-  std::string text;  ///< the defines, the dialect and the source; or the PTX
+  std::string text;  ///< the defines, the dialect and the source; or the PTX, or the binary
   bool is_ptx = false;
+  bool is_binary = false;
   bool claims = false;
   std::string digest;  ///< of the name and the text as they were made; caches know the kernel by it
 

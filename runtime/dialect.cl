@@ -31,6 +31,8 @@ typedef long yoke_i64;
 #define yoke_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define yoke_atomic_add(address, value) atomic_add(address, value)
 #define yoke_mul_hi64(a, b) mul_hi((yoke_u64)(a), (yoke_u64)(b))
+#define yoke_float_bits(value) as_uint(value)
+#define yoke_bits_float(bits) as_float(bits)
 
 // The value, with all that the optimiser knew about it forgotten.
 YOKE_FUNCTION yoke_u32 yoke_opaque(yoke_u32 value) {
@@ -80,6 +82,8 @@ typedef long long yoke_i64;
 #define yoke_barrier() __syncthreads()
 #define yoke_atomic_add(address, value) atomicAdd(address, value)
 #define yoke_mul_hi64(a, b) __umul64hi(a, b)
+#define yoke_float_bits(value) __float_as_uint(value)
+#define yoke_bits_float(bits) __uint_as_float(bits)
 
 YOKE_FUNCTION yoke_u32 yoke_opaque(yoke_u32 value) {
   asm volatile("" : "+r"(value));

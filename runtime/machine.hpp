@@ -34,6 +34,8 @@ struct Machine {
 
   /// The allowed cores, capped by the quota.
   std::size_t usable_cores() const;
+  /// One of DeviceInfo::capabilities.
+  bool has(const Worker& device, const std::string& capability) const;
 };
 
 }  // namespace yoke

@@ -3,19 +3,20 @@
 #include <array>
 
 #include "yoke/partitioners/parse_number.hpp"
+#include "yoke/workloads/himeno/workload.hpp"
 #include "yoke/workloads/mandelbrot/workload.hpp"
 #include "yoke/workloads/modexp/workload.hpp"
 #include "yoke/workloads/paillier/workload.hpp"
+#include "yoke/workloads/pingpong/workload.hpp"
 #include "yoke/workloads/rsa/workload.hpp"
+#include "yoke/workloads/stencil/workload.hpp"
 
 namespace yoke {
 
 std::span<const Workload* const> workloads() {
   static const std::array all{
-      &modexp::workload(),
-      &mandelbrot::workload(),
-      &paillier::workload(),
-      &rsa::workload(),
+      &modexp::workload(),  &mandelbrot::workload(), &paillier::workload(), &rsa::workload(),
+      &stencil::workload(), &himeno::workload(),     &pingpong::workload(),
   };
   return all;
 }
@@ -27,6 +28,17 @@ const Workload& find_workload(std::string_view name) {
     names.append(names.empty() ? "" : ", ").append(workload->name());
   }
   throw std::invalid_argument(fmt::format("unknown workload '{}'; choose from {}", name, names));
+}
+
+std::string parameter(const RunRequest& request, const std::string& name, const std::string& fallback) {
+  const auto found = request.parameters.find(name);
+  return found != request.parameters.end() ? found->second : fallback;
+}
+
+bool chooses(const RunRequest& request, const std::string& name, const std::string& usual, const std::string& other) {
+  const std::string given = parameter(request, name, usual);
+  if (given == usual || given == other) return given == other;
+  throw std::invalid_argument(fmt::format("--{} must be {} or {}, not '{}'", name, usual, other, given));
 }
 
 std::size_t parse_count(const std::string& text, const std::string& option, std::size_t least, std::size_t most) {

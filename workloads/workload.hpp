@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "yoke/runtime/ranks.hpp"
 #include "yoke/runtime/runtime.hpp"
 #include "yoke/workloads/job_model.hpp"
 #include "yoke/workloads/search.hpp"
@@ -30,6 +31,19 @@ struct RunRequest {
   ProgressCallback progress{};
   bool verify = true;                  ///< a sweep checks a case once, and not at each repeat
   std::vector<std::string> workers{};  ///< keeps the run to these; empty for all
+  Ranks ranks{};                       ///< for a workload that spreads by itself
+};
+
+std::string parameter(const RunRequest& request, const std::string& name, const std::string& fallback);
+
+/// Whether a parameter is `other` and not `usual`. Throws std::invalid_argument for any third value.
+bool chooses(const RunRequest& request, const std::string& name, const std::string& usual, const std::string& other);
+
+/// How `yoke run` uses several ranks.
+enum class Spread : std::uint8_t {
+  none,       ///< rank 0 runs it alone
+  by_items,   ///< each rank generates its own share of the items
+  by_itself,  ///< through RunRequest::ranks
 };
 
 /// One comparison of a codelet with its reference.
@@ -50,6 +64,7 @@ class Workload {
   virtual std::string name() const = 0;
   virtual std::string description() const = 0;
   virtual std::vector<Option> options() const { return {}; }
+  virtual Spread spread() const { return Spread::none; }
 
   /// Generates an input from the seed, runs it, and sets Report::verified.
   virtual Report run(Runtime& runtime, const RunRequest& request) const = 0;
@@ -57,14 +72,15 @@ class Workload {
   /// What the simulator needs to know of that run, without making it.
   virtual JobModel model(const RunRequest& request) const = 0;
 
-  /// What `yoke platform` measures: the user's options completed, once for each JobModel::label.
+  /// What `yoke platform` measures: the user's options completed, once for each JobModel::label. None for a
+  /// workload that the simulator cannot model.
   virtual std::vector<Parameters> cases(const Parameters& given) const { return {given}; }
 
   /// Quick checks of each of its codelets on one worker.
   virtual std::vector<Check> checks(Runtime& runtime, const Worker& worker) const = 0;
 
   /// {"method": text, "software": {name: version}, "rows": [{column: value}]}, with baselines from the same run.
-  /// "kernels" may hold more rows, about devices alone.
+  /// Other arrays may hold more rows, such as "kernels" about devices alone.
   virtual nlohmann::ordered_json benchmark(Runtime& runtime, const RunRequest& request, std::size_t rounds) const = 0;
 
   /// What `yoke tune` searches on one device.

@@ -68,5 +68,6 @@ void bind_modexp(nb::module_& module);
 void bind_paillier_plain(nb::module_& module);
 void bind_paillier(nb::module_& module);
 void bind_rsa(nb::module_& module);
+void bind_stencil(nb::module_& module);
 
 }  // namespace yoke::python

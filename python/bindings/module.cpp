@@ -58,4 +58,5 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_paillier_plain(module);
   bind_paillier(module);
   bind_rsa(module);
+  bind_stencil(module);
 }

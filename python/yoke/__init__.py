@@ -1,9 +1,10 @@
-"""Batches of modular powers, Paillier and RSA, on every CPU core and GPU at once."""
+"""Modular powers, Paillier, RSA and stencils, on every CPU core and GPU at once."""
 
 from . import paillier, rsa
 from ._core import version as __version__
 from ._modexp import modexp
 from ._session import Options, Report, Session, WorkerReport, configure, devices, report, shutdown
+from ._stencil import stencil
 
 __all__ = [
     "Options",
@@ -18,4 +19,5 @@ __all__ = [
     "report",
     "rsa",
     "shutdown",
+    "stencil",
 ]

@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Number: TypeAlias = int | float | Fraction | Decimal | np.integer[Any] | np.floating[Any]
@@ -96,3 +96,9 @@ def bounded(value: Any, what: str, least: int, most: int) -> int:
     if not least <= number <= most:
         raise ValueError(f"{what} must be from {least} to {most}")
     return number
+
+
+def flat(array: Array, dtype: DTypeLike) -> Array:
+    """As the extension reads it: one axis, dense, aligned, and in the machine's byte order."""
+    result: Array = np.require(array, dtype, ["C", "A", "E"]).reshape(-1)
+    return result

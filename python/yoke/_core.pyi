@@ -22,6 +22,36 @@ def modexp(
     call: Call, bases: Sequence[int], exponents: Sequence[int], moduli: Sequence[int], is_public: bool
 ) -> list[int]: ...
 
+class Stencil:
+    def __init__(
+        self,
+        grid: Sequence[int],
+        shape: Sequence[int],
+        weights: Sequence[float],
+        boundary: str,
+        coefficients: Sequence[int] | None,
+    ) -> None: ...
+
+def stencil_preset(name: str, axes: int) -> tuple[list[int], list[float]]: ...
+def stencil_float32(
+    call: Call,
+    step: Stencil,
+    steps: int,
+    time_block: int,
+    grid: NDArray[np.float32],
+    coefficients: NDArray[np.float32],
+    out: NDArray[np.float32],
+) -> None: ...
+def stencil_float64(
+    call: Call,
+    step: Stencil,
+    steps: int,
+    time_block: int,
+    grid: NDArray[np.float64],
+    coefficients: NDArray[np.float64],
+    out: NDArray[np.float64],
+) -> None: ...
+
 class Encoding:
     @staticmethod
     def declare(integers: bool, multiplier: bool, exponent: int | None, bound: tuple[int, int] | None) -> Encoding: ...

@@ -23,6 +23,7 @@ std::string cached_cubin(const Worker& device, const Kernel& kernel) {
 // The driver assembles PTX itself, and keeps its own cache. Its linker would hand the machine code back, but makes it
 // relocatable, and then guards every shuffle with a call: before sm_90, the big-number kernels spill kilobytes.
 std::shared_ptr<CUmod_st> load_cuda_module(const Worker& device, const Kernel& kernel) {
+  if (kernel.is_binary) throw std::runtime_error("kernel '" + kernel.name + "' is a binary for OpenCL workers");
   const std::string image = kernel.is_ptx ? kernel.text : cached_cubin(device, kernel);
   std::array<char, 4096> log{};
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "yoke/runtime/detail/backend.hpp"
-#include "yoke/runtime/detail/opencl_api.hpp"
+#include "yoke/runtime/detail/opencl_program.hpp"
 #include "yoke/runtime/phase_timer.hpp"
 
 namespace yoke::detail {
@@ -141,18 +141,7 @@ class OpenClBackend : public Backend {
 
     const auto start = std::chrono::steady_clock::now();
     cl_int status = CL_SUCCESS;
-    const char* text = kernel.text.c_str();
-    const Owned<cl_program> program(clCreateProgramWithSource(context_, 1, &text, nullptr, &status), clReleaseProgram);
-    check_opencl(status, "clCreateProgramWithSource");
-    // Only atomics across devices need more than 1.2.
-    const bool is_2x = query_text(clGetDeviceInfo, device_, CL_DEVICE_VERSION).starts_with("OpenCL 2.");
-    const char* newest = is_2x ? "-cl-std=CL2.0" : "-cl-std=CL3.0";
-    if (clBuildProgram(program.get(), 1, &device_, kernel.claims ? newest : "-cl-std=CL1.2", nullptr, nullptr) !=
-        CL_SUCCESS) {
-      throw std::runtime_error(
-          fmt::format("kernel '{}' does not build:\n{}", kernel.name,
-                      query_text(clGetProgramBuildInfo, program.get(), device_, CL_PROGRAM_BUILD_LOG)));
-    }
+    const Owned<cl_program> program = opencl_program(context_, device_, kernel);
     Owned<cl_kernel> function(clCreateKernel(program.get(), kernel.name.c_str(), &status), clReleaseKernel);
     check_opencl(status, "clCreateKernel(" + kernel.name + ")");
     compile_seconds += seconds_since(start);

@@ -3,7 +3,7 @@
 #include <starpu.h>
 
 #include "yoke/runtime/detail/backend.hpp"
-#include "yoke/runtime/detail/opencl_api.hpp"
+#include "yoke/runtime/detail/opencl_program.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -17,6 +17,10 @@ constexpr cl_device_info kUuid = 0x106A;
 std::vector<std::string> capabilities_of(cl_device_id device) {
   std::vector<std::string> found;
   if (device_property<cl_bitfield>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0) found.emplace_back("fp64");
+  if ((device_property<cl_bitfield>(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) != 0)
+    found.emplace_back("subnormals");
+  if (query_text(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find("cl_intel_channels") != std::string::npos)
+    found.emplace_back("channels");
   if (device_property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0) found.emplace_back("shares-host-memory");
   if (query_text(clGetDeviceInfo, device, CL_DEVICE_VERSION).starts_with("OpenCL 1.")) return found;
   auto svm = device_property<cl_bitfield>(device, kSvmCapabilities);
@@ -46,7 +50,9 @@ DeviceInfo describe(cl_device_id device, unsigned number) {
   worker.name = fmt::format("opencl{}", number);
   worker.model = query_text(clGetDeviceInfo, device, CL_DEVICE_NAME);
   worker.driver = query_text(clGetDeviceInfo, device, CL_DRIVER_VERSION);
-  worker.is_host_cpu = (device_property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+  // Intel's FPGA emulator calls itself an accelerator.
+  worker.is_host_cpu = (device_property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0 ||
+                       worker.model.find("Emulation") != std::string::npos;
   worker.shares_host_memory = device_property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
   worker.compute_units = std::max(1U, device_property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS));
   worker.min_chunk = worker.compute_units * (worker.is_host_cpu ? 1 : 512);
@@ -58,8 +64,8 @@ DeviceInfo describe(cl_device_id device, unsigned number) {
     info.unusable = fmt::format("StarPU was built for at most {} OpenCL devices", STARPU_MAXOPENCLDEVS);
   } else if (device_property<cl_bool>(device, CL_DEVICE_AVAILABLE) == 0) {
     info.unusable = "its driver reports it as not available";
-  } else if (device_property<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) == 0) {
-    info.unusable = "its driver has no compiler";
+  } else if (device_property<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) == 0 && kernel_directory().empty()) {
+    info.unusable = "its driver has no compiler; set YOKE_KERNEL_DIR to load precompiled kernels";
   } else if (device_property<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE) == 0) {
     info.unusable = "it is big-endian";
   }

@@ -12,9 +12,9 @@ namespace yoke::detail {
 class SharedLibrary {
  public:
   /// Loads the first of `names` that exists. Throws std::runtime_error if none does.
-  explicit SharedLibrary(const std::vector<std::string>& names) {
+  explicit SharedLibrary(const std::vector<std::string>& names, int scope = RTLD_LOCAL) {
     for (const std::string& name : names) {
-      handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+      handle_ = dlopen(name.c_str(), RTLD_NOW | scope);
       if (handle_ != nullptr) return;
     }
     throw std::runtime_error("cannot load " + names.front() + ": " + dlerror());

@@ -11,6 +11,12 @@
 
 namespace yoke {
 
+bool Machine::has(const Worker& device, const std::string& capability) const {
+  return std::ranges::any_of(devices, [&](const DeviceInfo& info) {
+    return info.worker.name == device.name && std::ranges::count(info.capabilities, capability) != 0;
+  });
+}
+
 std::size_t Machine::usable_cores() const {
   return cpu_quota > 0 ? std::min(cores.size(), static_cast<std::size_t>(std::ceil(cpu_quota))) : cores.size();
 }

@@ -1,10 +1,12 @@
 #include "yoke/workloads/modexp/table_job.hpp"
 
 #include <array>
+#include <filesystem>
 #include <mutex>
 
 #include "yoke/formats/integer.hpp"
 #include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/turns.hpp"
 
 namespace yoke::modexp {
 namespace {
@@ -57,13 +59,14 @@ std::vector<std::string> TableJob::overridden_columns() const {
   return columns;
 }
 
-std::vector<formats::TableRow> TableJob::read_rows(std::size_t budget_bytes) {
+std::vector<formats::TableRow> TableJob::read_rows(std::size_t budget_bytes, std::size_t most_text) {
   std::vector<formats::TableRow> rows;
   std::size_t bytes = 0;
-  for (formats::TableRow row; bytes < budget_bytes && table_.next(row); row = {}) {
+  std::size_t text = 0;
+  for (formats::TableRow row; bytes + text < budget_bytes && text < most_text && table_.next(row); row = {}) {
     // A shared modulus is not in the text, and makes each row's result as long.
     bytes += kRowOverheadBytes + (modulus_ ? mpz_sizeinbase(modulus_->get_mpz_t(), 10) : 0);
-    for (const std::string& cell : row.cells) bytes += cell.size();
+    for (const std::string& cell : row.cells) text += cell.size() + 1;
     rows.push_back(std::move(row));
   }
   return rows;
@@ -96,7 +99,7 @@ Problems TableJob::parse(Runtime& runtime, const std::vector<formats::TableRow>&
 }
 
 Report TableJob::run(Runtime& runtime, const Options& options, const std::function<void(std::string_view)>& write,
-                     const ProgressCallback& progress) {
+                     const ProgressCallback& progress, const Ranks& ranks) {
   Report report = runtime.empty_report();
   report.workload = "modexp";
   report.partitioner = options.partitioner()->name();
@@ -104,9 +107,19 @@ Report TableJob::run(Runtime& runtime, const Options& options, const std::functi
 
   // Two batches are in flight, so that the workers have the next while one is written and another is read.
   std::array solvers{Solver(runtime, options), Solver(runtime, options)};
+  Turns turns(ranks);
+  const std::size_t budget = std::ranges::max(ranks.gather_values(batch_bytes(runtime)));
+  const std::size_t most_text =
+      ranks.size() == 1 ? budget : std::filesystem::file_size(table_.name()) / ranks.size() + 1;
   std::size_t rows_read = 0;
   for (std::size_t turn = 0;; ++turn) {
-    const std::vector<formats::TableRow> rows = read_rows(batch_bytes(runtime));
+    std::vector<formats::TableRow> rows;
+    bool has_ended = true;
+    for (std::size_t batch = 0; batch < ranks.size(); ++batch) {
+      std::vector<formats::TableRow> next = read_rows(budget, most_text);
+      has_ended = has_ended && next.empty();
+      if (turns.is_mine(batch)) rows = std::move(next);
+    }
     rows_read += rows.size();
     try {
       solvers[turn % 2].start(parse(runtime, rows));
@@ -116,14 +129,15 @@ Report TableJob::run(Runtime& runtime, const Options& options, const std::functi
     timer.end("read");
 
     const std::size_t before = report.items;
-    const double fraction = rows.empty() ? 1 : table_.fraction_read();
+    const double fraction = has_ended ? 1 : table_.fraction_read();
     const auto total = static_cast<std::size_t>(fraction > 0 ? static_cast<double>(rows_read) / fraction : 0);
     const std::vector<mpz_class> results = solvers[(turn + 1) % 2].finish(report, [&](std::size_t done, std::size_t) {
       if (progress) progress(before + done, total);
     });
-    write(as_lines(runtime, results));
+    ranks.rank() == 0 ? write(as_lines(runtime, results)) : turns.send(as_lines(runtime, results));
+    for (std::size_t batch = 1; batch < ranks.size() && ranks.rank() == 0; ++batch) write(turns.receive(batch));
     timer.end("write");
-    if (rows.empty()) return report;
+    if (has_ended) return report;
   }
 }
 

@@ -17,12 +17,13 @@ class TableJob {
   std::vector<std::string> overridden_columns() const;
 
   /// Streams the table through the runtime, and passes `write` one decimal result a line, in order. A bad row throws
-  /// std::invalid_argument naming the file, line and cause.
+  /// std::invalid_argument naming the file, line and cause. Several ranks all read the table, which must be a regular
+  /// file, and take its batches in turn; only rank 0 writes.
   Report run(Runtime& runtime, const Options& options, const std::function<void(std::string_view)>& write,
-             const ProgressCallback& progress = {});
+             const ProgressCallback& progress = {}, const Ranks& ranks = {});
 
  private:
-  std::vector<formats::TableRow> read_rows(std::size_t budget_bytes);
+  std::vector<formats::TableRow> read_rows(std::size_t budget_bytes, std::size_t most_text);
   Problems parse(Runtime& runtime, const std::vector<formats::TableRow>& rows) const;
 
   std::optional<mpz_class> exponent_;

@@ -44,6 +44,8 @@ class Modexp : public Workload {
              "2048 and 4096)"}};
   }
 
+  Spread spread() const override { return Spread::by_items; }
+
   Report run(Runtime& runtime, const RunRequest& request) const override {
     const std::size_t bits = bits_in(request).value_or(2048);
     const std::size_t rows = rows_in(request, bits);

@@ -38,6 +38,8 @@ class TensorWriter {
 
   /// The next ciphertexts, in row-major order.
   void write(const Tensor& part);
+  /// The same, as write_records() gives them.
+  void append(std::string_view records) { container_.write(records); }
   void finish() { container_.finish(); }
 
  private:

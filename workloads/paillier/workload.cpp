@@ -32,6 +32,8 @@ class Paillier : public Workload {
   }
   std::vector<Option> options() const override { return {{"bits", "paillier: the key's length (default 2048)"}}; }
 
+  Spread spread() const override { return Spread::by_items; }
+
   Report run(Runtime& runtime, const RunRequest& request) const override {
     const std::size_t count = values_in(request);
     Report report = runtime.empty_report();

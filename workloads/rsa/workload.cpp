@@ -35,6 +35,8 @@ class Rsa : public Workload {
   std::string description() const override { return "RSA-OAEP, there and back; --size is the number of messages"; }
   std::vector<Option> options() const override { return {{"bits", "rsa: the length of the key (default 2048)"}}; }
 
+  Spread spread() const override { return Spread::by_items; }
+
   Report run(Runtime& runtime, const RunRequest& request) const override {
     const std::size_t bits = bits_in(request);
     const std::size_t count = messages_in(request);

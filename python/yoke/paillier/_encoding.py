@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arrays import Array, Number, Numbers, as_array, bounded, exact, integers_of, is_sparse, objects
+from .._arrays import Number, Numbers, as_array, bounded, exact, flat, integers_of, is_sparse, objects
 from ._libraries import FATE, PHE, Library
 
 if TYPE_CHECKING:
@@ -61,12 +61,6 @@ def to_plain(
     encoding = declare(kind == "O" and all(isinstance(number, int) for number in numbers))
     scale = power(-encoding.exponent)
     return _core.Plain.from_mantissas([round(number * scale) for number in numbers], array.shape, encoding)
-
-
-def flat(array: Array, dtype: DTypeLike) -> Array:
-    """As the extension reads it: one axis, dense, aligned, and in the machine's byte order."""
-    result: Array = np.require(array, dtype, ["C", "A", "E"]).reshape(-1)
-    return result
 
 
 def to_raw_plain(values: object, key: _core.PaillierKey) -> _core.Plain:

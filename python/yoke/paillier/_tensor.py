@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arrays import Array, Numbers, as_array, bounded, exact, integers_of, objects
+from .._arrays import Array, Numbers, as_array, bounded, exact, flat, integers_of, objects
 from .._keys import Path, file_name
 from .._session import Options
-from ._encoding import Encoded, bound_of, checked_exponent, flat, multiplier, to_plain, to_raw_plain, to_values
+from ._encoding import Encoded, bound_of, checked_exponent, multiplier, to_plain, to_raw_plain, to_values
 from ._libraries import FATE, PHE, Library
 
 if TYPE_CHECKING:

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "yoke/runtime/turns.hpp"
+
 namespace yoke::paillier {
 namespace {
 
@@ -157,11 +159,35 @@ void FileJob::write(EncryptedOutput& output, const Tensor& block, bool is_comput
   timer_.end("write");
 }
 
+EncryptedOutput FileJob::open_output(Shape shape, Packing packing) const {
+  return {evaluator_, options_.output, options_.ranks.rank() == 0, std::move(shape), packing};
+}
+
+void FileJob::in_turn(const Shape& view, std::size_t most, std::size_t unit, std::size_t terms, BlockOutput& output,
+                      const std::function<void(const Box&)>& visit) {
+  const Ranks& ranks = options_.ranks;
+  Turns turns(ranks);
+  std::size_t block = 0;
+  if (ranks.size() > 1) most = std::min(most, divide_up(divide_up(count_of(view), unit), ranks.size()));
+  for_each_block(view, most, unit, [&](const Box& box) {
+    if (turns.is_mine(block)) {
+      visit(box);
+      if (ranks.rank() != 0) turns.send(formats::view(output.take_held()));
+    } else {
+      advance(count_of(box.extent) * terms, count_of(view) * terms);
+      if (ranks.rank() == 0) output.append(turns.receive(block));
+    }
+    timer_.end("write");
+    ++block;
+  });
+  output.commit();
+}
+
 Report FileJob::finish(std::size_t items) {
   timer_.end("write");
   const Report work = evaluator_.take_report();
   if (!work.workers.empty()) report_.add_work(work);
-  report_.items = items;
+  report_.items = options_.ranks.rank() == 0 ? items : 0;
   report_.result["key_bits"] = static_cast<double>(evaluator_.key().bits());
   return report_;
 }
@@ -186,13 +212,12 @@ Report FileJob::encrypt(const FileOperand& in, const std::optional<mpz_class>& p
     const Plain none(whole.shape.empty() ? Shape{} : Shape{0, whole.shape.back()}, input->encoding());
     whole.packing = evaluator_.encrypt(none, {Obfuscation::none, pack_headroom}).description.packing;
   }
-  EncryptedOutput output(evaluator_, options_.output, whole.shape, whole.packing);
+  EncryptedOutput output = open_output(whole.shape, whole.packing);
   const Shape view = runs_of(whole);
-  for_each_block(view, block_for(whole.packing), whole.packing.slots, [&](const Box& box) {
+  in_turn(view, block_for(whole.packing), whole.packing.slots, 1, output, [&](const Box& box) {
     advance(count_of(box.extent), count_of(view));
     write(output, evaluator_.encrypt(read(*input, view, box), {options_.obfuscation, pack_headroom}), false);
   });
-  output.commit();
   return finish(count_of(view));
 }
 
@@ -200,22 +225,21 @@ Report FileJob::decrypt(const FileOperand& in) {
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
   timer_.end("read");
   const Description& whole = input->description();
-  PlainOutput output(options_.output, whole);
+  PlainOutput output(options_.output, options_.ranks.rank() == 0, whole);
   const Shape view = runs_of(whole);
-  for_each_block(view, block_for(whole.packing), whole.packing.slots, [&](const Box& box) {
+  in_turn(view, block_for(whole.packing), whole.packing.slots, 1, output, [&](const Box& box) {
     advance(count_of(box.extent), count_of(view));
     const Tensor block = read(*input, view, box);
     try {
       const Plain plain = evaluator_.decrypt(block);
       timer_.end("compute");
-      output.write(plain);
+      output.write(plain, done_);
     } catch (const std::invalid_argument& error) {
       const std::string origin = done_ == 0 ? "" : fmt::format("counting from element {}, ", done_);
       throw std::invalid_argument(fmt::format("{}: {}{}", input->name(), origin, error.what()));
     }
     timer_.end("write");
   });
-  output.commit();
   return finish(count_of(view));
 }
 
@@ -223,13 +247,12 @@ Report FileJob::convert(const FileOperand& in) {
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
   timer_.end("read");
   const Description& whole = input->description();
-  EncryptedOutput output(evaluator_, options_.output, whole.shape, whole.packing);
+  EncryptedOutput output = open_output(whole.shape, whole.packing);
   const Shape view = runs_of(whole);
-  for_each_block(view, options_.block, whole.packing.slots, [&](const Box& box) {
+  in_turn(view, options_.block, whole.packing.slots, 1, output, [&](const Box& box) {
     advance(count_of(box.extent), count_of(view));
     write(output, read(*input, view, box));
   });
-  output.commit();
   return finish(count_of(view));
 }
 
@@ -248,13 +271,12 @@ Report FileJob::pack(const FileOperand& in) {
   Packing packing = evaluator_.pack(read(*input, view, {{0}, {std::min(enough, view[0])}})).description.packing;
   packing.axes = packing.slots == slots ? from.packing.axes : from.shape.size();
 
-  EncryptedOutput output(evaluator_, options_.output, from.shape, packing);
-  for_each_block(view, options_.block / (packing.slots / slots), packing.slots, [&](const Box& box) {
+  EncryptedOutput output = open_output(from.shape, packing);
+  in_turn(view, options_.block / (packing.slots / slots), packing.slots, 1, output, [&](const Box& box) {
     advance(box.extent[0], view[0]);
     // A last ciphertext that is alone is left as it is, so it is aligned first.
     write(output, evaluator_.pack(evaluator_.lower(read(*input, view, box), from.encoding.exponent)));
   });
-  output.commit();
   return finish(view[0]);
 }
 

@@ -29,6 +29,9 @@ struct FileOptions {
   std::size_t block = 0;  ///< ciphertexts held at once; 0 for kBlockBytes of them
   formats::ArrayOptions table{};
   modular::RunOptions run{};  ///< its progress is that of the whole job
+  /// Each reads the operands, which must be regular files, and they take the result's blocks in turn. Only rank 0
+  /// writes. It makes running sums and sums by bin alone.
+  Ranks ranks{};
 };
 
 enum class Elementwise : std::uint8_t { add, subtract, multiply };
@@ -75,6 +78,11 @@ class FileJob {
   Tensor read(EncryptedInput& input, const Shape& view, const Box& box);
   Plain read(const PlainInput& input, const Shape& view, const Box& box);
   void write(EncryptedOutput& output, const Tensor& block, bool is_computed = true);
+  EncryptedOutput open_output(Shape shape, Packing packing) const;
+  /// As for_each_block(), over a result: this rank visits its own blocks, and rank 0 gets the others' output. `terms`
+  /// is the progress that an element stands for.
+  void in_turn(const Shape& view, std::size_t most, std::size_t unit, std::size_t terms, BlockOutput& output,
+               const std::function<void(const Box&)>& visit);
   Report finish(std::size_t items);
 
   /// The ciphertexts in a block, which are fewer where each holds very many values.

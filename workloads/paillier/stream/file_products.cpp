@@ -45,7 +45,7 @@ Report FileJob::elementwise(Elementwise operation, const FileOperand& a, const F
     throw std::invalid_argument("a multiplier must have length 1 on packed axes");
   }
 
-  EncryptedOutput output(evaluator_, options_.output, whole.shape, whole.packing);
+  EncryptedOutput output = open_output(whole.shape, whole.packing);
   const auto compute = [&](const Box& box) {
     const bool subtracts = operation == Elementwise::subtract;
     const Tensor x = read(*first.encrypted, first_view, broadcast_source(first_view, box));
@@ -58,11 +58,10 @@ Report FileJob::elementwise(Elementwise operation, const FileOperand& a, const F
     if (subtracts && !is_swapped) return evaluator_.subtract(x, y);
     return evaluator_.add(subtracts ? evaluator_.negate(x) : x, y);
   };
-  for_each_block(view, block_for(whole.packing), whole.packing.slots, [&](const Box& box) {
+  in_turn(view, block_for(whole.packing), whole.packing.slots, 1, output, [&](const Box& box) {
     advance(count_of(box.extent), count_of(view));
     write(output, compute(box));
   });
-  output.commit();
   return finish(count_of(view));
 }
 
@@ -87,7 +86,7 @@ Report FileJob::matmul(const FileOperand& a, const FileOperand& b) {
   const Shape right_view{inner, view[1]};
   Shape shape(left.begin(), left.end() - 1);
   shape.insert(shape.end(), right.begin() + 1, right.end());
-  EncryptedOutput output(evaluator_, options_.output, shape, packing);
+  EncryptedOutput output = open_output(shape, packing);
 
   // A tile of the result is a sum of partial products, each of as many terms as keep both operands within a block.
   const std::size_t all_columns = std::max<std::size_t>(1, divide_up(view[1], packing.slots));
@@ -103,7 +102,7 @@ Report FileJob::matmul(const FileOperand& a, const FileOperand& b) {
   const std::size_t results = std::clamp<std::size_t>(view[0] * all_columns, 1, tile);
   const std::size_t terms = std::min(terms_for(tile), std::max(kLeastTerms, 64 * options_.block / results));
 
-  for_each_block(view, tile, packing.slots, [&](const Box& box) {
+  in_turn(view, tile, packing.slots, inner, output, [&](const Box& box) {
     std::optional<Tensor> total;
     for_each_block({inner}, terms, 1, [&](const Box& along) {
       advance(count_of(box.extent) * along.extent[0], count_of(view) * inner);
@@ -118,7 +117,6 @@ Report FileJob::matmul(const FileOperand& a, const FileOperand& b) {
       if (along.first[0] + along.extent[0] == inner) write(output, *total);
     });
   });
-  output.commit();
   return finish(count_of(view));
 }
 

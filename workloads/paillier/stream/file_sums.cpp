@@ -53,13 +53,13 @@ Report FileJob::sum(const FileOperand& in, std::optional<std::ptrdiff_t> axis) {
   encoding_of_sums(from, view[1]);
   Shape shape = from.shape;
   shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(summed));
-  EncryptedOutput output(evaluator_, options_.output, shape, from.packing);
+  EncryptedOutput output = open_output(shape, from.packing);
 
   // Wide enough that what is read lies in long stretches, and with room for several terms of each sum.
   const std::size_t slots = from.packing.slots;
   const std::size_t tile = std::max(options_.block / std::max<std::size_t>(view[1], 1),
                                     std::min(view[2] * from.run_ciphertexts(), options_.block / 8));
-  for_each_block({view[0], 1, view[2], view[3]}, tile, slots, [&](Box box) {
+  in_turn({view[0], 1, view[2], view[3]}, tile, slots, view[1], output, [&](Box box) {
     const std::size_t sums = std::max<std::size_t>(1, box.extent[0] * box.extent[2] * divide_up(box.extent[3], slots));
     std::optional<Tensor> total;
     for_each_block({view[1]}, options_.block / sums, 1, [&](const Box& along) {
@@ -71,17 +71,17 @@ Report FileJob::sum(const FileOperand& in, std::optional<std::ptrdiff_t> axis) {
       if (along.first[0] + along.extent[0] == view[1]) write(output, *total);
     });
   });
-  output.commit();
   return finish(count_of(view));
 }
 
 Report FileJob::cumsum(const FileOperand& in, std::ptrdiff_t axis) {
+  if (options_.ranks.rank() != 0) return finish(0);
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
   timer_.end("read");
   const Description& from = input->description();
   const Shape view = four_axes(from, outer_axis(from, axis));
   const Encoding encoding = encoding_of_sums(from, view[1]);
-  EncryptedOutput output(evaluator_, options_.output, from.shape, from.packing);
+  EncryptedOutput output = open_output(from.shape, from.packing);
 
   // The sums so far, where a block stops short of the axis's end.
   formats::Scratch carried(input->name());
@@ -110,6 +110,7 @@ Report FileJob::cumsum(const FileOperand& in, std::ptrdiff_t axis) {
 }
 
 Report FileJob::sum_by_bin(const FileOperand& in, const FileOperand& bins, std::size_t bin_count) {
+  if (options_.ranks.rank() != 0) return finish(0);
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
   const PlainInput numbers(formats::open_input(bins.path), bin_encoding, options_.table);
   timer_.end("read");
@@ -125,7 +126,7 @@ Report FileJob::sum_by_bin(const FileOperand& in, const FileOperand& bins, std::
   Shape shape = from.shape;
   shape[0] = bin_count;
   if (numbers.shape().size() == 2) shape.insert(shape.begin(), features);
-  EncryptedOutput output(evaluator_, options_.output, shape, from.packing);
+  EncryptedOutput output = open_output(shape, from.packing);
 
   const std::size_t per_row = view[2] * from.run_ciphertexts() * divide_up(features, 8);
   std::optional<Tensor> total;

@@ -16,8 +16,24 @@ constexpr std::size_t kTextBytesAtOnce = std::size_t{1} << 20;
 
 }  // namespace
 
-EncryptedOutput::EncryptedOutput(const Evaluator& evaluator, const std::string& path, Shape shape, Packing packing)
-    : evaluator_(evaluator), format_(format_named_by(path)), file_(path), whole_{std::move(shape), {}, packing} {
+BlockOutput::BlockOutput(const std::string& path, bool is_first_rank) {
+  if (is_first_rank) file_.emplace(path);
+}
+
+void BlockOutput::put(std::string_view bytes) {
+  file_ ? file_->write(bytes) : void(held_.insert(held_.end(), bytes.begin(), bytes.end()));
+}
+
+void BlockOutput::commit() {
+  if (file_) file_->commit();
+}
+
+EncryptedOutput::EncryptedOutput(const Evaluator& evaluator, const std::string& path, bool is_first_rank, Shape shape,
+                                 Packing packing)
+    : BlockOutput(path, is_first_rank),
+      evaluator_(evaluator),
+      format_(format_named_by(path)),
+      whole_{std::move(shape), {}, packing} {
   if (format_ == CiphertextFormat::yoke) return;
   const std::size_t count = count_of(whole_.shape);
   const auto refusal = [&](std::string_view holds, std::string_view result) {
@@ -37,9 +53,14 @@ void EncryptedOutput::write(const Tensor& block) {
     std::string text;
     for (const Ciphertext& each : evaluator_.export_ciphertexts(block, Obfuscation::none)) {
       text += fmt::format("{{\"v\": \"{}\", \"e\": {}}}\n", each.value.get_str(), each.exponent);
-      if (text.size() >= kTextBytesAtOnce) file_.write(std::exchange(text, {}));
+      if (text.size() >= kTextBytesAtOnce) put(std::exchange(text, {}));
     }
-    file_.write(text);
+    put(text);
+    return;
+  }
+  if (!is_first_rank()) {
+    write_records(TensorHeader::of(block.key, block.description), block,
+                  [this](std::string_view bytes) { put(bytes); });
     return;
   }
   if (!writer_) {
@@ -47,26 +68,27 @@ void EncryptedOutput::write(const Tensor& block) {
     whole_.bound_is_assumed = block.description.bound_is_assumed;
     whole_.check(evaluator_.key());
     writer_.emplace(
-        [this](std::string_view bytes) { file_.write(bytes); },
+        [this](std::string_view bytes) { put(bytes); },
         TensorHeader{block.key.fingerprint(), block.key.words(), whole_, !block.description.exponents.empty()});
   }
   if (block.encoding() != whole_.encoding) throw std::logic_error("the blocks of a result have different encodings");
   writer_->write(block);
 }
 
+void EncryptedOutput::append(std::string_view bytes) { writer_ ? writer_->append(bytes) : put(bytes); }
+
 void EncryptedOutput::commit() {
   if (writer_) writer_->finish();
-  file_.commit();
+  BlockOutput::commit();
 }
 
-PlainOutput::PlainOutput(const std::string& path, const Description& description)
-    : file_(path),
+PlainOutput::PlainOutput(const std::string& path, bool is_first_rank, const Description& description)
+    : BlockOutput(path, is_first_rank),
       is_npy_(formats::in_lower_case({path})[0].ends_with(".npy")),
       is_integer_(description.encoding.exponent >= 0),
       columns_(description.shape.size() < 2 ? 1 : description.shape.back()) {
-  if (is_npy_)
-    file_.write(
-        formats::npy_header(is_integer_ ? formats::NpyType::int64 : formats::NpyType::float64, description.shape));
+  if (is_npy_ && is_first_rank)
+    put(formats::npy_header(is_integer_ ? formats::NpyType::int64 : formats::NpyType::float64, description.shape));
 }
 
 void PlainOutput::append_binary(const Plain& block, std::size_t i, formats::SecretText& bytes) const {
@@ -84,10 +106,10 @@ void PlainOutput::append_binary(const Plain& block, std::size_t i, formats::Secr
   bytes.insert(bytes.end(), element.begin(), element.end());
 }
 
-void PlainOutput::write(const Plain& block) {
+void PlainOutput::write(const Plain& block, std::size_t first) {
   formats::SecretText bytes;
   for (std::size_t i = 0; i < block.size(); ++i) {
-    const char end = ++written_ % columns_ == 0 ? '\n' : ',';
+    const char end = (first + i + 1) % columns_ == 0 ? '\n' : ',';
     if (is_npy_) {
       append_binary(block, i, bytes);
     } else if (const std::optional<mpz_class> whole = block.integer(i)) {
@@ -96,10 +118,10 @@ void PlainOutput::write(const Plain& block) {
       fmt::format_to(std::back_inserter(bytes), "{}{}", block.real(i), end);
     }
     if (bytes.size() < kTextBytesAtOnce) continue;
-    file_.write(formats::view(bytes));
+    put(formats::view(bytes));
     bytes.clear();
   }
-  file_.write(formats::view(bytes));
+  put(formats::view(bytes));
 }
 
 }  // namespace yoke::paillier

@@ -1,46 +1,66 @@
 // Results that are written a block at a time, in row-major order. Each file appears at commit(), or not at all.
 #pragma once
 
+#include <utility>
+
 #include "yoke/formats/output_file.hpp"
 #include "yoke/workloads/paillier/stream/encrypted_input.hpp"
 
 namespace yoke::paillier {
 
+/// Rank 0's file. The other ranks hold what they write, until it is sent there.
+class BlockOutput {
+ public:
+  BlockOutput(const std::string& path, bool is_first_rank);
+  virtual ~BlockOutput() = default;
+
+  /// On rank 0: what another rank's output held.
+  virtual void append(std::string_view bytes) { put(bytes); }
+  formats::SecretText take_held() { return std::exchange(held_, {}); }
+  virtual void commit();
+
+ protected:
+  bool is_first_rank() const { return file_.has_value(); }
+  void put(std::string_view bytes);
+
+ private:
+  std::optional<formats::OutputFile> file_;
+  formats::SecretText held_;
+};
+
 /// In the format that the path names.
-class EncryptedOutput {
+class EncryptedOutput : public BlockOutput {
  public:
   /// Throws std::invalid_argument if that format cannot hold such a tensor. The evaluator must outlive it.
-  EncryptedOutput(const Evaluator& evaluator, const std::string& path, Shape shape, Packing packing);
+  EncryptedOutput(const Evaluator& evaluator, const std::string& path, bool is_first_rank, Shape shape,
+                  Packing packing);
 
   /// Blocks must agree in their encoding, and in whether elements have their own exponents.
   void write(const Tensor& block);
-  void commit();
+  void append(std::string_view bytes) override;
+  void commit() override;
 
  private:
   const Evaluator& evaluator_;
   CiphertextFormat format_;
-  formats::OutputFile file_;
   Description whole_;
   std::optional<TensorWriter> writer_;
 };
 
 /// A .npy file if the path names one, and otherwise text with a line for each run of the last axis.
-class PlainOutput {
+class PlainOutput : public BlockOutput {
  public:
-  PlainOutput(const std::string& path, const Description& description);
+  PlainOutput(const std::string& path, bool is_first_rank, const Description& description);
 
-  /// Throws std::invalid_argument for a value that the file's type cannot hold.
-  void write(const Plain& block);
-  void commit() { file_.commit(); }
+  /// The elements from `first`. Throws std::invalid_argument for a value that the file's type cannot hold.
+  void write(const Plain& block, std::size_t first);
 
  private:
   void append_binary(const Plain& block, std::size_t i, formats::SecretText& bytes) const;
 
-  formats::OutputFile file_;
   bool is_npy_;
   bool is_integer_;
   std::size_t columns_;
-  std::size_t written_ = 0;
 };
 
 }  // namespace yoke::paillier

@@ -1,0 +1,85 @@
+#include "yoke/codelets/himeno/codelet.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "embedded/formula.hpp"
+#include "embedded/himeno.hpp"
+#include "yoke/codelets/himeno/formula.cl"
+#include "yoke/codelets/simd.hpp"
+
+namespace yoke::himeno {
+namespace {
+
+/// One line along k, which has an interior. Its two end cells are computed too, from neighbours in the lines beside it,
+/// and then put right.
+struct Line {
+  template <std::size_t Bytes>
+  [[gnu::always_inline]] static void run(const Size& size, const float* in, float* out, const float* constants,
+                                         float* notes) {
+    using V = simd::Vector<float, Bytes>;
+    const auto nk = static_cast<std::ptrdiff_t>(size.k);
+    const auto plane = static_cast<std::ptrdiff_t>(size.plane());
+    for (std::ptrdiff_t block = 0; block < nk; block += kBlock, constants += kFields * kBlock) {
+      alignas(64) std::array<float, kBlock> squares;
+      for (std::size_t lane = 0; lane < kBlock; lane += V::kCount) {
+        const float* const p = in + block + lane;
+#define NEIGHBOUR(di, dj, dk) V::at(p + (di) * plane + (dj) * nk + (dk))
+#define CONSTANT(field) V::at(constants + (field) * kBlock + lane)
+        const typename V::Lanes ss = HIMENO_SS(NEIGHBOUR, CONSTANT);
+#undef NEIGHBOUR
+#undef CONSTANT
+        V::at(out + block + lane) = V::at(p) + 0.8F * ss;
+        V::at(&squares[lane]) = ss * ss;
+      }
+      if (block == 0) squares.front() = 0;
+      if (block + std::ptrdiff_t{kBlock} == nk) squares.back() = 0;
+#pragma GCC unroll 5
+      for (std::size_t far = kBlock / 2; far != 0; far /= 2) {
+        for (std::size_t lane = 0; lane < far; ++lane) squares[lane] += squares[lane + far];
+      }
+      *notes++ = squares[0];
+    }
+    out[0] = in[0];
+    out[nk - 1] = in[nk - 1];
+  }
+};
+
+}  // namespace
+
+std::string_view kernel_formula() { return embedded::formula; }
+
+HaloCodelet<float> codelet_for(const Size& size) {
+  // Three planes of a part stay in a core's cache.
+  constexpr std::size_t kPartCells = 8192;
+  const std::size_t lines = divide_up(kPartCells, size.k);
+  const auto line = simd::Widths<Line, const Size&, const float*, float*, const float*, float*>::chosen();
+  const auto cpu = [size, lines, line](const Pass& pass, const HaloCodelet<float>::OnHost& arrays) {
+    const simd::StandardArithmetic arithmetic;
+    for (std::size_t row = pass.rows.begin; row < pass.rows.end; ++row) {
+      const std::size_t i = row + pass.origin;
+      for (std::size_t j = pass.part * lines; j < std::min((pass.part + 1) * lines, size.j); ++j) {
+        const std::size_t cell = row * size.plane() + j * size.k;
+        if (i == 0 || i + 1 == size.i || j == 0 || j + 1 == size.j) {
+          std::copy_n(&arrays.in[cell], size.k, &arrays.out[cell]);
+          std::fill_n(&arrays.notes[cell / kBlock], size.k / kBlock, 0);
+        } else {
+          line(size, &arrays.in[cell], &arrays.out[cell], &arrays.constants[cell * kFields],
+               &arrays.notes[cell / kBlock]);
+        }
+      }
+    }
+  };
+  const Kernel kernel("himeno", std::string(kernel_formula()).append(embedded::himeno));
+  const auto device = [size, kernel](Device& on, const Pass& pass, const HaloCodelet<float>::OnDevice& arrays) {
+    const Grid plane = on.grid_for(size.plane());
+    if (plane.group_size % kBlock != 0) throw std::runtime_error("himeno needs groups of 32 threads or more");
+    const auto narrow = [](auto value) { return static_cast<std::int32_t>(value); };
+    on.launch(kernel, {plane.groups * pass.rows.size(), plane.group_size}, arrays.in, arrays.out, arrays.constants,
+              arrays.notes, narrow(size.i), narrow(size.j), narrow(size.k), narrow(pass.origin),
+              narrow(pass.rows.begin), narrow(plane.groups));
+  };
+  return {.name = "himeno", .halo = 1, .cpu = cpu, .device = device, .parts = divide_up(size.j, lines)};
+}
+
+}  // namespace yoke::himeno

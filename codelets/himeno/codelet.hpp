@@ -1,0 +1,39 @@
+// One Jacobi iteration of the Himeno benchmark's pressure solver. Planes along i are a slab's rows.
+#pragma once
+
+#include <cstdint>
+
+#include "yoke/runtime/slabs.hpp"
+
+namespace yoke::himeno {
+
+/// With the boundary. `k` is contiguous, and a multiple of kBlock.
+struct Size {
+  std::size_t i = 0, j = 0, k = 0;
+
+  std::size_t plane() const { return j * k; }
+  double interior() const { return static_cast<double>((i - 2) * (j - 2) * (k - 2)); }
+};
+
+/// The twelve arrays that are only read.
+enum Field : std::uint8_t { a0, a1, a2, a3, b0, b1, b2, c0, c1, c2, wrk1, bnd };
+inline constexpr std::size_t kFields = 12;
+
+/// They are interleaved in blocks of this many cells, so that a core reads one stream and a warp whole lines. The notes
+/// are each block's sum of ss^2, added pairwise from the far half inward on every worker.
+inline constexpr std::size_t kBlock = 32;
+
+inline std::size_t place_of(std::size_t cell, std::size_t field) {
+  return (cell / kBlock * kFields + field) * kBlock + cell % kBlock;
+}
+
+inline GridLayout layout_of(const Size& size) {
+  return {size.i, size.plane(), false, kFields * size.plane(), size.plane() / kBlock};
+}
+
+HaloCodelet<float> codelet_for(const Size& size);
+
+/// Defines HIMENO_SS for a kernel's source to follow.
+std::string_view kernel_formula();
+
+}  // namespace yoke::himeno

@@ -1,0 +1,59 @@
+// Floating-point loops that are written once on the compiler's vectors, and compiled for each width.
+#pragma once
+
+#include <cfenv>
+#include <string_view>
+
+#include "yoke/codelets/montgomery/dispatch.hpp"
+
+namespace yoke::simd {
+
+/// Pass its Lanes only by reference, since the calling convention for a vector depends on the instruction set.
+template <class T, std::size_t Bytes>
+struct Vector {
+  using Lanes [[gnu::vector_size(Bytes), gnu::aligned(sizeof(T)), gnu::may_alias]] = T;
+  static constexpr std::size_t kCount = Bytes / sizeof(T);
+
+  /// At any alignment.
+  [[gnu::always_inline]] static const Lanes& at(const T* address) { return *reinterpret_cast<const Lanes*>(address); }
+  [[gnu::always_inline]] static Lanes& at(T* address) { return *reinterpret_cast<Lanes*>(address); }
+};
+
+/// `Body::run<Bytes>` must be always_inline, which is how it takes on each function's instruction set.
+template <class Body, class... Arguments>
+struct Widths {
+  using Function = void (*)(Arguments...);
+
+  /// By the same choice as the big numbers' path, so YOKE_CPU_PATH holds here too.
+  static Function chosen() {
+#ifdef __x86_64__
+    const std::string_view path = montgomery::chosen_path().name;
+    if (path == "avx512-ifma") return with_avx512;
+    if (path == "avx2") return with_avx2;
+#endif
+    return portable;
+  }
+
+  static void portable(Arguments... arguments) { Body::template run<16>(arguments...); }
+#ifdef __x86_64__
+  [[gnu::target("avx2")]] static void with_avx2(Arguments... arguments) { Body::template run<32>(arguments...); }
+  [[gnu::target("avx512f")]] static void with_avx512(Arguments... arguments) { Body::template run<64>(arguments...); }
+#endif
+};
+
+/// Rounds to nearest and keeps subnormals, whatever another library has set on this thread.
+class StandardArithmetic {
+ public:
+  StandardArithmetic() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  StandardArithmetic(const StandardArithmetic&) = delete;
+  StandardArithmetic& operator=(const StandardArithmetic&) = delete;
+  ~StandardArithmetic() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_{};
+};
+
+}  // namespace yoke::simd

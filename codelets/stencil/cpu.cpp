@@ -1,0 +1,236 @@
+#include "yoke/codelets/stencil/cpu.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "yoke/codelets/stencil/row.hpp"
+
+namespace yoke::stencil {
+namespace {
+
+using Index = std::int64_t;
+
+constexpr Index kLineBytes = 64;
+
+Index steps_up(Index count, Index step) { return (count + step - 1) / step; }
+Index wrapped(Index place, Index size) { return place >= 0 && place < size ? place : (place % size + size) % size; }
+
+template <class Body, class T>
+auto row_function() {
+  return simd::Widths<Body, const Row<T>&>::chosen();
+}
+
+template <class T>
+auto sum_for(std::size_t taps) {
+  if (taps == 3) return row_function<WeightedSum<T, 3>, T>();
+  if (taps == 4) return row_function<WeightedSum<T, 4>, T>();
+  if (taps == 5) return row_function<WeightedSum<T, 5>, T>();
+  if (taps == 6) return row_function<WeightedSum<T, 6>, T>();
+  if (taps == 7) return row_function<WeightedSum<T, 7>, T>();
+  if (taps == 9) return row_function<WeightedSum<T, 9>, T>();
+  return row_function<WeightedSum<T, 0>, T>();
+}
+
+Index tuned(const char* name, Index value) { return std::getenv(name) ? std::atol(std::getenv(name)) : value; }
+
+}  // namespace
+
+template <class T>
+class CpuStencil<T>::Tile {
+ public:
+  Tile(const CpuStencil& stencil, const Pass& pass, const PassArrays<DynamicSpan, T>& arrays, const Box& box)
+      : stencil_(stencil),
+        step_(stencil.step_),
+        arrays_(arrays),
+        box_(box),
+        origin_(pass.origin),
+        steps_(static_cast<Index>(pass.steps)),
+        slots_(2 * step_.radius[0] + 1),
+        first_y_(box.begin[1] - steps_ * step_.radius[1]),
+        first_x_(box.begin[2] - margin()),
+        // An odd count of lines, so that rows spread over the cache's sets.
+        pitch_((steps_up(box.end[2] - first_x_ + margin(), kLine) | 1) * kLine),
+        plane_((((box.end[1] + steps_ * step_.radius[1] - first_y_) * pitch_ / kLine) | 1) * kLine),
+        sources_(step_.taps.size()) {
+    thread_local std::vector<T> memory;
+    const auto cells = static_cast<std::size_t>((steps_ * slots_ + 1) * plane_);
+    if (memory.size() < cells + kLine) memory.resize(cells + kLine);
+    planes_ = memory.data() + (0 - reinterpret_cast<std::uintptr_t>(memory.data())) % kLineBytes / sizeof(T);
+    // Cells outside the grid are never written. Nor is the last plane, which stands for whole planes outside it.
+    if (step_.boundary != Boundary::periodic) std::fill_n(planes_, cells, T{});
+  }
+
+  void run() {
+    const Index lag = step_.radius[0];
+    for (Index front = box_.begin[0] - steps_ * lag; front < box_.end[0] + steps_ * lag; ++front) {
+      for (Index level = 0; level <= steps_; ++level) {
+        const Box needed = needed_at(level);
+        const Index z = front - level * lag;
+        if (z < needed.begin[0] || z >= needed.end[0]) continue;
+        level == 0 ? load(z, needed) : compute(level, z, needed);
+      }
+    }
+  }
+
+ private:
+  static constexpr Index kLine = kLineBytes / sizeof(T);
+
+  Index margin() const { return (steps_up(steps_ * step_.radius[2], kLine) + 1) * kLine; }
+  bool is_periodic() const { return step_.boundary == Boundary::periodic; }
+
+  Box needed_at(Index level) const {
+    Box box = box_;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      box.begin[axis] -= (steps_ - level) * step_.radius[axis];
+      box.end[axis] += (steps_ - level) * step_.radius[axis];
+      if (is_periodic()) continue;
+      box.begin[axis] = std::max<Index>(box.begin[axis], 0);
+      box.end[axis] = std::min(box.end[axis], step_.size[axis]);
+    }
+    return box;
+  }
+
+  T* kept(Index level, Index z, Index y, Index x) const {
+    const bool is_outside = !is_periodic() && (z < 0 || z >= step_.size[0]);
+    const Index plane = is_outside ? steps_ * slots_ : level * slots_ + wrapped(z, slots_);
+    return planes_ + plane * plane_ + (y - first_y_) * pitch_ + (x - first_x_);
+  }
+
+  /// In an array with `fields` values for each cell. The arrays have the first axis's halo, and the others wrap.
+  Index place(Index z, Index y, Index x, Index fields = 1) const {
+    if (step_.first_axis() == 2) return (x - origin_) * fields;
+    return ((z - origin_) * fields * step_.size[1] + wrapped(y, step_.size[1])) * step_.size[2] +
+           wrapped(x, step_.size[2]);
+  }
+
+  /// How many cells from x on lie side by side in the arrays.
+  Index run_from(Index x, Index end) const {
+    return step_.first_axis() == 2 ? end - x : std::min(end - x, step_.size[2] - wrapped(x, step_.size[2]));
+  }
+
+  void load(Index z, const Box& needed) const {
+    for (Index x = needed.begin[2], count = 0; x < needed.end[2]; x += count) {
+      count = run_from(x, needed.end[2]);
+      T* to = kept(0, z, needed.begin[1], x);
+      for (Index y = needed.begin[1]; y < needed.end[1]; ++y, to += pitch_)
+        std::copy_n(&arrays_.in[place(z, y, x)], count, to);
+    }
+  }
+
+  void compute(Index level, Index z, const Box& needed) {
+    const bool has_constants = step_.fields() != 0;
+    // The cells that this adds on the left are never read, and the rest then start on a cache line.
+    const Index aligned = needed.begin[2] - (needed.begin[2] - first_x_) % kLine;
+    const bool can_align = level != steps_ && !has_constants && (is_periodic() || aligned >= 0);
+    for (Index x = can_align ? aligned : needed.begin[2], count = 0; x < needed.end[2]; x += count) {
+      count = has_constants ? run_from(x, needed.end[2]) : needed.end[2] - x;
+      compute_columns(level, z, {{0, needed.begin[1], x}, {0, needed.end[1], x + count}});
+    }
+  }
+
+  void compute_columns(Index level, Index z, const Box& part) {
+    const Index x = part.begin[2];
+    const bool is_last = level == steps_;
+    const T* before = kept(level - 1, z, part.begin[1], x);
+    for (Index k = 0, plane = -slots_; const Tap& tap : step_.taps) {
+      if (std::exchange(plane, tap.offset[0]) != tap.offset[0])
+        source_plane_ = kept(level - 1, z + plane, part.begin[1], x);
+      sources_[k++] = source_plane_ + tap.offset[1] * pitch_ + tap.offset[2];
+    }
+    const auto fields = static_cast<Index>(step_.fields());
+    Row<T> row{.out = is_last ? &arrays_.out[place(z, part.begin[1], x)] : kept(level, z, part.begin[1], x),
+               .count = static_cast<std::size_t>(part.end[2] - x),
+               .taps = sources_.size(),
+               .sources = sources_.data(),
+               .weights = stencil_.weights_.data(),
+               .field_stride = step_.row_size(),
+               .cell_stride = step_.first_axis() == 2 ? step_.fields() : 1};
+    for (Index y = part.begin[1];;) {
+      if (fields != 0) row.constants = &arrays_.constants[place(z, y, x, fields)];
+      row.taps == 0 ? void(std::fill_n(row.out, row.count, T{})) : stencil_.sum_(row);
+      if (stencil_.scale_ != nullptr) stencil_.scale_(row);
+      if (step_.boundary == Boundary::fixed) keep_ends(z, y, x, before, row);
+      if (++y == part.end[1]) return;
+      row.out += is_last ? step_.size[2] : pitch_;
+      before += pitch_;
+      for (const T*& source : sources_) source += pitch_;
+    }
+  }
+
+  void keep_ends(Index z, Index y, Index x, const T* before, const Row<T>& row) const {
+    const auto count = static_cast<Index>(row.count);
+    const auto is_at_end = [&](std::size_t axis, Index at) {
+      return at < step_.radius[axis] || at >= step_.size[axis] - step_.radius[axis];
+    };
+    const Index left = is_at_end(0, z) || is_at_end(1, y) ? count : std::clamp<Index>(step_.radius[2] - x, 0, count);
+    const Index right = std::clamp(step_.size[2] - step_.radius[2] - x, left, count);
+    std::copy(before, before + left, row.out);
+    std::copy(before + right, before + count, row.out + right);
+  }
+
+  const CpuStencil& stencil_;
+  const Operator& step_;
+  const PassArrays<DynamicSpan, T>& arrays_;
+  Box box_;
+  Index origin_, steps_, slots_;
+  Index first_y_, first_x_, pitch_, plane_;  // of the planes that are kept
+  T* planes_ = nullptr;
+  std::vector<const T*> sources_;
+  const T* source_plane_ = nullptr;
+};
+
+template <class T>
+CpuStencil<T>::CpuStencil(const Operator& step, std::size_t most_steps) : step_(step) {
+  for (const Tap& tap : step.taps) weights_.push_back(static_cast<T>(tap.weight));
+  sum_ =
+      step.coefficients == Coefficients::per_weight ? row_function<VaryingSum<T>, T>() : sum_for<T>(step.taps.size());
+  if (step.coefficients == Coefficients::per_cell) scale_ = row_function<Scaling<T>, T>();
+  choose_tiles(most_steps);
+}
+
+// More steps save traffic to memory, and cost a wider border that is computed twice.
+template <class T>
+void CpuStencil<T>::choose_tiles(std::size_t most_steps) {
+  const Triple& radius = step_.radius;
+  const Index widest = std::max<Index>(std::ranges::max(radius), 1);
+  const bool has_planes = step_.size[1] > 1 && radius[1] != 0;
+  const Index wanted = tuned("K", std::max<Index>((has_planes ? 4 : 16) / widest, 1));
+  most_steps_ = most_steps == 0 ? wanted : std::min<std::size_t>(most_steps, 4 * wanted);
+  const auto steps = static_cast<Index>(most_steps_);
+
+  const auto evenly = [](Index size, Index most, Index unit) {
+    return std::max<Index>(steps_up(steps_up(size, steps_up(std::max<Index>(size, 1), most)), unit) * unit, unit);
+  };
+  constexpr Index kCell = sizeof(T);
+  tile_[2] = evenly(step_.size[2], tuned("TX", has_planes ? 2048 : 4096) / kCell, kLineBytes / kCell);
+  const Index rows = tuned("CACHE", 512) * 1024 / (steps * (2 * radius[0] + 1) * tile_[2] * kCell);
+  tile_[1] = evenly(step_.size[1], std::max<Index>({rows - 2 * steps * radius[1], 4 * steps * radius[1], 1}), 1);
+}
+
+template <class T>
+std::size_t CpuStencil<T>::parts() const {
+  if (step_.first_axis() == 2) return 1;
+  return std::max<Index>(steps_up(step_.size[1], tile_[1]) * steps_up(step_.size[2], tile_[2]), 1);
+}
+
+template <class T>
+void CpuStencil<T>::run(const Pass& pass, const PassArrays<DynamicSpan, T>& arrays) const {
+  const simd::StandardArithmetic arithmetic;
+  Box whole = box_of(step_, pass);
+  if (step_.first_axis() != 2) {
+    const Index across = steps_up(step_.size[2], tile_[2]);
+    whole.begin[1] = static_cast<Index>(pass.part) / across * tile_[1];
+    whole.begin[2] = static_cast<Index>(pass.part) % across * tile_[2];
+    for (const std::size_t axis : {1, 2}) whole.end[axis] = std::min(whole.begin[axis] + tile_[axis], whole.end[axis]);
+  }
+  for (Box box = whole; box.begin[2] < whole.end[2]; box.begin[2] += tile_[2]) {
+    box.end[2] = std::min(box.begin[2] + tile_[2], whole.end[2]);
+    Tile(*this, pass, arrays, box).run();
+  }
+}
+
+template class CpuStencil<float>;
+template class CpuStencil<double>;
+
+}  // namespace yoke::stencil

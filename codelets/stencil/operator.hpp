@@ -1,0 +1,79 @@
+// One step of a stencil: out[i] = the sum over k of W[k] * in[i + k - centre].
+//
+// Every worker takes the weights that are not zero in row-major order, and rounds each product and each sum, so all
+// give the same bits. In double that is also the order of SciPy's ndimage.correlate.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "yoke/runtime/slabs.hpp"
+
+namespace yoke::stencil {
+
+using Shape = std::vector<std::size_t>;
+
+inline constexpr std::size_t kMostRadius = 4;
+
+enum class Boundary : std::uint8_t {
+  zero,      ///< cells outside the grid are 0
+  periodic,  ///< each axis wraps round
+  fixed,     ///< the cells within a radius of an end keep their values
+};
+
+enum class Coefficients : std::uint8_t {
+  none,
+  per_cell,    ///< an array of the grid's shape, by which each cell's sum is multiplied
+  per_weight,  ///< one of the weights' shape and then the grid's, by which each weight is multiplied in each cell
+};
+
+struct Weights {
+  Shape shape;
+  std::vector<double> values;  ///< in row-major order
+};
+
+/// Kernels see three axes, z, y and x. A grid of two has no y, and one of one has only x.
+using Triple = std::array<std::int64_t, 3>;
+
+struct Tap {
+  Triple offset;
+  double weight;
+  std::size_t index;  ///< among all the weights
+};
+
+struct Operator {
+  /// Throws std::invalid_argument unless the grid has one to three axes and a size that can be counted, and the weights
+  /// are finite and have as many axes, each of an odd length up to 9.
+  Operator(Shape grid_shape, const Weights& weights, Boundary ends, Coefficients kind = Coefficients::none);
+
+  /// The grid's first axis, along which slabs are cut.
+  std::size_t first_axis() const { return shape.size() == 1 ? 2 : 0; }
+  std::size_t row_size() const;
+  /// The constants of a row are this many arrays of its size. Those for each weight include the weight.
+  std::size_t fields() const;
+  GridLayout layout() const;
+
+  Shape shape;
+  Boundary boundary;
+  Coefficients coefficients;
+  Triple size{1, 1, 1};
+  Triple radius{};
+  std::vector<Tap> taps;
+};
+
+/// Part of a grid, in its own coordinates.
+struct Box {
+  Triple begin{};
+  Triple end{};
+};
+
+/// The cells that a pass writes, with all its parts.
+Box box_of(const Operator& step, const Pass& pass);
+
+/// `most_steps` caps the steps that a worker makes on a tile before it moves on; 0 leaves that to yoke.
+template <class T>
+HaloCodelet<T> codelet_for(const Operator& step, std::size_t most_steps = 0);
+
+}  // namespace yoke::stencil

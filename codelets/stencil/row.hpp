@@ -1,0 +1,104 @@
+// The inner loops of a stencil on the CPU: one stretch of cells along x.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "yoke/codelets/simd.hpp"
+
+namespace yoke::stencil {
+
+/// Cell x of tap k is sources[k][x]. `out` overlaps none of them.
+template <class T>
+struct Row {
+  T* out;
+  std::size_t count;
+  std::size_t taps;  ///< 1 or more
+  const T* const* sources;
+  const T* weights;
+  const T* constants = nullptr;  ///< of cell 0; field k of cell x is k * field_stride + x * cell_stride further on
+  std::size_t field_stride = 0;
+  std::size_t cell_stride = 1;
+};
+
+/// With `Taps` known, the weights and the addresses stay in registers. With 0, they are fetched once for many vectors.
+template <class T, std::size_t Taps>
+struct WeightedSum {
+  template <std::size_t Bytes>
+  [[gnu::always_inline]] static void run(const Row<T>& given) {
+    constexpr std::size_t kLanes = Bytes / sizeof(T);
+    constexpr std::size_t kVectors = Taps == 0 ? 8 : 2;
+    Row<T> row = given;
+    [[maybe_unused]] std::array<const T*, Taps> sources;
+    [[maybe_unused]] std::array<T, Taps> weights;
+    if constexpr (Taps != 0) {
+      for (std::size_t k = 0; k < Taps; ++k) {
+        sources[k] = given.sources[k];
+        weights[k] = given.weights[k];
+      }
+      row = {given.out, given.count, Taps, sources.data(), weights.data()};
+    }
+    std::size_t x = 0;
+    if (row.count < kLanes) {
+      for (; x < row.count; ++x) vectors<sizeof(T), 1>(row, x);
+      return;
+    }
+    for (; x + kVectors * kLanes <= row.count; x += kVectors * kLanes) vectors<Bytes, kVectors>(row, x);
+    // The last vector may overlap the one before.
+    for (; x < row.count; x += kLanes) vectors<Bytes, 1>(row, std::min(x, row.count - kLanes));
+  }
+
+  template <std::size_t Bytes, std::size_t Count>
+  [[gnu::always_inline]] static void vectors(const Row<T>& row, std::size_t x) {
+    using V = simd::Vector<T, Bytes>;
+    typename V::Lanes sums[Count];  // NOLINT(modernize-avoid-c-arrays): a template argument would lose the attributes
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Count; ++i) sums[i] = row.weights[0] * V::at(row.sources[0] + x + i * V::kCount);
+#pragma GCC unroll 1
+    for (std::size_t k = 1; Taps == 0 && k < row.taps; ++k) {
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < Count; ++i) sums[i] += row.weights[k] * V::at(row.sources[k] + x + i * V::kCount);
+    }
+#pragma GCC unroll 9
+    for (std::size_t k = 1; k < Taps; ++k) {
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < Count; ++i) sums[i] += row.weights[k] * V::at(row.sources[k] + x + i * V::kCount);
+    }
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Count; ++i) V::at(row.out + x + i * V::kCount) = sums[i];
+  }
+};
+
+/// Multiplies what `out` holds by the first field.
+template <class T>
+struct Scaling {
+  template <std::size_t Bytes>
+  [[gnu::always_inline]] static void run(const Row<T>& row) {
+    T* __restrict const out = row.out;
+    for (std::size_t x = 0, count = row.count; x < count; ++x) out[x] *= row.constants[x];
+  }
+};
+
+/// Takes each weight from its own field.
+template <class T>
+struct VaryingSum {
+  template <std::size_t Bytes>
+  [[gnu::always_inline]] static void run(const Row<T>& row) {
+    using V = simd::Vector<T, Bytes>;
+    std::size_t x = 0;
+    for (; row.cell_stride == 1 && x + V::kCount <= row.count; x += V::kCount) {
+      typename V::Lanes sum = V::at(row.constants + x) * V::at(row.sources[0] + x);
+      for (std::size_t k = 1; k < row.taps; ++k)
+        sum += V::at(row.constants + k * row.field_stride + x) * V::at(row.sources[k] + x);
+      V::at(row.out + x) = sum;
+    }
+    for (; x < row.count; ++x) {
+      const T* const own = row.constants + x * row.cell_stride;
+      T sum = own[0] * row.sources[0][x];
+      for (std::size_t k = 1; k < row.taps; ++k) sum += own[k * row.field_stride] * row.sources[k][x];
+      row.out[x] = sum;
+    }
+  }
+};
+
+}  // namespace yoke::stencil

@@ -1,0 +1,65 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _core
+from ._arrays import bounded, flat
+from ._session import Options, make_call
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def _reals(values: ArrayLike, what: str) -> NDArray[Any]:
+    if np.ma.is_masked(values):
+        raise ValueError(f"{what} must have no masked cells; fill them first")
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{what} must be real numbers, not {array.dtype}")
+    return array
+
+
+def stencil(
+    grid: ArrayLike,
+    weights: ArrayLike | str,
+    steps: int = 1,
+    boundary: Literal["zero", "periodic", "fixed"] = "zero",
+    *,
+    coefficients: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
+    time_block: int | None = None,
+    **run: Unpack[Options],
+) -> NDArray[np.floating[Any]]:
+    """A new array: the grid after `steps` steps of out[i] = sum over k of weights[k] * grid[i + k - centre].
+
+    `weights` has the grid's one to three axes and odd sides up to 9, or is "heat", "heat:ALPHA" or "jacobi".
+    `coefficients` of the grid's shape multiply each sum; of the weights' shape and then the grid's, each weight.
+    It computes in float32 for a grid of float32 or float16 and otherwise in float64, unless `dtype` says which.
+    """
+    cells = _reals(grid, "the grid")
+    if isinstance(weights, str):
+        shape, values = _core.stencil_preset(weights, cells.ndim)
+    else:
+        given = _reals(weights, "the weights")
+        shape, values = list(given.shape), given.ravel()[:1000].astype(np.float64).tolist()
+    factors = None if coefficients is None else _reals(coefficients, "the coefficients")
+    step = _core.Stencil(cells.shape, shape, values, boundary, None if factors is None else factors.shape)
+
+    is_single = cells.dtype.kind == "f" and cells.dtype.itemsize <= 4
+    real = np.dtype(dtype if dtype is not None else np.float32 if is_single else np.float64)
+    if real not in (np.float32, np.float64):
+        raise TypeError(f"dtype must be float32 or float64, not {real}")
+    result = np.empty(cells.shape, real)
+    (_core.stencil_float32 if real == np.float32 else _core.stencil_float64)(
+        make_call(run),
+        step,
+        bounded(steps, "steps", 0, 10**9),
+        0 if time_block is None else bounded(time_block, "time_block", 1, 1024),
+        flat(cells, real),
+        flat(np.empty(0) if factors is None else factors, real),
+        result.reshape(-1),
+    )
+    return result

@@ -1,0 +1,35 @@
+// MPI's library, loaded at first use, so that a run on one node neither needs it nor waits for it.
+#pragma once
+
+#include <mpi.h>
+
+#include "yoke/runtime/detail/shared_library.hpp"
+
+// Open MPI's predefined handles are addresses in its library.
+#ifdef OMPI_PREDEFINED_GLOBAL
+#undef OMPI_PREDEFINED_GLOBAL
+#define OMPI_PREDEFINED_GLOBAL(type, global) ::yoke::detail::mpi_library().find<type>(#global)
+#endif
+
+namespace yoke::detail {
+
+/// Throws std::runtime_error if the machine lacks it.
+inline const SharedLibrary& mpi_library() {
+  // Global, since Open MPI's own plugins look its symbols up there.
+  static const SharedLibrary library({YOKE_MPI_SONAME, YOKE_MPI_LIBRARY_DIR "/" YOKE_MPI_SONAME}, RTLD_GLOBAL);
+  return library;
+}
+
+/// Calls an MPI function, which is looked up once.
+#define YOKE_MPI(function)                                                        \
+  ([] {                                                                           \
+    static const auto found = YOKE_FIND(::yoke::detail::mpi_library(), function); \
+    return found;                                                                 \
+  }())
+
+inline MPI_Datatype mpi_byte() {
+  static MPI_Datatype byte = MPI_BYTE;
+  return byte;
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+
+#include "yoke/runtime/slabs.hpp"
+
+namespace yoke::detail {
+
+using SlabWords = std::vector<SlabWord>;
+
+/// The workers that share slabs: all CPUs, or one device.
+struct Side {
+  std::vector<Worker> workers;
+  std::size_t most_steps = 1;  ///< in one call of the codelet
+  std::size_t most_rows = 0;   ///< in one slab, with its halos
+  std::size_t rows = 0;        ///< its share
+  double rate = 1;             ///< in rows and steps a second; or before any is measured, a guess in cores
+  bool streams = false;        ///< its share does not fit its memory
+
+  bool is_device() const { return workers.front().is_device(); }
+};
+
+/// What the slabs of one rank have in common.
+struct SlabContext {
+  Runtime& runtime;
+  GridLayout layout;
+  std::shared_ptr<const HaloCodelet<SlabWord>> codelet;
+  std::shared_ptr<Partitioner> cpu_partitioner;
+  std::size_t depth = 0;  ///< of a halo, in rows
+};
+
+/// Some rows, in two arrays that take turns, with room for a halo at each end that has a neighbour.
+///
+/// A round of steps has two parts. The interior needs no halo, since each step leaves out more rows at the ends. The
+/// rim then fills those in, and finds what it needs untouched as long as no call makes fewer steps than the one before.
+class Slab {
+ public:
+  enum End : std::uint8_t { low, high };
+
+  Slab(const SlabContext& context, const Side& side, Range rows, std::array<bool, 2> has_neighbour);
+  virtual ~Slab() = default;
+
+  void load(const FillWords& cells, const FillWords& constants);
+
+  Range rows() const { return rows_; }
+  bool has_neighbour(End end) const { return ghosts_[end] != 0; }
+
+  /// A round is these calls, in this order. Only edge() waits, for the round before.
+  virtual void start_interior(std::size_t steps, std::vector<Job>& jobs) = 0;
+  virtual void edge(End end, SlabWords& words) = 0;
+  virtual void set_halos(const std::array<SlabWords, 2>& neighbours_edges, std::vector<Job>& jobs) = 0;
+  virtual void start_rim(std::size_t steps, std::vector<Job>& jobs) = 0;
+
+  /// These three are for when no job is running.
+  std::span<const SlabWord> cells() const;
+  std::span<const SlabWord> notes() const;
+  void free_spare() { arrays_[1] = {}; }
+
+  /// What edge() has brought from a device since the last call, which no job's report has.
+  std::size_t take_bytes_out() { return std::exchange(bytes_out_, 0); }
+
+ protected:
+  /// One call of the codelet, or one for each end. It reads array `from`, and writes the other.
+  struct Stage {
+    std::size_t from = 0;
+    std::size_t steps = 1;
+    std::vector<Range> rows;
+  };
+
+  /// With `all`, the rim includes the interior.
+  std::vector<Stage> interior(std::size_t steps) const { return stages(steps, true, false); }
+  std::vector<Stage> rim(std::size_t steps, bool all = false) const { return stages(steps, all, true); }
+  void begin_round();
+  void end_round(std::size_t steps);
+  Pass pass_of(const Stage& stage, Range rows) const { return {rows, origin(), stage.steps}; }
+
+  /// In words, within an array.
+  Range halo_place(End end) const;
+  Range edge_place(End end) const;
+  void spread_halo(End end, const SlabWords& edge, std::span<SlabWord> halo) const;
+  virtual void loaded() = 0;
+
+  const SlabContext& context_;
+  const Side& side_;
+  std::array<Buffer<SlabWord>, 2> arrays_;  // between rounds the first is current
+  Buffer<SlabWord> constants_, notes_;
+  std::size_t bytes_out_ = 0;
+
+ private:
+  std::vector<Stage> stages(std::size_t steps, bool with_interior, bool with_rim) const;
+  std::int64_t origin() const {
+    return static_cast<std::int64_t>(rows_.begin) - static_cast<std::int64_t>(ghosts_[low]);
+  }
+  std::size_t held_rows() const { return ghosts_[low] + rows_.size() + ghosts_[high]; }
+  Buffer<SlabWord> array_of(std::size_t per_row) const;
+  void fill_rows(const FillWords& fill, std::size_t per_row, Range held, std::span<SlabWord> array) const;
+
+  Range rows_;
+  std::array<std::size_t, 2> ghosts_;
+};
+
+std::unique_ptr<Slab> make_host_slab(const SlabContext& context, const Side& side, Range rows,
+                                     std::array<bool, 2> has_neighbour);
+std::unique_ptr<Slab> make_device_slab(const SlabContext& context, const Side& side, Range rows,
+                                       std::array<bool, 2> has_neighbour);
+
+}  // namespace yoke::detail

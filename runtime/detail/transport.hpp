@@ -1,0 +1,62 @@
+// How bytes get from rank to rank: through MPI, or between the threads of one process.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+namespace yoke::detail {
+
+inline constexpr std::size_t kAnyRank = std::numeric_limits<std::size_t>::max();
+inline constexpr std::size_t kMostMessageBytes = std::numeric_limits<int>::max();
+
+/// A message on its way in or out. One that is dropped early keeps its memory for good.
+class Transfer {
+ public:
+  virtual ~Transfer() = default;
+  virtual bool done() = 0;
+};
+
+struct Envelope {
+  std::size_t from = 0;
+  std::size_t bytes = 0;
+};
+
+/// Nothing here blocks, and calls never overlap. Messages with one source and tag keep their order. Each `owner` keeps
+/// the bytes alive.
+class Transport {
+ public:
+  Transport(std::size_t own, std::size_t count) : rank(own), size(count) {}
+  virtual ~Transport() = default;
+
+  /// It is done only once the other side has begun to take it, which is what holds a sender back.
+  virtual std::unique_ptr<Transfer> post(std::size_t to, int tag, std::span<const std::byte> bytes,
+                                         std::shared_ptr<const void> owner) = 0;
+  virtual std::optional<Envelope> peek(std::size_t from, int tag) = 0;
+  /// The message that peek() found.
+  virtual std::unique_ptr<Transfer> take(std::size_t from, int tag, std::span<std::byte> bytes,
+                                         std::shared_ptr<const void> owner) = 0;
+
+  virtual bool is_in_process() const = 0;
+  /// Ends every rank's process. Ranks in one process return.
+  virtual void abort(int /*status*/) {}
+  /// See Ranks::echo_on_plain_mpi(). It alone blocks.
+  virtual void echo(std::size_t /*peer*/, bool /*serves*/, std::span<std::byte> /*bytes*/, std::size_t /*trips*/) {
+    throw std::invalid_argument("these ranks are not on MPI");
+  }
+
+  const std::size_t rank;
+  const std::size_t size;
+};
+
+std::vector<std::unique_ptr<Transport>> in_process_transports(std::size_t count);
+
+/// Over a copy of a communicator, given by its Fortran handle; or of the world, starting MPI if nobody has. Throws
+/// std::runtime_error if the build or the machine has no MPI.
+std::unique_ptr<Transport> mpi_transport(std::optional<int> communicator);
+
+}  // namespace yoke::detail

@@ -1,0 +1,174 @@
+// Grids that a codelet advances step by step, where a row needs its neighbours. The rows are cut into slabs: among the
+// ranks, and then among each rank's CPUs and devices. A slab stays where it is, and only its edges travel.
+#pragma once
+
+#include "yoke/runtime/ranks.hpp"
+#include "yoke/runtime/runtime.hpp"
+
+namespace yoke {
+
+/// A row is all the cells with one index along the first axis. Sizes count elements.
+struct GridLayout {
+  std::size_t rows = 0;
+  std::size_t row_size = 1;
+  bool periodic = false;              ///< the last row neighbours the first
+  std::size_t constants_per_row = 0;  ///< which a step reads and never changes
+  std::size_t notes_per_row = 0;      ///< which a step writes beside its cells, such as partial sums
+};
+
+/// What one call of a HaloCodelet is to do: write every cell of `rows` as it is `steps` steps later. The arrays have
+/// `steps * halo` rows more on either side, unless the grid ends there.
+struct Pass {
+  Range rows;               ///< counted from the arrays' start
+  std::int64_t origin = 0;  ///< the grid's row at that start; a periodic grid's rows run on past both its ends
+  std::size_t steps = 1;
+  std::size_t part = 0;  ///< on a CPU, the part of each row to write
+};
+
+template <template <class> class Span, class T>
+struct PassArrays {
+  Span<const T> in;
+  Span<T> out;
+  Span<const T> constants;
+  Span<T> notes;
+};
+
+template <class T>
+using DynamicSpan = std::span<T>;
+
+template <class T>
+struct HaloCodelet {
+  using OnHost = PassArrays<DynamicSpan, T>;
+  using OnDevice = PassArrays<DeviceSpan, T>;
+
+  std::string name;
+  std::size_t halo = 1;  ///< the rows on either side that one step reads
+  std::function<void(const Pass&, const OnHost&)> cpu{};
+  std::function<void(Device&, const Pass&, const OnDevice&)> device{};
+  std::size_t parts = 1;  ///< that CPU workers may take of a row, each by itself
+  /// The most steps that a call on this worker can make; by default 1.
+  std::function<std::size_t(const Worker&)> most_steps{};
+};
+
+struct SlabOptions {
+  /// One with fixed shares fixes the cuts. Under any other they follow the measured speeds, and it deals the CPUs' slab
+  /// among them.
+  std::shared_ptr<Partitioner> partitioner = std::make_shared<Adaptive>();
+  std::vector<std::string> workers{};  ///< empty for all
+  Ranks ranks{};
+  /// Halos are this many steps deep, as far as the slabs' thickness allows. 0 leaves it to yoke.
+  std::size_t steps_per_exchange = 0;
+  /// Hears of the steps done, on the caller's thread. If it throws, so does advance().
+  std::function<void(std::size_t done, std::size_t total)> progress{};
+};
+
+namespace detail {
+
+using SlabWord = std::uint32_t;
+using FillWords = std::function<void(Range, std::span<SlabWord>)>;
+using VisitWords = std::function<void(Range, std::span<const SlabWord>)>;
+
+/// The part of Slabs that does not depend on the element type.
+class RawSlabs {
+ public:
+  RawSlabs(Runtime& runtime, const GridLayout& layout, HaloCodelet<SlabWord> codelet, const FillWords& cells,
+           FillWords constants, SlabOptions options);
+  ~RawSlabs();
+
+  Range rows() const;
+  void advance(std::size_t steps);
+  void read(const VisitWords& visit, bool notes);
+  void gather(const VisitWords& visit);
+  /// An item is one step of one row.
+  Report report() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace detail
+
+/// Every rank makes the same calls with the same layout. After one has thrown, the grid is lost.
+template <class T>
+class Slabs {
+  using Word = detail::SlabWord;
+  static_assert(std::is_trivially_copyable_v<T> && sizeof(T) % sizeof(Word) == 0, "cells are copied in 32-bit words");
+
+ public:
+  /// Called on several threads at once, for different rows of the grid.
+  using Fill = std::function<void(Range rows, std::span<T> values)>;
+  using Visit = std::function<void(Range rows, std::span<const T> values)>;
+
+  /// `constants` is kept, and called again when a cut moves. Throws std::invalid_argument, before allocating, if this
+  /// rank's share is too large for its memory.
+  Slabs(Runtime& runtime, const GridLayout& layout, HaloCodelet<T> codelet, Fill cells, Fill constants = {},
+        SlabOptions options = {})
+      : row_size_(layout.row_size),
+        raw_(runtime, in_words(layout), in_words(std::move(codelet)), in_words(std::move(cells)),
+             in_words(std::move(constants)), std::move(options)) {}
+
+  /// This rank's.
+  Range rows() const { return raw_.rows(); }
+
+  void advance(std::size_t steps) { raw_.advance(steps); }
+
+  /// This rank's rows, in order. It first frees the second copy of each slab, so there is room for a copy of yours.
+  void read(const Visit& visit) { raw_.read(in_words(visit), false); }
+  /// The same for what the last step noted.
+  void read_notes(const Visit& visit) { raw_.read(in_words(visit), true); }
+  /// On rank 0, visits the whole grid in order, a few rows at a time.
+  void gather(const Visit& visit) { raw_.gather(in_words(visit)); }
+
+  /// This rank's work so far. An item is one step of one cell.
+  Report report() const {
+    Report report = raw_.report();
+    report.items = 0;
+    for (WorkerReport& share : report.workers) report.items += share.items *= row_size_;
+    return report;
+  }
+
+ private:
+  static constexpr std::size_t kWords = sizeof(T) / sizeof(Word);
+
+  template <class To, class From>
+  static std::span<To> cast(std::span<From> words) {
+    return {reinterpret_cast<To*>(words.data()), words.size() / kWords};
+  }
+  template <class To, class From>
+  static DeviceSpan<To> cast(const DeviceSpan<From>& words) {
+    return {words.handle(), words.size() / kWords, words.unified()};
+  }
+  template <template <class> class Span>
+  static PassArrays<Span, T> typed(const PassArrays<Span, Word>& words) {
+    return {cast<const T>(words.in), cast<T>(words.out), cast<const T>(words.constants), cast<T>(words.notes)};
+  }
+
+  static GridLayout in_words(GridLayout layout) {
+    for (std::size_t* size : {&layout.row_size, &layout.constants_per_row, &layout.notes_per_row}) *size *= kWords;
+    return layout;
+  }
+  static detail::FillWords in_words(Fill fill) {
+    if (!fill) return {};
+    return [fill = std::move(fill)](Range rows, std::span<Word> words) { fill(rows, cast<T>(words)); };
+  }
+  static detail::VisitWords in_words(const Visit& visit) {
+    return [&visit](Range rows, std::span<const Word> words) { visit(rows, cast<const T>(words)); };
+  }
+  static HaloCodelet<Word> in_words(HaloCodelet<T> given) {
+    HaloCodelet<Word> codelet{given.name, given.halo, {}, {}, given.parts, given.most_steps};
+    if (given.cpu)
+      codelet.cpu = [cpu = given.cpu](const Pass& pass, const auto& words) { cpu(pass, typed<DynamicSpan>(words)); };
+    if (given.device) {
+      codelet.device = [device = given.device](Device& on, const Pass& pass, const auto& words) {
+        device(on, pass, typed<DeviceSpan>(words));
+      };
+    }
+    return codelet;
+  }
+
+  std::size_t row_size_;
+  detail::RawSlabs raw_;
+};
+
+}  // namespace yoke

@@ -1,0 +1,125 @@
+#include "yoke/workloads/himeno/himeno.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "yoke/formats/bytes.hpp"
+#include "yoke/formats/cells.hpp"
+#include "yoke/workloads/grid_run.hpp"
+
+namespace yoke::himeno {
+namespace {
+
+constexpr std::array<float, kFields> kStandard{1, 1, 1, 1.0F / 6, 0, 0, 0, 1, 1, 1, 0, 1};
+
+float change_of(const Problem& problem, const float* centre, std::size_t cell) {
+  const auto nk = static_cast<std::ptrdiff_t>(problem.size.k);
+  const auto plane = static_cast<std::ptrdiff_t>(problem.size.plane());
+  const auto p = [&](std::ptrdiff_t i, std::ptrdiff_t j, std::ptrdiff_t k) { return centre[i * plane + j * nk + k]; };
+  const auto at = [&](Field field) { return problem.constant(cell, field); };
+  float s0 = at(a0) * p(1, 0, 0) + at(a1) * p(0, 1, 0) + at(a2) * p(0, 0, 1);
+  s0 += at(b0) * (p(1, 1, 0) - p(1, -1, 0) - p(-1, 1, 0) + p(-1, -1, 0));
+  s0 += at(b1) * (p(0, 1, 1) - p(0, -1, 1) - p(0, 1, -1) + p(0, -1, -1));
+  s0 += at(b2) * (p(1, 0, 1) - p(-1, 0, 1) - p(1, 0, -1) + p(-1, 0, -1));
+  s0 = s0 + at(c0) * p(-1, 0, 0) + at(c1) * p(0, -1, 0) + at(c2) * p(0, 0, -1) + at(wrk1);
+  return (s0 * at(a3) - p(0, 0, 0)) * at(bnd);
+}
+
+}  // namespace
+
+Size parse_size(const std::string& text) {
+  std::size_t side = 32;
+  for (const char* name : {"xs", "s", "m", "l", "xl"}) {
+    if (formats::in_lower_case({text})[0] == name) return {side, side, 2 * side};
+    side *= 2;
+  }
+  const std::vector<std::size_t> sides =
+      std::ranges::count(text, 'x') == 2 ? parse_sides(text) : std::vector<std::size_t>{0};
+  if (std::ranges::min(sides) < 3 || std::ranges::max(sides) > 32768 || sides[2] % kBlock != 0) {
+    throw std::invalid_argument(fmt::format(
+        "himeno's --size must be XS, S, M, L, XL, or IxJxK with sides of 3 to 32768 and K a multiple of {}, not '{}'",
+        kBlock, text));
+  }
+  return {sides[0], sides[1], sides[2]};
+}
+
+float Problem::pressure(std::size_t cell) const {
+  if (seed) return seeded_cell(*seed, cell * (kFields + 1) + kFields);
+  const std::size_t i = cell / size.plane();
+  return static_cast<float>(i * i) / static_cast<float>((size.i - 1) * (size.i - 1));
+}
+
+float Problem::constant(std::size_t cell, std::size_t field) const {
+  return seed ? kStandard[field] + seeded_cell(*seed, cell * (kFields + 1) + field) / 32 : kStandard[field];
+}
+
+void Problem::fill_pressure(Range planes, std::span<float> values) const {
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = pressure(planes.begin * size.plane() + i);
+}
+
+void Problem::fill_constants(Range planes, std::span<float> values) const {
+  for (std::size_t block = 0; block < planes.size() * size.plane(); block += kBlock) {
+    for (std::size_t field = 0; field < kFields; ++field) {
+      for (std::size_t cell = block; cell < block + kBlock; ++cell)
+        values[place_of(cell, field)] = constant(planes.begin * size.plane() + cell, field);
+    }
+  }
+}
+
+Slabs<float> load(Runtime& runtime, const Problem& problem, const SlabOptions& options) {
+  return {runtime,
+          layout_of(problem.size),
+          codelet_for(problem.size),
+          std::bind_front(&Problem::fill_pressure, problem),
+          std::bind_front(&Problem::fill_constants, problem),
+          options};
+}
+
+void add_up_planes(const Size& size, std::span<const float> notes, std::vector<double>& sums) {
+  for (const std::size_t each = size.plane() / kBlock; !notes.empty(); notes = notes.subspan(each)) {
+    sums.push_back(std::accumulate(notes.data(), notes.data() + each, 0.0));
+  }
+}
+
+double total_gosa(const std::vector<double>& own_planes, const Ranks& ranks) {
+  double total = 0;
+  for (const std::string& bytes : ranks.gather_all(std::string(formats::chars_of<double>(own_planes)))) {
+    std::vector<double> sums(bytes.size() / sizeof(double));
+    std::ranges::copy(bytes, formats::writable_chars_of<double>(sums).begin());
+    total = std::accumulate(sums.begin(), sums.end(), total);
+  }
+  return total;
+}
+
+// It also computes the planes that those depend on. The outermost of them go stale, one more at each iteration.
+Planes reference(Runtime& runtime, const Problem& problem, Range planes, std::size_t iterations) {
+  const Size& size = problem.size;
+  const Range held{planes.begin - std::min(planes.begin, iterations), std::min(planes.end + iterations, size.i)};
+  std::vector<float> p(held.size() * size.plane());
+  problem.fill_pressure(held, p);
+  std::vector<float> next = p;
+  std::vector<double> gosa(held.size());
+  for (std::size_t done = 0; done < iterations && held.size() > 2; ++done, p.swap(next)) {
+    runtime.parallel_for(held.size() - 2, [&](Range part) {
+      for (std::size_t row = part.begin + 1; row <= part.end; ++row) {
+        double sum = 0;
+        for (std::size_t j = 1; j + 1 < size.j; ++j) {
+          for (std::size_t k = 1; k + 1 < size.k; ++k) {
+            const std::size_t cell = row * size.plane() + j * size.k + k;
+            const float ss = change_of(problem, &p[cell], held.begin * size.plane() + cell);
+            next[cell] = p[cell] + 0.8F * ss;
+            sum += ss * ss;
+          }
+        }
+        gosa[row] = sum;
+      }
+    });
+  }
+  const std::size_t first = planes.begin - held.begin;
+  return {planes,
+          {p.data() + first * size.plane(), p.data() + (first + planes.size()) * size.plane()},
+          {gosa.data() + first, gosa.data() + first + planes.size()}};
+}
+
+}  // namespace yoke::himeno

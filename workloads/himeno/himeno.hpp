@@ -1,0 +1,46 @@
+// The Himeno benchmark, written from its definition.
+#pragma once
+
+#include "yoke/codelets/himeno/codelet.hpp"
+
+namespace yoke::himeno {
+
+inline constexpr double kFlopsPerPoint = 34;
+
+/// XS, S, M, L, XL, or IxJxK. Throws std::invalid_argument.
+Size parse_size(const std::string& text);
+
+/// The standard arrays; or, with a seed, random ones, since the standard's zeros and ones hide mistakes.
+struct Problem {
+  float pressure(std::size_t cell) const;
+  float constant(std::size_t cell, std::size_t field) const;
+  void fill_pressure(Range planes, std::span<float> values) const;
+  void fill_constants(Range planes, std::span<float> values) const;
+
+  Size size;
+  std::optional<std::uint64_t> seed{};
+};
+
+Slabs<float> load(Runtime& runtime, const Problem& problem, const SlabOptions& options);
+
+/// Some planes after some iterations, and each one's share of the last gosa.
+struct Planes {
+  Range range;
+  std::vector<float> pressure;
+  std::vector<double> gosa;
+};
+
+/// Appends each plane's sum, in double, of the notes.
+void add_up_planes(const Size& size, std::span<const float> notes, std::vector<double>& sums);
+
+/// Adds every rank's planes in order, so that it does not depend on the cuts. Collective.
+double total_gosa(const std::vector<double>& own_planes, const Ranks& ranks);
+
+/// In plain loops. It only checks the others.
+Planes reference(Runtime& runtime, const Problem& problem, Range planes, std::size_t iterations);
+
+/// One kernel on each rank, which exchanges its halos through cl_intel_channels. Gives this rank's planes. Collective.
+Planes run_streaming(Runtime& runtime, const Problem& problem, std::size_t iterations, const Ranks& ranks,
+                     Report& report);
+
+}  // namespace yoke::himeno

@@ -1,0 +1,132 @@
+#include "yoke/workloads/himeno/workload.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "yoke/workloads/grid_run.hpp"
+#include "yoke/workloads/himeno/benchmark.hpp"
+#include "yoke/workloads/himeno/himeno.hpp"
+
+namespace yoke::himeno {
+namespace {
+
+// A block's 32 squares are added in float.
+bool agrees(const std::vector<double>& sums, const std::vector<double>& expected) {
+  return std::ranges::equal(sums, expected, [](double a, double b) { return std::abs(a - b) <= 1e-6 * b; });
+}
+
+std::vector<double> plane_sums(Slabs<float>& slabs, const Size& size) {
+  std::vector<double> sums;
+  slabs.read_notes([&](Range /*rows*/, std::span<const float> notes) { add_up_planes(size, notes, sums); });
+  return sums;
+}
+
+bool matches_reference(Runtime& runtime, Slabs<float>& slabs, const Problem& problem, std::size_t iterations) {
+  if (slabs.rows().empty()) return true;
+  const Planes expected = reference(runtime, problem, slabs.rows(), iterations);
+  bool is_right = agrees(plane_sums(slabs, problem.size), expected.gosa);
+  slabs.read([&](Range rows, std::span<const float> p) {
+    is_right = is_right && std::equal(p.begin(), p.end(),
+                                      &expected.pressure[(rows.begin - expected.range.begin) * problem.size.plane()]);
+  });
+  return is_right;
+}
+
+Report run_on_slabs(Runtime& runtime, const Problem& problem, std::size_t iterations, const RunRequest& request) {
+  const Size& size = problem.size;
+  const std::size_t checked =
+      request.verify ? steps_to_verify(iterations, size.i * size.plane(), std::size_t{1} << 28) : 0;
+  GridRun run(runtime);
+  Slabs<float> slabs = load(runtime, problem, slab_options_for(request));
+  request.ranks.gather_all("");  // so that no rank's clock counts another's set-up
+  run.end("read");
+  std::optional<bool> verified;
+  if (request.verify) {
+    run.advance(slabs, checked);
+    verified = matches_reference(runtime, slabs, problem, checked);
+    request.ranks.gather_all("");
+    run.end("verify");
+  }
+  run.advance(slabs, iterations - checked);
+  const double gosa = total_gosa(plane_sums(slabs, size), request.ranks);
+  run.end("write");
+
+  Report report = run.report(slabs);
+  report.verified = verified;
+  report.result["gosa"] = gosa;
+  report.result["mflops"] = run.per_second(1, request.ranks) * size.interior() * kFlopsPerPoint / 1e6;
+  if (request.verify) report.result["verified_steps"] = static_cast<double>(checked);
+  return report;
+}
+
+Report run_in_kernel(Runtime& runtime, const Problem& problem, std::size_t iterations, const RunRequest& request) {
+  Report phases;
+  PhaseTimer timer(runtime, phases);
+  Report report;
+  const Planes planes = run_streaming(runtime, problem, iterations, request.ranks, report);
+  report.result["gosa"] = total_gosa(planes.gosa, request.ranks);
+  const double seconds = std::ranges::max(request.ranks.gather_values(report.seconds));
+  report.result["mflops"] = static_cast<double>(iterations) * problem.size.interior() * kFlopsPerPoint / 1e6 / seconds;
+  timer.end("read");
+  if (request.verify) {
+    const Planes expected = reference(runtime, problem, planes.range, iterations);
+    report.verified = planes.pressure == expected.pressure && agrees(planes.gosa, expected.gosa);
+    timer.end("verify");
+  }
+  report.phases = phases.phases;
+  report.seconds = phases.seconds;
+  return report;
+}
+
+class Himeno : public Workload {
+ public:
+  std::string name() const override { return "himeno"; }
+  std::string description() const override {
+    return "the Himeno benchmark; --size is XS, S, M (default), L, XL or IxJxK";
+  }
+  std::vector<Option> options() const override {
+    return {{"iterations", "himeno, pingpong: the iterations (default 50) or round trips"},
+            {"coefficients", "himeno: standard (default) or random"},
+            {"channels", "himeno, pingpong: host (default), or kernel for cl_intel_channels"},
+            {"time-block", ""}};
+  }
+  Spread spread() const override { return Spread::by_itself; }
+
+  Report run(Runtime& runtime, const RunRequest& request) const override {
+    Problem problem{size_in(request)};
+    if (chooses(request, "coefficients", "standard", "random")) problem.seed = request.seed;
+    return (chooses(request, "channels", "host", "kernel") ? run_in_kernel : run_on_slabs)(
+        runtime, problem, iterations_in(request), request);
+  }
+
+  JobModel model(const RunRequest& request) const override {
+    return {.label = name(), .items = size_in(request).i * size_in(request).plane() * iterations_in(request)};
+  }
+  std::vector<Parameters> cases(const Parameters& /*given*/) const override { return {}; }
+
+  std::vector<Check> checks(Runtime& runtime, const Worker& worker) const override {
+    return {{"random coefficients", [&runtime, on = worker.name] {
+               return run_on_slabs(runtime, {{5, 7, 64}, 1}, 2, {.workers = {on}}).verified == true;
+             }}};
+  }
+
+  nlohmann::ordered_json benchmark(Runtime& runtime, const RunRequest& request, std::size_t rounds) const override {
+    return himeno::benchmark(runtime, request, rounds);
+  }
+
+ private:
+  static Size size_in(const RunRequest& request) { return parse_size(request.size.empty() ? "M" : request.size); }
+  static std::size_t iterations_in(const RunRequest& request) {
+    return parse_count(parameter(request, "iterations", "50"), "--iterations", 1, 1'000'000'000);
+  }
+};
+
+}  // namespace
+
+const Workload& workload() {
+  static const Himeno himeno;
+  return himeno;
+}
+
+}  // namespace yoke::himeno

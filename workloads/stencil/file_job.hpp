@@ -1,0 +1,48 @@
+#pragma once
+
+#include "yoke/formats/array_file.hpp"
+#include "yoke/workloads/stencil/stencil.hpp"
+
+namespace yoke::stencil {
+
+enum class Precision : std::uint8_t { of_grid, single, doubled };
+
+/// The cells of a three-axis grid with one index along an axis.
+struct Slice {
+  std::size_t axis = 0;
+  std::size_t index = 0;
+};
+
+struct FileOptions {
+  std::string grid;
+  std::string weights;  ///< a file, or a preset
+  std::string coefficients{};
+  std::optional<std::string> output{};  ///< empty text for standard output
+  std::string picture{};
+  std::optional<Slice> slice{};  ///< by default the middle of the first axis
+  std::size_t steps = 1;
+  Boundary boundary = Boundary::zero;
+  Precision precision = Precision::of_grid;
+  formats::ArrayOptions table{};
+};
+
+/// `yoke stencil`. Each rank reads its own rows, and rank 0 writes all of them as they come.
+class FileJob {
+ public:
+  /// Reads the headers and checks the shapes, before anything is allocated for the grid. Throws std::invalid_argument.
+  explicit FileJob(FileOptions options);
+
+  Report run(Runtime& runtime, const SlabOptions& slab_options) const;
+
+ private:
+  Operator read_operator() const;
+  template <class T>
+  Report run_in(Runtime& runtime, const SlabOptions& slab_options) const;
+
+  FileOptions options_;
+  formats::ArrayFile grid_;
+  std::unique_ptr<formats::ArrayFile> coefficients_;
+  Operator step_;
+};
+
+}  // namespace yoke::stencil

@@ -1,0 +1,157 @@
+#include "yoke/workloads/stencil/workload.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "yoke/workloads/bandwidth.hpp"
+#include "yoke/workloads/grid_run.hpp"
+#include "yoke/workloads/median.hpp"
+#include "yoke/workloads/stencil/stencil.hpp"
+
+namespace yoke::stencil {
+namespace {
+
+template <class T>
+Source<T> seeded_grid(std::uint64_t seed) {
+  return [seed](std::size_t first, std::span<T> values) {
+    for (T& value : values) value = seeded_cell(seed, first++);
+  };
+}
+
+template <class T>
+Report run_generated(Runtime& runtime, const Operator& step, std::size_t steps, const RunRequest& request) {
+  const std::size_t cells = step.shape[0] * step.row_size();
+  const std::size_t checked = request.verify ? steps_to_verify(steps, cells, std::size_t{1} << 26) : 0;
+  const Source<T> grid = seeded_grid<T>(request.seed);
+  const Source<T> coefficients = seeded_grid<T>(~request.seed);
+  GridRun run(runtime);
+  Slabs<T> slabs = load<T>(runtime, step, grid, coefficients, slab_options_for(request));
+  run.end("read");
+  bool is_right = true;
+  if (request.verify) {
+    run.advance(slabs, checked);
+    slabs.read([&](Range rows, std::span<const T> values) {
+      is_right = is_right && std::ranges::equal(values, reference<T>(runtime, step, checked, rows, grid, coefficients));
+    });
+    request.ranks.gather_all("");
+    run.end("verify");
+  }
+  run.advance(slabs, steps - checked);
+
+  Report report = run.report(slabs);
+  report.result["cells_per_second"] = run.per_second(cells, request.ranks);
+  if (!request.verify) return report;
+  report.verified = is_right;
+  report.result["verified_steps"] = static_cast<double>(checked);
+  return report;
+}
+
+Operator operator_in(const RunRequest& request) {
+  Shape shape = parse_sides(request.size.empty() ? "1024" : request.size);
+  if (shape.size() == 1) shape.push_back(shape[0]);
+  const std::string name = parameter(request, "weights", "heat");
+  const std::optional<Weights> weights = preset(name, shape.size());
+  if (!weights)
+    throw std::invalid_argument(fmt::format("--weights must be heat, heat:ALPHA or jacobi, not '{}'", name));
+  return {shape, *weights, parse_boundary(parameter(request, "boundary", "zero"))};
+}
+
+class Stencil : public Workload {
+ public:
+  std::string name() const override { return "stencil"; }
+  std::string description() const override {
+    return "heat on a random grid of floats; --size is a square's side, or such as 64x64x64";
+  }
+  std::vector<Option> options() const override {
+    return {{"steps", "stencil: the number of steps (default 64)"},
+            {"weights", "stencil: heat (default), heat:ALPHA or jacobi"},
+            {"boundary", "stencil: zero (default), periodic or fixed"},
+            {"time-block", "stencil, himeno: the steps between exchanges of halos"}};
+  }
+  Spread spread() const override { return Spread::by_itself; }
+
+  Report run(Runtime& runtime, const RunRequest& request) const override {
+    return run_generated<float>(runtime, operator_in(request), steps_in(request), request);
+  }
+
+  JobModel model(const RunRequest& request) const override {
+    const Operator step = operator_in(request);
+    return {.label = name(), .items = step.shape[0] * step.row_size() * steps_in(request)};
+  }
+  std::vector<Parameters> cases(const Parameters& /*given*/) const override { return {}; }
+
+  std::vector<Check> checks(Runtime& runtime, const Worker& worker) const override {
+    const RunRequest request{.workers = {worker.name}};
+    const auto flat = [&runtime, request] {
+      const Operator step({70, 300}, preset("heat", 2).value_or(Weights{}), Boundary::periodic);
+      return run_generated<float>(runtime, step, 5, request).verified == true;
+    };
+    const auto solid = [&runtime, request,
+                        doubles = worker.kind != WorkerKind::opencl || runtime.machine().has(worker, "fp64")] {
+      const Operator step({9, 5, 37}, preset("jacobi", 3).value_or(Weights{}), Boundary::fixed,
+                          Coefficients::per_weight);
+      return (doubles ? run_generated<double> : run_generated<float>)(runtime, step, 2, request).verified == true;
+    };
+    return {{"2-D, periodic", flat}, {"3-D, with coefficients", solid}};
+  }
+
+  nlohmann::ordered_json benchmark(Runtime& runtime, const RunRequest& request, std::size_t rounds) const override {
+    nlohmann::ordered_json rows = nlohmann::ordered_json::array();
+    for (const BenchedSide& side : benched_sides(runtime)) {
+      Bandwidth bandwidth(runtime, side);
+      const std::size_t scale = side.is_accelerator ? 8 : side.is_device ? 1 : 4;
+      for (const Shape& shape : {Shape{1024 * scale, 1024 * scale}, Shape{64 * scale, 64 * scale, 256}}) {
+        for (const std::size_t block : {1, 0}) {
+          const SlabOptions options{
+              .partitioner = request.partitioner(), .workers = side.workers, .steps_per_exchange = block};
+          rows.push_back(measure(runtime, shape, options, bandwidth, rounds));
+          rows.back()["on"] = side.name;
+        }
+      }
+    }
+    return {{"method",
+             "Heat on floats with a zero boundary, 16 steps a round (256 on an accelerator), on slabs that are already "
+             "in place. "
+             "of_bandwidth counts 8 bytes for a step of a cell, against a triad on CPUs and a copy on a device, "
+             "measured in "
+             "turn; blocking in time is what takes it past 1. Figures are medians over rounds."},
+            {"software", nlohmann::ordered_json::object()},
+            {"rows", rows}};
+  }
+
+ private:
+  static std::size_t steps_in(const RunRequest& request) {
+    return parse_count(parameter(request, "steps", "64"), "--steps", 0, 1'000'000'000);
+  }
+
+  static nlohmann::ordered_json measure(Runtime& runtime, const Shape& shape, const SlabOptions& options,
+                                        Bandwidth& bandwidth, std::size_t rounds) {
+    const Operator step(shape, preset("heat", shape.size()).value_or(Weights{}), Boundary::zero);
+    const std::size_t steps = bandwidth.side().is_accelerator ? 256 : 16;
+    Slabs<float> slabs = load<float>(runtime, step, seeded_grid<float>(1), {}, options);
+    slabs.advance(4);
+    std::vector<double> rates(rounds);
+    std::vector<double> shares(rounds);
+    for (std::size_t round = 0; round < rounds; ++round) {
+      GridRun run(runtime);
+      run.advance(slabs, steps);
+      rates[round] = run.per_second(shape[0] * step.row_size(), {});
+      shares[round] = 8 * rates[round] / bandwidth.bytes_per_second();
+    }
+    return {{"grid", fmt::format("{}", fmt::join(shape, "x"))},
+            {"blocked_in_time", options.steps_per_exchange == 1 ? "no" : "yes"},
+            {"gigacells_per_second", median_of(rates) / 1e9},
+            {"of_bandwidth", median_of(shares)}};
+  }
+};
+
+}  // namespace
+
+const Workload& workload() {
+  static const Stencil stencil;
+  return stencil;
+}
+
+}  // namespace yoke::stencil
