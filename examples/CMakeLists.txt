@@ -1,4 +1,4 @@
-foreach(name own_codelet own_partitioner set_intersection)
+foreach(name own_codelet own_halos own_partitioner set_intersection)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE yoke::yoke yoke_options)
 endforeach()

@@ -21,10 +21,10 @@ inline const SharedLibrary& mpi_library() {
 }
 
 /// Calls an MPI function, which is looked up once.
-#define YOKE_MPI(function)                                                        \
-  ([] {                                                                           \
-    static const auto found = YOKE_FIND(::yoke::detail::mpi_library(), function); \
-    return found;                                                                 \
+#define YOKE_MPI(function)                                                          \
+  ([] {                                                                             \
+    static const auto address = YOKE_FIND(::yoke::detail::mpi_library(), function); \
+    return address;                                                                 \
   }())
 
 inline MPI_Datatype mpi_byte() {

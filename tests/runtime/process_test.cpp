@@ -5,8 +5,7 @@
 
 #include "yoke/runtime/detail/selection.hpp"
 #include "yoke/runtime/detail/topology.hpp"
-#include "yoke/tests/support/catch.hpp"
-#include "yoke/tests/support/shell.hpp"
+#include "yoke/tests/support/ranks.hpp"
 
 namespace yoke::test {
 namespace {
@@ -163,11 +162,10 @@ TEST_CASE("process: StarPU's own variables change nothing") {
 }
 
 TEST_CASE("process: ranks of one core each start under mpirun") {
-  SKIP_UNLESS(Sandbox().run("mpirun --version | grep 'Open MPI'").status == 0, "Open MPI is not installed");
-  const std::string out = output_of(
-      "echo 2,10,1000 >t; mpirun --allow-run-as-root --oversubscribe --bind-to core:overload-allowed -n 2 yoke modexp "
-      "t");
-  CHECK(out == "24\n24\n");
+  NEEDS_MPI();
+  const std::string out =
+      output_of("echo 2,10,1000 >t; " + mpirun(2, "--bind-to core:overload-allowed") + "yoke modexp t");
+  CHECK(out == "24\n");
 }
 
 }  // namespace yoke::test

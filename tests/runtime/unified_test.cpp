@@ -52,10 +52,12 @@ DEVICE_TEST_CASE("unified: every workload verifies, however it is shared out") {
     // A real key would take the stand-in minutes. Such workloads have tests of their own there.
     const bool has_key = workload->name() == "paillier" || workload->name() == "rsa";
     if (has_key && on_stand_in()) continue;
+    if (workload->name() == "pingpong") continue;  // which uses no worker
+    const std::string size = workload->spread() == Spread::by_itself ? "6x5x32" : has_key ? "24" : "150";
     for (const std::string policy : {"static:0.5", "dmda", "shared"}) {
       INFO(workload->name() << ", " << policy);
-      RunRequest request{.size = has_key ? "24" : "150",
-                         .parameters = {{"bits", has_key ? "1024" : "64"}},
+      RunRequest request{.size = size,
+                         .parameters = {{"bits", has_key ? "1024" : "64"}, {"steps", "3"}, {"iterations", "3"}},
                          .partitioner = [&] { return make_partitioner(policy); }};
       if (policy == "shared")
         request.workers = {kind + "0"};  // or the CPUs would be done before its kernel is compiled

@@ -3,7 +3,6 @@
 #include "yoke/workloads/stencil/stencil.hpp"
 
 namespace yoke::stencil {
-namespace {
 
 /// The wanted rows, and all that they depend on. A periodic grid's rows repeat in it.
 template <class T>
@@ -75,8 +74,6 @@ class Cone {
   std::int64_t first_, end_;
   bool is_whole_ = false;
 };
-
-}  // namespace
 
 template <class T>
 std::vector<T> reference(Runtime& runtime, const Operator& step, std::size_t steps, Range rows, const Source<T>& grid,
