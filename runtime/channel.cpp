@@ -18,6 +18,9 @@ ChannelEnd::ChannelEnd(const Ranks& ranks, std::size_t peer, bool sending, const
   if (options.capacity == 0 || options.capacity > 65536) {
     throw std::invalid_argument("a channel's capacity must be from 1 to 65536 messages");
   }
+  if (options.receipt_every == 0 || options.receipt_every > options.capacity) {
+    throw std::invalid_argument("a channel's receipt_every must be from 1 to its capacity");
+  }
   tag_ = links_->next_tag(peer, sending);
 }
 
@@ -31,17 +34,25 @@ RawSender::~RawSender() {
   failure_of([&] { close(); });
 }
 
-bool RawSender::has_at_most(std::size_t messages) {
+bool RawSender::retire() {
   if (closed_) throw std::invalid_argument("this end of the channel is closed");
-  while (!waiting_.empty() && waiting_.front()->done()) waiting_.pop_front();
-  return waiting_.size() <= messages;
+  for (std::size_t done = 0; done < waiting_.size();) {
+    if (!waiting_[done]->done()) return false;
+    if (++done < options_.receipt_every) continue;
+    for (; done != 0; --done) waiting_.pop_front();
+  }
+  return true;
 }
 
 ChannelStatus RawSender::wait_for_room(Timeout limit) {
   const auto ready = [&] {
-    const bool has_room = has_at_most(options_.capacity - 1);
-    peer_closed_ = links_->transport->peek(peer_, tag_ + 1).has_value();
-    return has_room || peer_closed_;
+    // Asking the network anything costs a system call on TCP, so between receipts it is asked only for lack of room.
+    const bool is_due = posted_ % options_.receipt_every == 0 || waiting_.size() == options_.capacity || closed_;
+    if (is_due) {
+      retire();
+      peer_closed_ = links_->transport->peek(peer_, tag_ + 1).has_value();
+    }
+    return waiting_.size() < options_.capacity || peer_closed_;
   };
   if (!links_->wait(std::ref(ready), limit, options_.spin)) return ChannelStatus::timed_out;
   return peer_closed_ ? ChannelStatus::closed : ChannelStatus::ok;
@@ -49,8 +60,7 @@ ChannelStatus RawSender::wait_for_room(Timeout limit) {
 
 // A receiver that has closed drains the channel, so this ends then too.
 ChannelStatus RawSender::flush(Timeout limit) {
-  return links_->wait([&] { return has_at_most(0); }, limit, options_.spin) ? ChannelStatus::ok
-                                                                            : ChannelStatus::timed_out;
+  return links_->wait([&] { return retire(); }, limit, options_.spin) ? ChannelStatus::ok : ChannelStatus::timed_out;
 }
 
 void RawSender::post(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
@@ -59,7 +69,9 @@ void RawSender::post(std::span<const std::byte> bytes, std::shared_ptr<const voi
         fmt::format("a message must have 1 to {} bytes, not {}", kMostMessageBytes, bytes.size()));
   }
   const std::scoped_lock lock(links_->mutex);
-  waiting_.push_back(links_->transport->post(peer_, tag_, bytes, std::move(owner)));
+  const bool with_receipt = (posted_ + 1) % options_.receipt_every == 0;
+  waiting_.push_back(links_->transport->post(peer_, tag_, bytes, std::move(owner), with_receipt));
+  ++posted_;
 }
 
 void RawSender::close() {

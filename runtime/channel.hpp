@@ -20,6 +20,9 @@ using Timeout = std::optional<std::chrono::nanoseconds>;
 struct ChannelOptions {
   std::size_t capacity = 2;  ///< a sender's messages that may be waiting to be received
   bool spin = true;          ///< a wait keeps its core for 10 ms; turn it off where workers need that core
+  /// From 1 to `capacity`. A sender asks for a receipt once in this many messages, and gets room back for all of them
+  /// then. Fewer receipts halve the latency on TCP.
+  std::size_t receipt_every = 1;
 };
 
 namespace detail {
@@ -55,9 +58,11 @@ class RawSender : ChannelEnd {
   void close();
 
  private:
-  bool has_at_most(std::size_t messages);
+  /// Forgets the messages that are known to be received, and tells whether all the rest have at least left.
+  bool retire();
 
-  std::deque<std::unique_ptr<Transfer>> waiting_;
+  std::deque<std::unique_ptr<Transfer>> waiting_;  // from just after the last receipt
+  std::size_t posted_ = 0;
 };
 
 class RawReceiver : ChannelEnd {
@@ -99,8 +104,17 @@ class Sender {
     return send_filled(limit, [&](std::vector<T>& slot) { slot.assign(message.begin(), message.end()); });
   }
 
-  /// Waits until every message has been received or dropped. Some networks move a long one only while its sender is in
-  /// a call.
+  /// Sends with no copy, flushes, and leaves the message as it was. The limit is on the wait for room.
+  ChannelStatus lend(std::vector<T>& message, Timeout limit = {}) {
+    const ChannelStatus status = send(message, limit);
+    if (status != ChannelStatus::ok) return status;
+    flush();
+    slots_[(sent_ - 1) % slots_.size()]->swap(message);
+    return status;
+  }
+
+  /// Waits until every message has left, and those with a receipt have been received or dropped. Some networks move a
+  /// long one only while its sender is in a call.
   ChannelStatus flush(Timeout limit = {}) { return raw_.flush(limit); }
 
   /// Does not wait. What was sent still arrives, and then the receiver gets `closed`. The destructor closes too.

@@ -115,7 +115,8 @@ void send_and_wait(Links& links, Range to, const std::string& text) {
   std::list<std::unique_ptr<detail::Transfer>> transfers;
   const auto sent = [&] {
     for (; !to.empty(); ++to.begin) {
-      transfers.push_back(links.transport->post(to.begin, Links::kGatherTag, std::as_bytes(std::span(*kept)), kept));
+      transfers.push_back(
+          links.transport->post(to.begin, Links::kGatherTag, std::as_bytes(std::span(*kept)), kept, true));
     }
     std::erase_if(transfers, [](const auto& transfer) { return transfer->done(); });
     return transfers.empty();

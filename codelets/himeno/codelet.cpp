@@ -11,6 +11,10 @@
 namespace yoke::himeno {
 namespace {
 
+// The formula takes a block's constants out of order, which defeats the hardware's prefetcher. Asking for them this far
+// ahead is worth a third.
+constexpr std::size_t kCellsAhead = 320;
+
 /// One line along k, which has an interior. Its two end cells are computed too, from neighbours in the lines beside it,
 /// and then put right.
 struct Line {
@@ -24,6 +28,9 @@ struct Line {
       alignas(64) std::array<float, kBlock> squares;
       for (std::size_t lane = 0; lane < kBlock; lane += V::kCount) {
         const float* const p = in + block + lane;
+        simd::prefetch<kFields * Bytes>(constants, kFields * (kCellsAhead + lane));
+        simd::prefetch<Bytes>(p, plane + nk + kCellsAhead);
+        simd::prefetch<Bytes>(out, block + lane + kCellsAhead);
 #define NEIGHBOUR(di, dj, dk) V::at(p + (di) * plane + (dj) * nk + (dk))
 #define CONSTANT(field) V::at(constants + (field) * kBlock + lane)
         const typename V::Lanes ss = HIMENO_SS(NEIGHBOUR, CONSTANT);

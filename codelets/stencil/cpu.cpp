@@ -1,9 +1,5 @@
 #include "yoke/codelets/stencil/cpu.hpp"
 
-#include <unistd.h>
-
-#include <cstdlib>
-
 #include "yoke/codelets/stencil/row.hpp"
 
 namespace yoke::stencil {
@@ -12,6 +8,8 @@ namespace {
 using Index = std::int64_t;
 
 constexpr Index kLineBytes = 64;
+constexpr Index kKeptBytes =
+    640 << 10;  // of a tile's planes, to stay near a core; the rate is level from 0.5 to 1.5 MiB
 
 Index steps_up(Index count, Index step) { return (count + step - 1) / step; }
 Index wrapped(Index place, Index size) { return place >= 0 && place < size ? place : (place % size + size) % size; }
@@ -32,8 +30,6 @@ auto sum_for(std::size_t taps) {
   return row_function<WeightedSum<T, 0>, T>();
 }
 
-Index tuned(const char* name, Index value) { return std::getenv(name) ? std::atol(std::getenv(name)) : value; }
-
 }  // namespace
 
 template <class T>
@@ -47,6 +43,7 @@ class CpuStencil<T>::Tile {
         origin_(pass.origin),
         steps_(static_cast<Index>(pass.steps)),
         slots_(2 * step_.radius[0] + 1),
+        first_z_(box.begin[0] - steps_ * step_.radius[0]),
         first_y_(box.begin[1] - steps_ * step_.radius[1]),
         first_x_(box.begin[2] - margin()),
         // An odd count of lines, so that rows spread over the cache's sets.
@@ -93,7 +90,7 @@ class CpuStencil<T>::Tile {
 
   T* kept(Index level, Index z, Index y, Index x) const {
     const bool is_outside = !is_periodic() && (z < 0 || z >= step_.size[0]);
-    const Index plane = is_outside ? steps_ * slots_ : level * slots_ + wrapped(z, slots_);
+    const Index plane = is_outside ? steps_ * slots_ : level * slots_ + (z - first_z_) % slots_;
     return planes_ + plane * plane_ + (y - first_y_) * pitch_ + (x - first_x_);
   }
 
@@ -129,6 +126,16 @@ class CpuStencil<T>::Tile {
     }
   }
 
+  /// Memory would idle while the levels compute. So the first fetches the next plane to be loaded, and the last but one
+  /// the next to be written.
+  std::span<const T> needed_soon(Index level, Index z, const Box& part) const {
+    if (step_.first_axis() == 2 || (level != 1 && level + 1 != steps_)) return {};
+    const std::span<const T> array = level == 1 ? arrays_.in : arrays_.out;
+    const Index plane = level == 1 ? z + step_.radius[0] + 1 : z - step_.radius[0];
+    const auto first = static_cast<std::size_t>(place(plane, 0, 0) + part.begin[1] * step_.size[2] + part.begin[2]);
+    return array.subspan(std::min(first, array.size()));
+  }
+
   void compute_columns(Index level, Index z, const Box& part) {
     const Index x = part.begin[2];
     const bool is_last = level == steps_;
@@ -144,9 +151,13 @@ class CpuStencil<T>::Tile {
                .taps = sources_.size(),
                .sources = sources_.data(),
                .weights = stencil_.weights_.data(),
+               .ahead = before,
                .field_stride = step_.row_size(),
                .cell_stride = step_.first_axis() == 2 ? step_.fields() : 1};
+    const std::span<const T> soon = needed_soon(level, z, part);
     for (Index y = part.begin[1];;) {
+      const auto passed = static_cast<std::size_t>((y - part.begin[1]) * step_.size[2]);
+      row.ahead = passed < soon.size() ? &soon[passed] : before;
       if (fields != 0) row.constants = &arrays_.constants[place(z, y, x, fields)];
       row.taps == 0 ? void(std::fill_n(row.out, row.count, T{})) : stencil_.sum_(row);
       if (stencil_.scale_ != nullptr) stencil_.scale_(row);
@@ -174,7 +185,7 @@ class CpuStencil<T>::Tile {
   const PassArrays<DynamicSpan, T>& arrays_;
   Box box_;
   Index origin_, steps_, slots_;
-  Index first_y_, first_x_, pitch_, plane_;  // of the planes that are kept
+  Index first_z_, first_y_, first_x_, pitch_, plane_;  // of the planes that are kept
   T* planes_ = nullptr;
   std::vector<const T*> sources_;
   const T* source_plane_ = nullptr;
@@ -195,7 +206,7 @@ void CpuStencil<T>::choose_tiles(std::size_t most_steps) {
   const Triple& radius = step_.radius;
   const Index widest = std::max<Index>(std::ranges::max(radius), 1);
   const bool has_planes = step_.size[1] > 1 && radius[1] != 0;
-  const Index wanted = tuned("K", std::max<Index>((has_planes ? 4 : 16) / widest, 1));
+  const Index wanted = std::max<Index>((has_planes ? 4 : 16) / widest, 1);
   most_steps_ = most_steps == 0 ? wanted : std::min<std::size_t>(most_steps, 4 * wanted);
   const auto steps = static_cast<Index>(most_steps_);
 
@@ -203,8 +214,8 @@ void CpuStencil<T>::choose_tiles(std::size_t most_steps) {
     return std::max<Index>(steps_up(steps_up(size, steps_up(std::max<Index>(size, 1), most)), unit) * unit, unit);
   };
   constexpr Index kCell = sizeof(T);
-  tile_[2] = evenly(step_.size[2], tuned("TX", has_planes ? 2048 : 4096) / kCell, kLineBytes / kCell);
-  const Index rows = tuned("CACHE", 512) * 1024 / (steps * (2 * radius[0] + 1) * tile_[2] * kCell);
+  tile_[2] = evenly(step_.size[2], (has_planes ? 2048 : 8192) / kCell, kLineBytes / kCell);
+  const Index rows = kKeptBytes / (steps * (2 * radius[0] + 1) * tile_[2] * kCell);
   tile_[1] = evenly(step_.size[1], std::max<Index>({rows - 2 * steps * radius[1], 4 * steps * radius[1], 1}), 1);
 }
 

@@ -16,6 +16,7 @@ struct Row {
   std::size_t taps;  ///< 1 or more
   const T* const* sources;
   const T* weights;
+  const T* ahead;                ///< as many cells that will be needed soon, to fetch from memory meanwhile
   const T* constants = nullptr;  ///< of cell 0; field k of cell x is k * field_stride + x * cell_stride further on
   std::size_t field_stride = 0;
   std::size_t cell_stride = 1;
@@ -36,14 +37,17 @@ struct WeightedSum {
         sources[k] = given.sources[k];
         weights[k] = given.weights[k];
       }
-      row = {given.out, given.count, Taps, sources.data(), weights.data()};
+      row = {given.out, given.count, Taps, sources.data(), weights.data(), given.ahead};
     }
     std::size_t x = 0;
     if (row.count < kLanes) {
       for (; x < row.count; ++x) vectors<sizeof(T), 1>(row, x);
       return;
     }
-    for (; x + kVectors * kLanes <= row.count; x += kVectors * kLanes) vectors<Bytes, kVectors>(row, x);
+    for (; x + kVectors * kLanes <= row.count; x += kVectors * kLanes) {
+      simd::prefetch<kVectors * Bytes>(row.ahead, x);
+      vectors<Bytes, kVectors>(row, x);
+    }
     // The last vector may overlap the one before.
     for (; x < row.count; x += kLanes) vectors<Bytes, 1>(row, std::min(x, row.count - kLanes));
   }

@@ -40,7 +40,7 @@ void bind_stencil(nb::module_& module) {
       "stencil_preset",
       [](const std::string& name, std::size_t axes) {
         const std::optional<stencil::Weights> weights = stencil::preset(name, axes);
-        if (!weights) throw std::invalid_argument("the presets are heat, heat:ALPHA and jacobi");
+        if (!weights) throw std::invalid_argument("the presets are heat, heat:ALPHA and jacobi, not " + name);
         return std::pair(weights->shape, weights->values);
       },
       "name"_a, "axes"_a);

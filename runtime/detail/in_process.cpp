@@ -36,7 +36,7 @@ class InProcessTransport : public Transport {
       : Transport(own, count), boxes_(std::move(boxes)) {}
 
   std::unique_ptr<Transfer> post(std::size_t to, int tag, std::span<const std::byte> bytes,
-                                 std::shared_ptr<const void> owner) override {
+                                 std::shared_ptr<const void> owner, bool /*with_receipt*/) override {
     const std::shared_ptr<Letter> letter(new Letter{rank, bytes, std::move(owner)});
     const std::scoped_lock lock(boxes_->mutex);
     boxes_->by_rank_and_tag[{to, tag}].push_back(letter);

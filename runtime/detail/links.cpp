@@ -85,7 +85,7 @@ int Links::next_tag(std::size_t peer, bool sending) {
 
 void Links::send_text(std::size_t to, int tag, std::string text) {
   const auto kept = std::make_shared<const std::string>(std::move(text));
-  adopt(transport->post(to, tag, std::as_bytes(std::span(*kept)), kept));
+  adopt(transport->post(to, tag, std::as_bytes(std::span(*kept)), kept, true));
 }
 
 std::string Links::take_text(Envelope envelope, int tag) {

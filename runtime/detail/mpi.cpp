@@ -100,12 +100,13 @@ class MpiTransport : public Transport {
   }
 
   std::unique_ptr<Transfer> post(std::size_t to, int tag, std::span<const std::byte> bytes,
-                                 std::shared_ptr<const void> owner) override {
+                                 std::shared_ptr<const void> owner, bool with_receipt) override {
     auto transfer = std::make_unique<MpiTransfer>(std::move(owner));
     const auto lock = lock_mpi();
-    check_mpi(YOKE_MPI(MPI_Issend)(bytes.data(), static_cast<int>(bytes.size()), mpi_byte(), static_cast<int>(to), tag,
-                                   communicator_, &transfer->request),
-              "MPI_Issend");
+    const auto start = with_receipt ? YOKE_MPI(MPI_Issend) : YOKE_MPI(MPI_Isend);
+    check_mpi(start(bytes.data(), static_cast<int>(bytes.size()), mpi_byte(), static_cast<int>(to), tag, communicator_,
+                    &transfer->request),
+              with_receipt ? "MPI_Issend" : "MPI_Isend");
     return transfer;
   }
 

@@ -33,9 +33,9 @@ class Transport {
   Transport(std::size_t own, std::size_t count) : rank(own), size(count) {}
   virtual ~Transport() = default;
 
-  /// It is done only once the other side has begun to take it, which is what holds a sender back.
+  /// With a receipt it is done only once the other side has begun to take it, which is what holds a sender back.
   virtual std::unique_ptr<Transfer> post(std::size_t to, int tag, std::span<const std::byte> bytes,
-                                         std::shared_ptr<const void> owner) = 0;
+                                         std::shared_ptr<const void> owner, bool with_receipt) = 0;
   virtual std::optional<Envelope> peek(std::size_t from, int tag) = 0;
   /// The message that peek() found.
   virtual std::unique_ptr<Transfer> take(std::size_t from, int tag, std::span<std::byte> bytes,

@@ -27,7 +27,7 @@ void produce(const yoke::Ranks& ranks, int pair) {
   for (int index = 2; index < 20; ++index) yoke::expect_open(sender.send_copy(message_for(pair, index)));
   sender.close();
 
-  yoke::Sender<int> unwanted(ranks, 1);
+  yoke::Sender<int> unwanted(ranks, 1, {.capacity = 8, .receipt_every = 4});
   while (unwanted.send_copy(message_for(pair, 2)) == ChannelStatus::ok) {
   }
 }

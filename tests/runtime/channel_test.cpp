@@ -20,7 +20,7 @@ TEST_CASE("channel: messages of any length arrive whole and in order, and then i
     std::vector<std::vector<int>> received;
     on_ranks(2, [&](const Ranks& ranks) {
       if (ranks.rank() == 1) {
-        Sender<int> sender(ranks, 0, {.capacity = capacity});
+        Sender<int> sender(ranks, 0, {.capacity = capacity, .receipt_every = (capacity + 1) / 2});
         for (std::vector<int> message : sent)
           expect_open(message.size() % 2 == 0 ? sender.send(message) : sender.send_copy(message));
         return;
@@ -55,6 +55,29 @@ TEST_CASE("channel: a full one holds its sender back, and either end can time ou
   }
   CHECK(receiver.receive(message) == ChannelStatus::closed);
   CHECK(receiver.receive(message) == ChannelStatus::closed);
+}
+
+TEST_CASE("channel: with fewer receipts, room comes back several messages at a time") {
+  const std::vector<Ranks> ranks = Ranks::in_process(2);
+  Sender<int> sender(ranks[0], 1, {.capacity = 4, .receipt_every = 2});
+  Receiver<int> receiver(ranks[1], 0);
+  std::vector<int> message{1};
+  for (const int room : {4, 0, 2, 0, 2}) {
+    int sent = 0;
+    while (sender.send_copy(message, 0ms) == ChannelStatus::ok) ++sent;
+    CHECK(sent == room);
+    CHECK(receiver.receive(message) == ChannelStatus::ok);
+  }
+}
+
+TEST_CASE("channel: a message that is lent comes back as it was") {
+  std::vector<std::vector<int>> held{{4, 5}, {}};
+  const int* const storage = held[0].data();
+  on_ranks(2, [&](const Ranks& ranks) {
+    expect_open(ranks.rank() == 0 ? Sender<int>(ranks, 1).lend(held[0]) : Receiver<int>(ranks, 0).receive(held[1]));
+  });
+  CHECK(held == std::vector<std::vector<int>>{{4, 5}, {4, 5}});
+  CHECK(held[0].data() == storage);
 }
 
 TEST_CASE("channel: a receiver that closes frees its sender, and the next channel starts clean") {

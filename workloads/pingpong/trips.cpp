@@ -28,12 +28,11 @@ Trips between_hosts(const Ranks& ranks, std::size_t bytes, std::size_t trips) {
   constexpr std::size_t kRounds = 21;
   const bool serves = ranks.rank() == 0;
   const std::size_t peer = serves ? 1 : 0;
-  Sender<std::byte> sender(ranks, peer, {.capacity = 1});
+  Sender<std::byte> sender(ranks, peer, {.capacity = 64, .receipt_every = 32});
   Receiver<std::byte> receiver(ranks, peer);
   std::vector<std::byte> expected(bytes);
   for (std::size_t i = 0; i < bytes; ++i) expected[i] = static_cast<std::byte>(i % 251 + 1);
   std::vector<std::byte> message = serves ? expected : std::vector<std::byte>(bytes);
-  std::vector<std::byte> plain = message;
 
   const std::size_t each = divide_up(trips, kRounds);
   const auto one_way = [&](const auto& echo) {
@@ -41,17 +40,19 @@ Trips between_hosts(const Ranks& ranks, std::size_t bytes, std::size_t trips) {
     echo();
     return seconds_since(start) / static_cast<double>(2 * each);
   };
+  bool is_right = true;
   std::vector<double> own(kRounds);
   std::vector<double> baseline(kRounds);
   for (std::size_t round = 0; round < kRounds; ++round) {
     own[round] = one_way([&] {
       for (std::size_t leg = 0; leg < 2 * each; ++leg)
-        expect_open((leg % 2 == 0) == serves ? sender.send(message) : receiver.receive(message));
+        expect_open((leg % 2 == 0) == serves ? sender.lend(message) : receiver.receive(message));
     });
-    sender.flush();
-    if (!ranks.is_in_process()) baseline[round] = one_way([&] { ranks.echo_on_plain_mpi(peer, serves, plain, each); });
+    is_right = is_right && (round != 0 || message == expected);
+    if (!ranks.is_in_process())
+      baseline[round] = one_way([&] { ranks.echo_on_plain_mpi(peer, serves, message, each); });
   }
-  return {median_of(own), median_of(baseline), !serves || message == expected};
+  return {median_of(own), median_of(baseline), is_right};
 }
 
 Trips between_kernels(Runtime& runtime, const Ranks& ranks, std::size_t bytes, std::size_t trips) {
