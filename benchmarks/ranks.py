@@ -1,4 +1,4 @@
-"""Two ranks on one machine: channels beside plain MPI, and slabs beside one rank. Writes JSON, in about three minutes.
+"""Two ranks on one machine: channels beside plain MPI, and slabs beside one rank. Writes JSON, in about six minutes.
 
 Needs two cores, and yoke and Open MPI's mpirun on PATH.
 """
@@ -60,7 +60,7 @@ def slab_row(grid: str, rounds: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     rounds = parser.parse_args().rounds
     if rounds < 1:
         parser.error("give 1 round or more")

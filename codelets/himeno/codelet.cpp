@@ -57,8 +57,8 @@ struct Line {
 std::string_view kernel_formula() { return embedded::formula; }
 
 HaloCodelet<float> codelet_for(const Size& size) {
-  // Three planes of a part stay in a core's cache.
-  constexpr std::size_t kPartCells = 8192;
+  // Three planes of a part stay in a core's cache, and little is fetched past its end.
+  constexpr std::size_t kPartCells = 32768;
   const std::size_t lines = divide_up(kPartCells, size.k);
   const auto line = simd::Widths<Line, const Size&, const float*, float*, const float*, float*>::chosen();
   const auto cpu = [size, lines, line](const Pass& pass, const HaloCodelet<float>::OnHost& arrays) {

@@ -8,8 +8,7 @@ namespace {
 using Index = std::int64_t;
 
 constexpr Index kLineBytes = 64;
-constexpr Index kKeptBytes =
-    640 << 10;  // of a tile's planes, to stay near a core; the rate is level from 0.5 to 1.5 MiB
+constexpr Index kKeptBytes = 1 << 20;  // of a tile's planes, to stay near a core; the rate is level from 0.5 to 1.5 MiB
 
 Index steps_up(Index count, Index step) { return (count + step - 1) / step; }
 Index wrapped(Index place, Index size) { return place >= 0 && place < size ? place : (place % size + size) % size; }
@@ -214,7 +213,7 @@ void CpuStencil<T>::choose_tiles(std::size_t most_steps) {
     return std::max<Index>(steps_up(steps_up(size, steps_up(std::max<Index>(size, 1), most)), unit) * unit, unit);
   };
   constexpr Index kCell = sizeof(T);
-  tile_[2] = evenly(step_.size[2], (has_planes ? 2048 : 8192) / kCell, kLineBytes / kCell);
+  tile_[2] = evenly(step_.size[2], (has_planes ? 4096 : 8192) / kCell, kLineBytes / kCell);
   const Index rows = kKeptBytes / (steps * (2 * radius[0] + 1) * tile_[2] * kCell);
   tile_[1] = evenly(step_.size[1], std::max<Index>({rows - 2 * steps * radius[1], 4 * steps * radius[1], 1}), 1);
 }

@@ -63,8 +63,8 @@ nlohmann::ordered_json benchmark(Runtime& runtime, const RunRequest& request, st
     if (side.is_device && !side.is_accelerator) continue;
     Slabs<float> tiny = load(runtime, {{3, 3, kBlock}}, options);
     tiny.advance(2);
-    std::vector<double> job_seconds(99);
-    for (double& seconds : job_seconds) seconds = seconds_an_iteration(tiny, 1);
+    std::vector<double> job_seconds(15);
+    for (double& seconds : job_seconds) seconds = seconds_an_iteration(tiny, 64);
     add_model(model, side.name, median_of(rates), median_of(job_seconds));
   }
   return {
