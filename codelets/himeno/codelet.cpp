@@ -20,12 +20,11 @@ constexpr std::size_t kCellsAhead = 320;
 struct Line {
   template <std::size_t Bytes>
   [[gnu::always_inline]] static void run(const Size& size, const float* in, float* out, const float* constants,
-                                         float* notes) {
+                                         float* notes, float* squares) {
     using V = simd::Vector<float, Bytes>;
     const auto nk = static_cast<std::ptrdiff_t>(size.k);
     const auto plane = static_cast<std::ptrdiff_t>(size.plane());
     for (std::ptrdiff_t block = 0; block < nk; block += kBlock, constants += kFields * kBlock) {
-      alignas(64) std::array<float, kBlock> squares;
       for (std::size_t lane = 0; lane < kBlock; lane += V::kCount) {
         const float* const p = in + block + lane;
         simd::prefetch<kFields * Bytes>(constants, kFields * (kCellsAhead + lane));
@@ -37,15 +36,16 @@ struct Line {
 #undef NEIGHBOUR
 #undef CONSTANT
         V::at(out + block + lane) = V::at(p) + 0.8F * ss;
-        V::at(&squares[lane]) = ss * ss;
+        V::at(squares + block + lane) = ss * ss;
       }
-      if (block == 0) squares.front() = 0;
-      if (block + std::ptrdiff_t{kBlock} == nk) squares.back() = 0;
-#pragma GCC unroll 5
-      for (std::size_t far = kBlock / 2; far != 0; far /= 2) {
-        for (std::size_t lane = 0; lane < far; ++lane) squares[lane] += squares[lane + far];
-      }
-      *notes++ = squares[0];
+    }
+    // A pass of its own, since sums that wait on memory would hold back the prefetches.
+    squares[0] = squares[nk - 1] = 0;
+    for (const float* block = squares; block != squares + nk; block += kBlock) {
+      using Four = simd::Vector<float, 16>;
+      const auto pair = [&](std::size_t lane) { return Four::at(block + lane) + Four::at(block + lane + 16); };
+      const Four::Lanes four = (pair(0) + pair(8)) + (pair(4) + pair(12));
+      *notes++ = (four[0] + four[2]) + (four[1] + four[3]);
     }
     out[0] = in[0];
     out[nk - 1] = in[nk - 1];
@@ -60,9 +60,10 @@ HaloCodelet<float> codelet_for(const Size& size) {
   // Three planes of a part stay in a core's cache, and little is fetched past its end.
   constexpr std::size_t kPartCells = 32768;
   const std::size_t lines = divide_up(kPartCells, size.k);
-  const auto line = simd::Widths<Line, const Size&, const float*, float*, const float*, float*>::chosen();
+  const auto line = simd::Widths<Line, const Size&, const float*, float*, const float*, float*, float*>::chosen();
   const auto cpu = [size, lines, line](const Pass& pass, const HaloCodelet<float>::OnHost& arrays) {
     const simd::StandardArithmetic arithmetic;
+    std::vector<float> squares(size.k);
     for (std::size_t row = pass.rows.begin; row < pass.rows.end; ++row) {
       const std::size_t i = row + pass.origin;
       for (std::size_t j = pass.part * lines; j < std::min((pass.part + 1) * lines, size.j); ++j) {
@@ -72,7 +73,7 @@ HaloCodelet<float> codelet_for(const Size& size) {
           std::fill_n(&arrays.notes[cell / kBlock], size.k / kBlock, 0);
         } else {
           line(size, &arrays.in[cell], &arrays.out[cell], &arrays.constants[cell * kFields],
-               &arrays.notes[cell / kBlock]);
+               &arrays.notes[cell / kBlock], squares.data());
         }
       }
     }
