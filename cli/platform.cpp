@@ -13,6 +13,8 @@ int platform_command(const ComputeArguments& compute, const WorkloadArguments& a
   refuse_trace(compute, "platform");
   protect_from_reports(compute, arguments.output);
   const std::vector<const Workload*> chosen = named_or_all(arguments.workload);
+  if (chosen.size() == 1 && chosen[0]->cases(arguments.parameters).empty())
+    throw std::invalid_argument(fmt::format("the simulator has no model of {}", arguments.workload));
   const std::size_t rounds = parse_count(arguments.rounds, "--rounds", 1, 1000);
   ComputeSession session(compute);
   const RunRequest request = session.request(arguments);

@@ -1,8 +1,10 @@
 #include "yoke/codelets/stencil/device.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "embedded/stencil.hpp"
 
@@ -10,24 +12,34 @@ namespace yoke::stencil {
 namespace {
 
 constexpr std::int64_t kLocalBytes = 32768;  // the least that OpenCL promises
-constexpr std::int64_t kRowsOfThread = 4;
 
-/// SUM(AT), where AT(z, y, x) is a neighbour, and FIELD(k) one of the cell's constants.
+// Many weights give a thread enough to do, and would take long to compile four times over.
+std::int64_t rows_of_thread(const Operator& step) { return step.taps.size() > 64 ? 1 : 4; }
+
+/// The threads along x: no more than a narrow grid and its border can use.
+std::int64_t width_for(const Operator& step, std::int64_t border) {
+  return static_cast<std::int64_t>(std::clamp<std::size_t>(std::bit_ceil<std::size_t>(step.size[2] + border), 32, 256));
+}
+
+/// The weights twice: in SUM(AT), where AT(z, y, x) is a neighbour and FIELD(k) one of the cell's constants, and as
+/// lists for a loop. Those end with a spare entry, since they may have no other.
 template <class T>
-std::string sum_macro(const Operator& step) {
-  std::string sum = "(real)0";
+std::string weights_in_source(const Operator& step) {
+  std::string sum = step.taps.empty() ? "(real)0" : "";
+  std::string weights;
+  std::string offsets;
   for (std::size_t k = 0; k < step.taps.size(); ++k) {
-    const Tap& tap = step.taps[k];
     const std::string weight =
-        step.coefficients == Coefficients::per_weight
-            ? fmt::format("FIELD({})", k)
-            : fmt::format("{:a}{}", double{static_cast<T>(tap.weight)}, sizeof(T) == 4 ? "f" : "");
-    if (k == 0) sum.clear();
-    sum +=
-        fmt::format("{}{} * AT({}, {}, {})", k == 0 ? "" : " + ", weight, tap.offset[0], tap.offset[1], tap.offset[2]);
+        fmt::format("{:a}{}", double{static_cast<T>(step.taps[k].weight)}, sizeof(T) == 4 ? "f" : "");
+    const std::string offset = fmt::format("{}", fmt::join(step.taps[k].offset, ", "));
+    sum += fmt::format("{}{} * AT({})", k == 0 ? "" : " + ",
+                       step.coefficients == Coefficients::per_weight ? fmt::format("FIELD({})", k) : weight, offset);
+    weights.append(weight).append(", ");
+    offsets.append(offset).append(", ");
   }
-  return fmt::format("typedef {} real;\n#define SUM(AT) (({}){})\n#line 1\n", sizeof(T) == 4 ? "float" : "double", sum,
-                     step.coefficients == Coefficients::per_cell ? " * FIELD(0)" : "");
+  return fmt::format(
+      "typedef {} real;\n#define SUM(AT) SCALED({})\n#define WEIGHTS {}0\n#define OFFSETS {}0\n#line 1\n",
+      sizeof(T) == 4 ? "float" : "double", sum, weights, offsets);
 }
 
 }  // namespace
@@ -35,8 +47,10 @@ std::string sum_macro(const Operator& step) {
 template <class T>
 DeviceStencil<T>::DeviceStencil(const Operator& step, std::size_t most_steps)
     : step_(step),
-      tile_(step.shape.size() == 3 ? Triple{64, 16, 32} : Triple{128, 1, step.shape.size() == 2 ? 256 : 512}) {
-  const std::string source = sum_macro<T>(step).append(embedded::stencil);
+      tile_(step.shape.size() == 3
+                ? Triple{64, 16, 32}
+                : Triple{128, 1, step.shape.size() == 2 ? width_for(step, 8 * step.radius[2]) : 512}) {
+  const std::string source = weights_in_source<T>(step).append(embedded::stencil);
   const auto count = [](std::int64_t value) { return static_cast<std::size_t>(value); };
   const auto limit = static_cast<std::int64_t>(most_steps == 0 ? 4 : std::min<std::size_t>(most_steps, 16));
   for (std::int64_t steps = 1; steps <= limit; ++steps) {
@@ -54,7 +68,9 @@ DeviceStencil<T>::DeviceStencil(const Operator& step, std::size_t most_steps)
                                {"PERIODIC", step.boundary == Boundary::periodic ? 1U : 0U},
                                {"FIXED", step.boundary == Boundary::fixed ? 1U : 0U},
                                {"FIELDS", step.fields()},
-                               {"TZ", count(steps == 1 ? kRowsOfThread : tile_[0])},
+                               {"PER_CELL", step.coefficients == Coefficients::per_cell ? 1U : 0U},
+                               {"TAPS", step.taps.size()},
+                               {"TZ", count(steps == 1 ? rows_of_thread(step) : tile_[0])},
                                {"TY", count(tile_[1])},
                                {"TX", count(tile_[2])}}));
   }
@@ -67,11 +83,13 @@ void DeviceStencil<T>::run(Device& device, const Pass& pass, const PassArrays<De
   const auto tiles = [&](std::size_t axis, std::int64_t length) {
     return divide_up(box.end[axis] - box.begin[axis], length);
   };
-  const std::size_t group_size = std::min<std::size_t>(256, device.worker().max_group_size);
+  const std::size_t group_size =
+      std::min<std::size_t>(steps == 1 ? width_for(step_, 0) : std::min<std::int64_t>(tile_[1] * tile_[2], 256),
+                            device.worker().max_group_size);
   const std::size_t across =
       tiles(2, steps == 1 ? static_cast<std::int64_t>(group_size) : tile_[2] - 2 * steps * step_.radius[2]);
   const std::size_t down = tiles(1, steps == 1 ? 1 : tile_[1] - 2 * steps * step_.radius[1]);
-  const std::size_t deep = tiles(0, steps == 1 ? kRowsOfThread : tile_[0]);
+  const std::size_t deep = tiles(0, steps == 1 ? rows_of_thread(step_) : tile_[0]);
   if (across * down * deep > std::numeric_limits<std::int32_t>::max()) {
     throw std::runtime_error("the grid's last axis is too short for so many rows on a device; make it the longest");
   }

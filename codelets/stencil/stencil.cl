@@ -1,5 +1,5 @@
 // STEPS steps of a stencil, for the cells from `begin` to `end` along the grid's first axis. device.cpp defines the
-// constants, `real` and SUM. Groups are numbered along x, then y, then z.
+// constants, `real`, SUM and the lists. Groups are numbered along x, then y, then z.
 
 #if AXES == 1
 #define Z_BEGIN 0
@@ -18,10 +18,28 @@
 #endif
 
 #define FIELD(k) constants[PLACE(z, y, x, FIELDS) + (k) * FIELD_STRIDE]
+#if PER_CELL
+#define SCALED(sum) ((sum) * FIELD(0))
+#else
+#define SCALED(sum) (sum)
+#endif
+#if FIELDS && !PER_CELL
+#define WEIGHT(k) FIELD(k)
+#else
+#define WEIGHT(k) weights[k]
+#endif
 #define WITHIN(z, y, x, rz, ry, rx) \
   ((z) >= (rz) && (z) < nz - (rz) && (y) >= (ry) && (y) < ny - (ry) && (x) >= (rx) && (x) < nx - (rx))
 #define EXISTS(z, y, x) (PERIODIC || WITHIN(z, y, x, 0, 0, 0))
 #define IS_INNER(z, y, x) WITHIN(z, y, x, RZ, RY, RX)
+
+#ifdef __OPENCL_VERSION__
+#define TABLE __constant
+#else
+#define TABLE __device__ const
+#endif
+TABLE real weights[] = {WEIGHTS};
+TABLE int offsets[] = {OFFSETS};
 
 // A place is at most a few halos out, and 64-bit division is slow.
 YOKE_FUNCTION yoke_i64 wrap(yoke_i64 place, yoke_i64 size) {
@@ -65,7 +83,16 @@ YOKE_KERNEL void stencil(YOKE_GLOBAL const real* __restrict in, YOKE_GLOBAL real
 #pragma unroll 1
   for (yoke_i64 z = first_z; z < end_z; ++z) {
     const yoke_i64 centre = PLACE(z, y, x, 1);
-    out[centre] = FIXED && !IS_INNER(z, y, x) ? in[centre] : SUM(ANYWHERE);
+    if (FIXED && !IS_INNER(z, y, x)) {
+      out[centre] = in[centre];
+      continue;
+    }
+    real sum = 0;
+    for (int k = 0; k < TAPS; ++k) {
+      const real term = WEIGHT(k) * ANYWHERE(offsets[3 * k], offsets[3 * k + 1], offsets[3 * k + 2]);
+      sum = k == 0 ? term : sum + term;
+    }
+    out[centre] = SCALED(sum);
   }
 
 #else

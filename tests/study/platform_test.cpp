@@ -168,6 +168,7 @@ TEST_CASE("platform: the command takes every workload by default, and the codele
   const study::Platform platform = study::read_platform(sandbox.path("p"));
   CHECK(platform.groups.at(0).rates.size() == 4);  // the simulator has no model of slabs or channels
   CHECK(platform.workers_for("modexp-1024").at(0).worker.min_chunk == modexp::min_chunk({}, 16));
+  CHECK_THAT(sandbox.run("yoke platform himeno").err, has("no model of himeno"));
 }
 
 }  // namespace yoke::test

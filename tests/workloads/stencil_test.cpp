@@ -134,6 +134,21 @@ DEVICE_TEST_CASE("stencil: devices equal the reference bit for bit, in any split
   }
 }
 
+DEVICE_TEST_CASE("stencil: a device takes dense weights, none at all, and a narrow grid") {
+  Runtime runtime({.devices = kind + ":0"});
+  StencilCase<float> made(0, 1);
+  const std::array steps{stencil::Operator({8, 7, 12}, {{5, 5, 5}, std::vector(125, 0.01)}, Boundary::zero),
+                         stencil::Operator({9}, {{3}, {0, 0, 0}}, Boundary::fixed),
+                         stencil::Operator({300, 2}, {{3, 3}, std::vector(9, 0.1)}, Boundary::periodic)};
+  for (const stencil::Operator& step : steps) {
+    made.step = step;
+    made.grid = made.noise(step.shape[0] * step.row_size());
+    made.steps = 5;
+    made.depth = 0;
+    CHECK(same_bits(made.result(runtime, "adaptive"), made.expected(runtime)));
+  }
+}
+
 DEVICE_TEST_CASE("stencil: subnormals and infinities are the same everywhere, whatever the caller's rounding") {
   std::vector<float> grid(600, 3e-39F);
   grid[300] = INFINITY;
