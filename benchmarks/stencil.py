@@ -31,11 +31,11 @@ STEPS = 64
 SHAPES = (8192, 8192), (384, 384, 384)
 
 METHOD = (
-    f"{STEPS} steps of heat with a zero boundary, with one thread on each core. The libraries take turns in each round; "
-    "rates and ratios are medians over rounds, and results are compared. A peer's time is that of its steps alone, on "
-    "arrays that are already in place and with its code compiled. It has the fastest of several settings, tried "
-    "beforehand, and may fuse and reorder arithmetic. 'yoke' is the whole call, which also allocates, and copies the "
-    "grid in and out; 'yoke_steps' leaves those copies out."
+    f"{STEPS} steps of heat with a zero boundary, with one thread on each core. The libraries take turns in each "
+    "round; rates and ratios are medians over rounds, and results are compared. A peer's time is that of its steps "
+    "alone, on arrays that are already in place and with its code compiled. It has the fastest of several settings, "
+    "tried beforehand, and may fuse and reorder arithmetic. 'yoke' is the whole call, which also allocates, and copies "
+    "the grid in and out; 'yoke_steps' leaves those copies out."
 )
 
 

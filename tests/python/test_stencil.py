@@ -160,10 +160,11 @@ def test_command_draws_the_slice_that_is_asked_for(tmp_path):
     grid = np.zeros((4, 5, 6))
     grid[0, 2, 0] = 9
     np.save(tmp_path / "g.npy", grid)
-    command(tmp_path, *"g.npy --weights heat --steps 0 --png p.png --slice 1:2 --report r.json".split())
+    draw = "g.npy", "--weights", "heat", "--steps", "0", "--png", "p.png", "--slice"
+    command(tmp_path, *draw, "1:2", "--report", "r.json")
     png = (tmp_path / "p.png").read_bytes()
     assert struct.unpack(">II", png[16:24]) == (6, 4)
     assert any(zlib.decompressobj().decompress(png[png.index(b"IDAT") + 4 :]))
     result = json.loads((tmp_path / "r.json").read_text())["result"]
     assert (result["png_lowest"], result["png_highest"]) == (0, 9)
-    assert "no index 5" in command(tmp_path, *"g.npy --weights heat --png p.png --slice 1:5".split()).stderr
+    assert "no index 5" in command(tmp_path, *draw, "1:5").stderr
