@@ -102,11 +102,11 @@ class Slabs {
 
   /// `constants` is kept, and called again when a cut moves. Throws std::invalid_argument, before allocating, if this
   /// rank's share is too large for its memory.
-  Slabs(Runtime& runtime, const GridLayout& layout, HaloCodelet<T> codelet, Fill cells, Fill constants = {},
+  Slabs(Runtime& runtime, const GridLayout& layout, const HaloCodelet<T>& codelet, Fill cells, Fill constants = {},
         SlabOptions options = {})
       : row_size_(layout.row_size),
-        raw_(runtime, in_words(layout), in_words(std::move(codelet)), in_words(std::move(cells)),
-             in_words(std::move(constants)), std::move(options)) {}
+        raw_(runtime, in_words(layout), in_words(codelet), in_words(std::move(cells)), in_words(std::move(constants)),
+             std::move(options)) {}
 
   /// This rank's.
   Range rows() const { return raw_.rows(); }
@@ -129,7 +129,7 @@ class Slabs {
   }
 
  private:
-  static constexpr std::size_t kWords = sizeof(T) / sizeof(Word);
+  static constexpr std::size_t kWords = sizeof(T) / 4;
 
   template <class To, class From>
   static std::span<To> cast(std::span<From> words) {
@@ -155,7 +155,7 @@ class Slabs {
   static detail::VisitWords in_words(const Visit& visit) {
     return [&visit](Range rows, std::span<const Word> words) { visit(rows, cast<const T>(words)); };
   }
-  static HaloCodelet<Word> in_words(HaloCodelet<T> given) {
+  static HaloCodelet<Word> in_words(const HaloCodelet<T>& given) {
     HaloCodelet<Word> codelet{given.name, given.halo, {}, {}, given.parts, given.most_steps};
     if (given.cpu)
       codelet.cpu = [cpu = given.cpu](const Pass& pass, const auto& words) { cpu(pass, typed<DynamicSpan>(words)); };

@@ -64,7 +64,7 @@ void Natural::to_words(std::span<Word> row) const {
 
 void Natural::to_big_endian(std::span<std::uint8_t> bytes) const {
   for (std::size_t i = 0; i < bytes.size(); ++i) {
-    bytes[bytes.size() - 1 - i] = i / 8 < size() ? static_cast<std::uint8_t>(words_[i / 8] >> i % 8 * 8) : 0;
+    bytes[bytes.size() - 1 - i] = static_cast<std::uint8_t>(i / 8 < size() ? words_[i / 8] >> i % 8 * 8 : 0);
   }
 }
 

@@ -203,7 +203,7 @@ CpuStencil<T>::CpuStencil(const Operator& step, std::size_t most_steps) : step_(
 template <class T>
 void CpuStencil<T>::choose_tiles(std::size_t most_steps) {
   const Triple& radius = step_.radius;
-  const Index widest = std::max<Index>(std::ranges::max(radius), 1);
+  const Index widest = std::max<Index>({radius[0], radius[1], radius[2], 1});
   const bool has_planes = step_.size[1] > 1 && radius[1] != 0;
   const Index wanted = std::max<Index>((has_planes ? 4 : 16) / widest, 1);
   most_steps_ = most_steps == 0 ? wanted : std::min<std::size_t>(most_steps, 4 * wanted);

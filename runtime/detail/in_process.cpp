@@ -58,7 +58,7 @@ class InProcessTransport : public Transport {
     std::unique_lock lock(boxes_->mutex);
     auto& box = boxes_->by_rank_and_tag.at({rank, tag});
     const auto place = std::ranges::find(box, from, &Letter::from);
-    const std::shared_ptr<Letter> letter = *place;
+    const std::shared_ptr<Letter> letter = std::move(*place);
     box.erase(place);
     if (box.empty()) boxes_->by_rank_and_tag.erase({rank, tag});
     lock.unlock();

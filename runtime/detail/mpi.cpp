@@ -30,15 +30,20 @@ bool mpi_has_ended() {
   return ended != 0;
 }
 
+/// Never freed, since MPI may touch it until the process ends.
+std::vector<std::shared_ptr<const void>>& abandoned_memory() {
+  static auto* const owners = new std::vector<std::shared_ptr<const void>>;
+  return *owners;
+}
+
 class MpiTransfer : public Transfer {
  public:
   explicit MpiTransfer(std::shared_ptr<const void> owner) : owner_(std::move(owner)) {}
 
   ~MpiTransfer() override {
     if (!is_pending) return;
-    static auto* const kAbandoned = new std::vector<std::shared_ptr<const void>>;
     const auto lock = lock_mpi();
-    kAbandoned->push_back(std::move(owner_));
+    abandoned_memory().push_back(std::move(owner_));
   }
 
   bool done() override {

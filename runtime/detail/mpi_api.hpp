@@ -28,7 +28,7 @@ inline const SharedLibrary& mpi_library() {
   }())
 
 inline MPI_Datatype mpi_byte() {
-  static MPI_Datatype byte = MPI_BYTE;
+  static const auto byte = MPI_BYTE;
   return byte;
 }
 

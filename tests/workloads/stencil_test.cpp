@@ -39,11 +39,11 @@ struct StencilCase {
     const std::size_t count = std::accumulate(weights.shape.begin(), weights.shape.end(), 1U, std::multiplies());
     const std::size_t taps = 2 + random() % 12;
     for (const double value : noise(count)) weights.values.push_back(random() % count < taps ? value / 3 : 0);
-    step.emplace(shape, weights, static_cast<Boundary>(seed / 3 % 3),
-                 static_cast<Coefficients>(seed / 9 % 4 == 3 ? 0 : seed / 9 % 4));
-    grid = noise(shape[0] * step->row_size());
-    if (step->coefficients != Coefficients::none)
-      coefficients = noise(grid.size() * (step->coefficients == Coefficients::per_cell ? 1 : count));
+    step = stencil::Operator(shape, weights, static_cast<Boundary>(seed / 3 % 3),
+                             static_cast<Coefficients>(seed / 9 % 4 == 3 ? 0 : seed / 9 % 4));
+    grid = noise(shape[0] * step.row_size());
+    if (step.coefficients != Coefficients::none)
+      coefficients = noise(grid.size() * (step.coefficients == Coefficients::per_cell ? 1 : count));
     steps = 1 + random() % 21;
     depth = random() % 2 == 0 ? 0 : 1 + random() % 6;
     name = fmt::format("seed {}: {} by {}, {} steps, depth {}", seed, shape, weights.shape, steps, depth);
@@ -59,20 +59,20 @@ struct StencilCase {
     const auto from = [](const std::vector<T>& array) {
       return [&](std::size_t first, std::span<T> values) { std::copy_n(&array[first], values.size(), values.begin()); };
     };
-    return stencil::reference<T>(runtime, *step, steps, {0, step->shape[0]}, from(grid), from(coefficients));
+    return stencil::reference<T>(runtime, step, steps, {0, step.shape[0]}, from(grid), from(coefficients));
   }
 
   std::vector<T> result(Runtime& runtime, const std::string& policy, std::size_t rank_count = 1) const {
     std::vector<T> out(grid.size());
     on_ranks(rank_count, [&](const Ranks& ranks) {
-      stencil::apply<T>(runtime, *step, steps, grid, out, coefficients, {make_partitioner(policy), {}, ranks, depth});
+      stencil::apply<T>(runtime, step, steps, grid, out, coefficients, {make_partitioner(policy), {}, ranks, depth});
     });
     return out;
   }
 
   std::mt19937_64 random;
   stencil::Weights weights;
-  std::optional<stencil::Operator> step;
+  stencil::Operator step{{1}, {{1}, {1}}, Boundary::zero};
   std::vector<T> grid, coefficients;
   std::size_t steps = 0, depth = 0;
   std::string name;
@@ -112,9 +112,9 @@ TEST_CASE("stencil: grids of many tiles equal the reference") {
   for (const stencil::Shape& shape : {stencil::Shape{70'001}, {70, 4501}, {11, 131, 601}}) {
     for (unsigned boundary = 0; boundary < 3; ++boundary) {
       StencilCase<double> made(0, 1);
-      made.step.emplace(shape, stencil::preset("heat", shape.size()).value_or(stencil::Weights{}),
-                        static_cast<Boundary>(boundary));
-      made.grid = made.noise(shape[0] * made.step->row_size());
+      made.step = stencil::Operator(shape, stencil::preset("heat", shape.size()).value_or(stencil::Weights{}),
+                                    static_cast<Boundary>(boundary));
+      made.grid = made.noise(shape[0] * made.step.row_size());
       made.steps = shape.size() == 3 ? 5 : 19;
       made.depth = 0;
       INFO(shape.size() << " axes, boundary " << boundary);

@@ -22,8 +22,10 @@ Trips measure(Runtime& runtime, const RunRequest& request, std::size_t bytes) {
                      : between_hosts(request.ranks, bytes, trips);
   if (in_kernel) throw std::invalid_argument("--channels kernel needs two ranks; start it with mpirun -n 2");
   const std::vector<Ranks> threads = Ranks::in_process(2);
-  const auto other = std::async(std::launch::async, between_hosts, threads[1], bytes, trips);
-  return between_hosts(threads[0], bytes, trips);
+  auto other = std::async(std::launch::async, between_hosts, threads[1], bytes, trips);
+  Trips own = between_hosts(threads[0], bytes, trips);
+  own.is_right = other.get().is_right && own.is_right;
+  return own;
 }
 
 class PingPong : public Workload {
