@@ -1,5 +1,6 @@
 #include "yoke/runtime/runtime.hpp"
 
+#include <openssl/crypto.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -7,6 +8,13 @@
 #include "yoke/runtime/detail/process.hpp"
 
 namespace yoke {
+namespace {
+
+// Host threads use OpenSSL and live until the process ends. Its clean-up at exit requires that they have all stopped,
+// so it is turned off, which only works before OpenSSL's first use.
+[[maybe_unused]] const int openssl_started = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+
+}  // namespace
 
 Report Job::wait() const {
   engine_->wait(*state_, std::nullopt);
