@@ -203,7 +203,7 @@ CpuStencil<T>::CpuStencil(const Operator& step, std::size_t most_steps) : step_(
 template <class T>
 void CpuStencil<T>::choose_tiles(std::size_t most_steps) {
   const Triple& radius = step_.radius;
-  const Index widest = std::max<Index>({radius[0], radius[1], radius[2], 1});
+  const Index widest = std::max({radius[0], radius[1], radius[2], Index{1}});
   const bool has_planes = step_.size[1] > 1 && radius[1] != 0;
   const Index wanted = std::max<Index>((has_planes ? 4 : 16) / widest, 1);
   most_steps_ = most_steps == 0 ? wanted : std::min<std::size_t>(most_steps, 4 * wanted);
@@ -215,7 +215,7 @@ void CpuStencil<T>::choose_tiles(std::size_t most_steps) {
   constexpr Index kCell = sizeof(T);
   tile_[2] = evenly(step_.size[2], (has_planes ? 4096 : 8192) / kCell, kLineBytes / kCell);
   const Index rows = kKeptBytes / (steps * (2 * radius[0] + 1) * tile_[2] * kCell);
-  tile_[1] = evenly(step_.size[1], std::max<Index>({rows - 2 * steps * radius[1], 4 * steps * radius[1], 1}), 1);
+  tile_[1] = evenly(step_.size[1], std::max({rows - 2 * steps * radius[1], 4 * steps * radius[1], Index{1}}), 1);
 }
 
 template <class T>
