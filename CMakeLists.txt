@@ -57,7 +57,8 @@ target_compile_options(yoke PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
 target_link_libraries(
   yoke
   PUBLIC PkgConfig::GMP nlohmann_json::nlohmann_json
-  PRIVATE yoke_options yoke_starpu yoke_mpi fmt::fmt OpenSSL::Crypto PNG::PNG TBB::tbb ${CMAKE_DL_LIBS})
+  PRIVATE yoke_options yoke_starpu yoke_mpi fmt::fmt OpenSSL::Crypto PNG::PNG ZLIB::ZLIB PkgConfig::ZSTD TBB::tbb
+          ${CMAKE_DL_LIBS})
 if(YOKE_SANITIZE)
   target_compile_options(yoke PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${YOKE_SANITIZE};-fno-sanitize-recover=all>")
   target_link_options(yoke PUBLIC -fsanitize=${YOKE_SANITIZE})
@@ -65,6 +66,7 @@ endif()
 yoke_embed(yoke runtime/dialect.cl runtime/claims.cl codelets/montgomery/montgomery.cl codelets/modexp/groups.cl
            codelets/modexp/modexp.cl codelets/modular/program.cl codelets/stencil/stencil.cl
            codelets/himeno/formula.cl codelets/himeno/himeno.cl codelets/himeno/streaming.cl
+           codelets/ckks/rows.cl codelets/ckks/pointwise.cl codelets/ckks/transform.cl codelets/ckks/expansion.cl
            platforms/laptop.json platforms/workstation.json platforms/node.json)
 
 # Only these files use wider instructions, and dispatch.cpp asks the CPU before it calls them. Without -fno-tree-ter,
@@ -72,6 +74,8 @@ yoke_embed(yoke runtime/dialect.cl runtime/claims.cl codelets/montgomery/montgom
 set_source_files_properties(codelets/montgomery/avx2.cpp PROPERTIES COMPILE_OPTIONS
                             "-mavx2;-mfma;-falign-loops=64;$<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>")
 set_source_files_properties(codelets/montgomery/avx512_ifma.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512ifma")
+set_source_files_properties(codelets/ckks/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2")
+set_source_files_properties(codelets/ckks/avx512.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512dq")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(yoke_cli ${cli_sources})

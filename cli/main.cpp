@@ -1,4 +1,5 @@
 #include <csignal>
+#include <utility>
 
 #include "yoke/cli/options.hpp"
 #include "yoke/cli/paillier.hpp"
@@ -80,6 +81,8 @@ int parse_and_run(int argc, char** argv, const Ranks& ranks) {
   add_paillier_commands(commands);
   add_rsa_commands(commands);
   add_stencil_command(commands);
+  add_fhe_commands(commands);
+  add_ckks_commands(commands);
 
   CLI::App& run =
       commands.add_computing(app, "run", "Run a workload on a generated input, and verify it",

@@ -65,5 +65,7 @@ class CommandSet {
 };
 
 void add_rsa_commands(CommandSet& commands);
+void add_fhe_commands(CommandSet& commands);
+void add_ckks_commands(CommandSet& commands);
 
 }  // namespace yoke::cli

@@ -53,7 +53,7 @@ Strings read_in_step(ItemReader& source, std::size_t count, const std::string& p
 
 int rsa_keygen(const RsaArguments& given) {
   const std::size_t bits = parse_count(given.bits, "--bits", rsa::kLeastKeyBits, rsa::kMostKeyBits);
-  protect_rsa_files({}, {given.private_key, given.public_key});
+  protect_files({}, {given.private_key, given.public_key});
   formats::OutputFile private_file(given.private_key,
                                    {.is_private = true, .replace = formats::replace_if(given.force)});
   formats::OutputFile public_file(given.public_key, {.replace = formats::replace_if(given.force)});
@@ -193,7 +193,7 @@ int rsa_match(const RsaArguments& given) {
     std::ranges::copy(tags[i], tag.begin());
     return tag;
   };
-  protect_rsa_files({given.input, given.own_tags, given.other_tags}, {given.output});
+  protect_files({given.input, given.own_tags, given.other_tags}, {given.output});
   ItemReader id_source(given.input, Coding::id);
   ItemReader own = given.numbers(given.own_tags);
   ItemReader other = given.numbers(given.other_tags);

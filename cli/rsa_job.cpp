@@ -19,28 +19,14 @@ rsa::Keys checked_keys(const ComputeArguments& compute, const RsaFiles& files) {
   if ((files.base64 || files.encoded_messages) && !files.lines) {
     throw std::invalid_argument("--base64 and --encoded-messages are for --lines");
   }
-  protect_rsa_files({files.key, files.passphrase, files.input, files.signatures, files.state_in},
-                    {files.output, files.state_out, files.prepared, compute.report, compute.trace});
+  protect_files({files.key, files.passphrase, files.input, files.signatures, files.state_in},
+                {files.output, files.state_out, files.prepared, compute.report, compute.trace});
   if (files.passphrase.empty()) return rsa::read_keys(files.key);
   const formats::SecretText text = formats::read_small_file(files.passphrase, kMostPassphraseBytes);
   return rsa::read_keys(files.key, formats::view(text).substr(0, formats::view(text).find_first_of("\r\n")));
 }
 
 }  // namespace
-
-void protect_rsa_files(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
-  if (std::ranges::count(inputs, "-") > 1) throw std::invalid_argument("only one input can be standard input");
-  if (std::ranges::count(outputs, "-") > 1) throw std::invalid_argument("only one output can be standard output");
-  for (const std::string& output : outputs) {
-    const auto is_output = [&output](const std::string& other) { return are_one_file(output, other); };
-    if (std::ranges::any_of(inputs, is_output)) {
-      throw std::invalid_argument(fmt::format("{}: an output would replace this input", output));
-    }
-    if (std::ranges::count_if(outputs, is_output) > 1) {
-      throw std::invalid_argument(fmt::format("{}: two outputs would go to this file", output));
-    }
-  }
-}
 
 rsa::Coding RsaFiles::number_coding() const {
   if (!lines) return rsa::Coding::whole;

@@ -29,9 +29,6 @@ struct RsaFiles {
   rsa::Coding message_coding(bool is_binary) const;
 };
 
-/// Throws std::invalid_argument if two outputs are one file, or if one would replace an input.
-void protect_rsa_files(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs);
-
 /// What the computing `yoke rsa` commands share: the key, the evaluator, the batches and the report.
 class RsaJob {
  public:

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "yoke/cli/session.hpp"
 #include "yoke/partitioners/static.hpp"

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "yoke/partitioners/registry.hpp"
 #include "yoke/runtime/phase_timer.hpp"
@@ -106,6 +107,20 @@ bool are_one_file(const std::string& a, const std::string& b) {
 
 void refuse_overwriting(std::string_view option, const std::string& target, const std::string& path) {
   if (are_one_file(target, path)) throw std::invalid_argument(fmt::format("{} would overwrite {}", option, path));
+}
+
+void protect_files(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
+  if (std::ranges::count(inputs, "-") > 1) throw std::invalid_argument("only one input can be standard input");
+  if (std::ranges::count(outputs, "-") > 1) throw std::invalid_argument("only one output can be standard output");
+  for (const std::string& output : outputs) {
+    const auto is_output = [&output](const std::string& other) { return are_one_file(output, other); };
+    if (std::ranges::any_of(inputs, is_output)) {
+      throw std::invalid_argument(fmt::format("{}: an output would replace this input", output));
+    }
+    if (std::ranges::count_if(outputs, is_output) > 1) {
+      throw std::invalid_argument(fmt::format("{}: two outputs would go to this file", output));
+    }
+  }
 }
 
 void protect_from_reports(const ComputeArguments& arguments, const std::string& path) {

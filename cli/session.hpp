@@ -45,6 +45,9 @@ bool are_one_file(const std::string& a, const std::string& b);
 /// Throws std::invalid_argument if `target`, which `option` names for writing, is the file `path`.
 void refuse_overwriting(std::string_view option, const std::string& target, const std::string& path);
 
+/// Throws std::invalid_argument if two outputs are one file, or if one would replace an input.
+void protect_files(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs);
+
 /// Throws std::invalid_argument if --report or --trace would overwrite `path`.
 void protect_from_reports(const ComputeArguments& arguments, const std::string& path);
 

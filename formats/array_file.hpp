@@ -34,7 +34,7 @@ class ArrayFile {
 template <class T>
 class ArrayWriter {
  public:
-  ArrayWriter(const std::string& path, std::span<const std::size_t> shape);
+  ArrayWriter(const std::string& path, std::span<const std::size_t> shape, OutputOptions options = {});
 
   /// The next elements, in row-major order.
   void write(std::span<const T> values);

@@ -19,6 +19,15 @@ constexpr std::size_t kMostBlockBytes = std::size_t{16} << 20;
 
 std::string_view bytes_of(const Digest& digest) { return {digest.data(), digest.size()}; }
 
+// A block in another place, or under another header, has another checksum.
+Digest block_digest(const Digest& header, std::size_t index, std::string_view block) {
+  std::string place;
+  put_field(place, index, 8);
+  return sha256({bytes_of(header), place, block});
+}
+
+}  // namespace
+
 Digest sha256(std::initializer_list<std::string_view> parts) {
   const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
   Digest digest{};
@@ -30,15 +39,6 @@ Digest sha256(std::initializer_list<std::string_view> parts) {
   }
   return digest;
 }
-
-// A block in another place, or under another header, has another checksum.
-Digest block_digest(const Digest& header, std::size_t index, std::string_view block) {
-  std::string place;
-  put_field(place, index, 8);
-  return sha256({bytes_of(header), place, block});
-}
-
-}  // namespace
 
 void put_field(std::string& header, std::uint64_t value, std::size_t bytes) {
   for (; bytes != 0; --bytes, value >>= 8) header.push_back(static_cast<char>(value & 0xFF));

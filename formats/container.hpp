@@ -34,6 +34,9 @@ bool is_container(const ByteSource& source);
 
 using Digest = std::array<char, 32>;
 
+/// Of the parts end to end.
+Digest sha256(std::initializer_list<std::string_view> parts);
+
 /// Writes straight through, so the sink may be a pipe.
 class ContainerWriter {
  public:

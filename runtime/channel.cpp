@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "yoke/runtime/detail/links.hpp"
 #include "yoke/runtime/failure.hpp"
 

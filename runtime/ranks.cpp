@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "yoke/runtime/detail/links.hpp"
 #include "yoke/runtime/report.hpp"

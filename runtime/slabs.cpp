@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "yoke/partitioners/static.hpp"
 #include "yoke/runtime/channel.hpp"

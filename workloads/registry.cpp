@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
 
 #include "yoke/partitioners/parse_number.hpp"
+#include "yoke/workloads/fhe/workload.hpp"
 #include "yoke/workloads/himeno/workload.hpp"
 #include "yoke/workloads/mandelbrot/workload.hpp"
 #include "yoke/workloads/modexp/workload.hpp"
@@ -16,7 +18,7 @@ namespace yoke {
 std::span<const Workload* const> workloads() {
   static const std::array all{
       &modexp::workload(),  &mandelbrot::workload(), &paillier::workload(), &rsa::workload(),
-      &stencil::workload(), &himeno::workload(),     &pingpong::workload(),
+      &stencil::workload(), &himeno::workload(),     &pingpong::workload(), &fhe::workload(),
   };
   return all;
 }
@@ -39,6 +41,12 @@ bool chooses(const RunRequest& request, const std::string& name, const std::stri
   const std::string given = parameter(request, name, usual);
   if (given == usual || given == other) return given == other;
   throw std::invalid_argument(fmt::format("--{} must be {} or {}, not '{}'", name, usual, other, given));
+}
+
+double parse_real(const std::string& text, const std::string& option) {
+  const std::optional<double> value = parse_number<double>(text);
+  if (value && std::isfinite(*value)) return *value;
+  throw std::invalid_argument(fmt::format("{} must be a number, not '{}'", option, text));
 }
 
 std::size_t parse_count(const std::string& text, const std::string& option, std::size_t least, std::size_t most) {

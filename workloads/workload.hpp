@@ -97,5 +97,7 @@ const Workload& find_workload(std::string_view name);
 
 /// Reads a whole number in [least, most] for a workload's option. Throws std::invalid_argument.
 std::size_t parse_count(const std::string& text, const std::string& option, std::size_t least, std::size_t most);
+/// The same for any finite number.
+double parse_real(const std::string& text, const std::string& option);
 
 }  // namespace yoke

@@ -1,5 +1,7 @@
 #include "yoke/codelets/stencil/cpu.hpp"
 
+#include <utility>
+
 #include "yoke/codelets/stencil/row.hpp"
 
 namespace yoke::stencil {

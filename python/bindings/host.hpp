@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <utility>
 
 #include "yoke/python/bindings/gil.hpp"
 #include "yoke/workloads/modular/runner.hpp"

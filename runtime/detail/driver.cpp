@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "yoke/runtime/detail/engine.hpp"
 #include "yoke/runtime/detail/retired.hpp"

@@ -1,6 +1,7 @@
 #include "yoke/runtime/detail/feed.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "yoke/partitioners/dealer.hpp"
 #include "yoke/runtime/detail/job.hpp"

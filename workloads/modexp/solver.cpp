@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "yoke/workloads/modexp/operands.hpp"
 

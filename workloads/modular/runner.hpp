@@ -1,10 +1,7 @@
 #pragma once
 
-#include <map>
-#include <mutex>
-
 #include "yoke/codelets/modular/routine.hpp"
-#include "yoke/workloads/workload.hpp"
+#include "yoke/workloads/job_runner.hpp"
 
 namespace yoke::modular {
 
@@ -24,22 +21,12 @@ inline constexpr std::size_t kMostRows = kSecondInput - 2;
 /// Throws std::invalid_argument above kMostRows, or if the machine's memory could not hold them.
 void require_room(std::size_t rows, std::size_t words);
 
-struct RunOptions {
-  PartitionerFactory partitioner = [] { return std::make_shared<Adaptive>(); };
-  std::vector<std::string> workers{};  ///< empty for all
-  /// Hears of the running job's items. If it throws, the job is stopped and the operation throws the same.
-  ProgressCallback progress{};
-  /// A matrix product is computed in slabs that need about this much beside its operands.
-  std::size_t working_bytes = std::size_t{512} << 20;
-};
+using yoke::RunOptions;
 
-/// Runs routines to their end, keeps a partitioner for each, and adds up their reports. Any thread may use it.
-class Runner {
+/// Runs routines on rows. Any thread may use it.
+class Runner : public JobRunner {
  public:
-  explicit Runner(Runtime& runtime, RunOptions options = {});
-
-  Runtime& runtime() const { return runtime_; }
-  const RunOptions& options() const { return options_; }
+  using JobRunner::JobRunner;
 
   /// Zeros. Throws as require_room() does.
   Rows rows(std::size_t count, std::size_t words) const;
@@ -48,7 +35,7 @@ class Runner {
 
   template <class T>
   Buffer<T> buffer_of(std::span<const T> values) const {
-    Buffer<T> buffer = runtime_.secret_buffer<T>(values.size());
+    Buffer<T> buffer = runtime().secret_buffer<T>(values.size());
     std::ranges::copy(values, buffer.write().begin());
     return buffer;
   }
@@ -61,16 +48,6 @@ class Runner {
 
   /// The items that fill all of its workers at once.
   std::size_t items_to_fill(const Routine& routine) const;
-
-  /// The work since the last call. Its "compute" phase and its seconds are the sum over jobs, and its items 0.
-  Report take_report();
-
- private:
-  Runtime& runtime_;
-  RunOptions options_;
-  std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<Partitioner>> partitioners_;
-  Report report_;
 };
 
 }  // namespace yoke::modular

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <numeric>
+#include <utility>
 
 #include "yoke/workloads/paillier/multipliers.hpp"
 

@@ -8,7 +8,6 @@
 #include "yoke/workloads/stencil/snapshot.hpp"
 
 namespace yoke::stencil {
-namespace {
 
 Weights read_weights(const std::string& text, std::size_t axes, const formats::ArrayOptions& options) {
   std::error_code ignored;
@@ -30,8 +29,6 @@ Weights read_weights(const std::string& text, std::size_t axes, const formats::A
   file.read<double>(0, weights.values);
   return weights;
 }
-
-}  // namespace
 
 FileJob::FileJob(FileOptions options)
     : options_(std::move(options)),

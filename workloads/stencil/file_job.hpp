@@ -5,6 +5,9 @@
 
 namespace yoke::stencil {
 
+/// From a file, or a preset, for a grid of so many axes. Throws std::invalid_argument.
+Weights read_weights(const std::string& text, std::size_t axes, const formats::ArrayOptions& options);
+
 enum class Precision : std::uint8_t { of_grid, single, doubled };
 
 /// The cells of a three-axis grid with one index along an axis.

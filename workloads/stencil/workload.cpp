@@ -14,13 +14,6 @@ namespace yoke::stencil {
 namespace {
 
 template <class T>
-Source<T> seeded_grid(std::uint64_t seed) {
-  return [seed](std::size_t first, std::span<T> values) {
-    for (T& value : values) value = seeded_cell(seed, first++);
-  };
-}
-
-template <class T>
 Report run_generated(Runtime& runtime, const Operator& step, std::size_t steps, const RunRequest& request) {
   const std::size_t cells = step.shape[0] * step.row_size();
   const std::size_t checked = request.verify ? steps_to_verify(steps, cells, std::size_t{1} << 26) : 0;
@@ -49,13 +42,8 @@ Report run_generated(Runtime& runtime, const Operator& step, std::size_t steps, 
 }
 
 Operator operator_in(const RunRequest& request) {
-  Shape shape = parse_sides(request.size.empty() ? "1024" : request.size);
-  if (shape.size() == 1) shape.push_back(shape[0]);
-  const std::string name = parameter(request, "weights", "heat");
-  const std::optional<Weights> weights = preset(name, shape.size());
-  if (!weights)
-    throw std::invalid_argument(fmt::format("--weights must be heat, heat:ALPHA or jacobi, not '{}'", name));
-  return {shape, *weights, parse_boundary(parameter(request, "boundary", "zero"))};
+  const Generated given = generated_in(request, "1024");
+  return {given.shape, given.weights, given.boundary};
 }
 
 class Stencil : public Workload {
@@ -65,9 +53,9 @@ class Stencil : public Workload {
     return "heat on a random grid of floats; --size is a square's side, or such as 64x64x64";
   }
   std::vector<Option> options() const override {
-    return {{"steps", "stencil: the number of steps (default 64)"},
-            {"weights", "stencil: heat (default), heat:ALPHA or jacobi"},
-            {"boundary", "stencil: zero (default), periodic or fixed"},
+    return {{"steps", "stencil (default 64), fhe-stencil (4): the number of steps"},
+            {"weights", "stencil, fhe-stencil: heat (default), heat:ALPHA or jacobi"},
+            {"boundary", "stencil, fhe-stencil: zero (default), periodic or fixed"},
             {"time-block", "stencil, himeno: the steps between exchanges of halos"}};
   }
   Spread spread() const override { return Spread::by_itself; }
@@ -148,6 +136,16 @@ class Stencil : public Workload {
 };
 
 }  // namespace
+
+Generated generated_in(const RunRequest& request, const std::string& usual_size) {
+  Shape shape = parse_sides(request.size.empty() ? usual_size : request.size);
+  if (shape.size() == 1) shape.push_back(shape[0]);
+  const std::string name = parameter(request, "weights", "heat");
+  const std::optional<Weights> weights = preset(name, shape.size());
+  if (!weights)
+    throw std::invalid_argument(fmt::format("--weights must be heat, heat:ALPHA or jacobi, not '{}'", name));
+  return {shape, *weights, parse_boundary(parameter(request, "boundary", "zero"))};
+}
 
 const Workload& workload() {
   static const Stencil stencil;

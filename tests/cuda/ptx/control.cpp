@@ -1,4 +1,6 @@
 // Branches, barriers, and the instructions in which a warp's lanes exchange values.
+#include <utility>
+
 #include "yoke/tests/cuda/ptx/lanewise.hpp"
 
 namespace yoke::ptx {

@@ -1,6 +1,7 @@
 // Moves, comparisons, selections and conversions.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "yoke/tests/cuda/ptx/lanewise.hpp"
 

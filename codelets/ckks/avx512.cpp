@@ -1,0 +1,21 @@
+#include <immintrin.h>
+
+#include "yoke/codelets/ckks/loops.hpp"
+
+namespace yoke::ckks {
+namespace {
+
+struct Avx512 {
+  using U32 = std::uint32_t __attribute__((vector_size(64)));
+  using U64 = std::uint64_t __attribute__((vector_size(64)));
+  // With a full mask, since GCC 12 warns that the plain form's unused operand is uninitialised.
+  static U64 multiply_even(U64 a, U64 b) { return U64(_mm512_maskz_mul_epu32(0xFF, __m512i(a), __m512i(b))); }
+};
+
+}  // namespace
+
+// It needs only AVX-512 F and DQ, which every CPU with IFMA has.
+constinit const Path kAvx512Rows{"avx512-ifma", loops_on<VectorLanes<Avx512, std::uint32_t>>(),
+                                 loops_on<VectorLanes<Avx512, std::uint64_t>>()};
+
+}  // namespace yoke::ckks

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "yoke/codelets/ckks/program.hpp"
+#include "yoke/runtime/device.hpp"
+
+namespace yoke::ckks {
+
+struct DeviceArrays {
+  DeviceSpan<const std::byte> first;
+  DeviceSpan<const std::byte> second;
+  DeviceSpan<const std::byte> shared;
+  DeviceSpan<const Seed> seeds;
+  DeviceSpan<std::byte> out;
+  DeviceSpan<const std::byte> tables;
+  DeviceSpan<const std::byte> scalars;
+  DeviceSpan<const std::uint32_t> code;
+};
+
+/// The program as kernels read it. The strides are the rows that an item has in each space but its scratch.
+std::vector<std::uint32_t> device_code(const Program& program, const std::array<std::size_t, kSpaces - 1>& strides);
+
+/// Queues a launch or two for each stage, over as many items at a time as there is working memory for.
+void run_on_device(Device& device, const Program& program, Range items, const DeviceArrays& arrays);
+
+/// The items whose first stage fills the device.
+std::size_t items_to_fill(const Program& program, const Worker& device);
+
+/// Those that run an instruction, in order. They depend on the word's size and the degree, and on no prime or key.
+const std::vector<Kernel>& kernels_for(Op op, const Ring& ring);
+
+}  // namespace yoke::ckks

@@ -1,0 +1,179 @@
+#include "yoke/codelets/ckks/operations.hpp"
+
+namespace yoke::ckks {
+namespace {
+
+/// A pair of polynomials with the special prime's row after the others, and what is added to each after the division.
+struct Raised {
+  Operand pair;
+  std::array<std::optional<Row>, 2> addends;
+
+  std::size_t prime(const Ring& ring, std::size_t row) const {
+    return row + 1 == pair.primes ? ring.primes().size() - 1 : row;
+  }
+};
+
+// to = addend + (from - its centred remainder) / divisor. The remainder's row is the one after the others.
+void divide(Program& program, Row to, Row from, std::size_t primes, std::size_t divisor, std::optional<Row> addend,
+            Row work) {
+  const Residue p = program.ring().primes()[divisor];
+  std::vector<Residue> inverse = program.ring().primes();
+  std::vector<Residue> negated = inverse;
+  for (std::size_t i = 0; i < inverse.size(); ++i) {
+    inverse[i] = inverse_mod(p % inverse[i], inverse[i]);
+    negated[i] = (negated[i] - inverse[i]) % negated[i];
+  }
+  const Row remainder = row_at(work, primes);
+  program.inverse(remainder, divisor, row_at(from, primes));
+  for (std::size_t i = 0; i < primes; ++i) program.forward_centred(row_at(work, i), i, remainder, p);
+  for (std::size_t i = 0; i < primes; ++i) {
+    std::vector<Term> terms{{row_at(from, i), program.scalar(inverse)}, {row_at(work, i), program.scalar(negated)}};
+    if (addend) terms.push_back({row_at(*addend, i), program.scalar(1)});
+    program.sum(row_at(to, i), i, terms);
+  }
+}
+
+void lower(Program& program, const Operand& to, const Raised& from, Row work) {
+  for (std::size_t c = 0; c < 2; ++c) {
+    divide(program, to.at(c, 0), from.pair.at(c, 0), to.primes, from.prime(program.ring(), to.primes), from.addends[c],
+           work);
+  }
+}
+
+// One prime of the result at a time, so that the digits' transforms are used while they are in cache.
+void switch_key(Program& program, const Operand& to, Row target, std::array<std::optional<Row>, 2> addends) {
+  const Operand key{kShared, 0, program.ring().primes().size()};
+  const Row digits = program.scratch(to.primes);
+  const Row work = program.scratch(to.primes + 1);
+  const Raised raised{scratch_for(program, 2, to.primes + 1), addends};
+  for (std::size_t j = 0; j < to.primes; ++j) program.inverse(row_at(digits, j), j, row_at(target, j));
+  for (std::size_t row = 0; row <= to.primes; ++row) {
+    const std::size_t prime = raised.prime(program.ring(), row);
+    std::array<std::vector<Term>, 2> terms;
+    for (std::size_t j = 0; j < to.primes; ++j) {
+      if (j != row) program.forward(row_at(work, j), prime, row_at(digits, j));
+      for (std::size_t c = 0; c < 2; ++c)
+        terms[c].push_back({row_at(j == row ? target : work, j), key.at(2 * j + c, prime)});
+    }
+    for (std::size_t c = 0; c < 2; ++c) program.sum(raised.pair.at(c, row), prime, terms[c]);
+  }
+  lower(program, to, raised, work);
+}
+
+}  // namespace
+
+Operand scratch_for(Program& program, std::size_t size, std::size_t primes) {
+  return {program.scratch(size * primes), size, primes};
+}
+
+void add_weighted(Program& program, const Operand& to, const std::vector<Operand>& operands,
+                  const std::vector<double>& integer_weights) {
+  std::vector<Row> weights(operands.size());
+  for (std::size_t k = 0; k < operands.size(); ++k) weights[k] = program.scalar(integer_weights[k]);
+  for (std::size_t c = 0; c < to.size; ++c) {
+    for (std::size_t i = 0; i < to.primes; ++i) {
+      std::vector<Term> terms;
+      for (std::size_t k = 0; k < operands.size(); ++k) {
+        if (c < operands[k].size) terms.push_back({operands[k].at(c, i), weights[k]});
+      }
+      program.sum(to.at(c, i), i, terms);
+    }
+  }
+}
+
+void multiply(Program& program, const Operand& to, const Operand& a, const Operand& b) {
+  for (std::size_t i = 0; i < to.primes; ++i) {
+    for (std::size_t c = 0; c < to.size; ++c) {
+      std::vector<Term> terms;
+      for (std::size_t k = 0; k <= c && k < a.size; ++k) {
+        if (c - k < b.size) terms.push_back({a.at(k, i), b.at(c - k, i)});
+      }
+      program.sum(to.at(c, i), i, terms);
+    }
+  }
+}
+
+void rescale(Program& program, const Operand& to, const Operand& from) {
+  const Row work = program.scratch(from.primes);
+  const Row between = program.scratch(from.primes > to.primes + 1 ? from.primes - 1 : 0);
+  for (std::size_t c = 0; c < to.size; ++c) {
+    for (std::size_t left = from.primes; left-- > to.primes;) {
+      divide(program, left == to.primes ? to.at(c, 0) : between, left + 1 == from.primes ? from.at(c, 0) : between,
+             left, left, {}, work);
+    }
+  }
+}
+
+void relinearize(Program& program, const Operand& to, const Operand& from) {
+  switch_key(program, to, from.at(2, 0), {from.at(0, 0), from.at(1, 0)});
+}
+
+void rotate(Program& program, const Operand& to, const Operand& from, std::size_t element) {
+  const Operand turned = scratch_for(program, 2, to.primes);
+  for (std::size_t c = 0; c < 2; ++c) {
+    for (std::size_t i = 0; i < to.primes; ++i) program.permute(turned.at(c, i), from.at(c, i), element);
+  }
+  switch_key(program, to, turned.at(1, 0), {turned.at(0, 0), std::nullopt});
+}
+
+void encode(Program& program, const Operand& to, Row integers) {
+  for (std::size_t i = 0; i < to.primes; ++i) program.forward_signed(to.at(0, i), i, integers);
+}
+
+void encrypt_with_secret(Program& program, const Operand& to, Row integers) {
+  const Operand masks = scratch_for(program, 1, to.primes);
+  program.expand(to.at(1, 0), to.primes);
+  encode(program, to, integers);
+  for (std::size_t i = 0; i < to.primes; ++i) program.sum(masks.at(0, i), i, {{to.at(1, i), row_at(kShared, i)}});
+  add_weighted(program, {to.first, 1, to.primes}, {to, masks}, {1, -1});
+}
+
+// It works with the special prime too, and the division by that leaves only the noise of rounding.
+void encrypt_with_public(Program& program, const Operand& to, Row integers) {
+  const Ring& ring = program.ring();
+  const Operand key{kShared, 2, ring.primes().size()};
+  const bool has_special = key.primes > 1;
+  const std::size_t rows = to.primes + (has_special ? 1 : 0);
+  const Operand message = scratch_for(program, 1, to.primes);
+  const Raised raised{has_special ? scratch_for(program, 2, rows) : to, {message.first, std::nullopt}};
+  const Row work = program.scratch(rows);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::size_t prime = raised.prime(ring, row);
+    program.forward_signed(row_at(work, row), prime, row_at(integers, integer_rows(ring)));
+    for (std::size_t c = 0; c < 2; ++c)
+      program.forward_signed(raised.pair.at(c, row), prime, row_at(integers, (2 + c) * integer_rows(ring)));
+    for (std::size_t c = 0; c < 2; ++c) {
+      const Row sum = raised.pair.at(c, row);
+      program.sum(sum, prime, {{sum, program.scalar(1)}, {row_at(work, row), key.at(c, prime)}});
+    }
+  }
+  encode(program, message, integers);
+  if (has_special) return lower(program, to, raised, work);
+  add_weighted(program, {to.first, 1, 1}, {to, message}, {1, 1});
+}
+
+void decrypt(Program& program, Row digits, const Operand& from) {
+  for (std::size_t c = from.size - 1; c-- != 0;) {
+    for (std::size_t i = 0; i < from.primes; ++i) {
+      const Row higher = c + 2 == from.size ? from.at(c + 1, i) : row_at(digits, i);
+      program.sum(row_at(digits, i), i, {{from.at(c, i), program.scalar(1)}, {higher, row_at(kShared, i)}});
+    }
+  }
+  for (std::size_t i = 0; i < from.primes; ++i) program.inverse(row_at(digits, i), i, row_at(digits, i));
+
+  // Garner's method: d_i = (x_i - the sum over j < i of d_j * q0 * ... * q_(j-1)) / (q0 * ... * q_(i-1)).
+  const std::vector<Residue>& primes = program.ring().primes();
+  for (std::size_t i = 1; i < from.primes; ++i) {
+    const auto scalar = [&](Residue value) { return program.scalar(std::vector(primes.size(), value)); };
+    std::vector<Term> terms;
+    Residue inverse = 1;
+    for (std::size_t j = i; j-- != 0;) {
+      inverse = multiply_mod(inverse, inverse_mod(primes[j] % primes[i], primes[i]), primes[i]);
+      terms.push_back({row_at(digits, j), scalar(primes[i] - inverse)});
+    }
+    terms.push_back({row_at(digits, i), scalar(inverse)});
+    program.sum(row_at(digits, i), i, terms);
+  }
+}
+
+}  // namespace yoke::ckks

@@ -1,0 +1,8 @@
+#include "yoke/codelets/ckks/loops.hpp"
+
+namespace yoke::ckks {
+
+constinit const Path kPortableRows{"portable", loops_on<ScalarLanes<std::uint32_t>>(),
+                                   loops_on<ScalarLanes<std::uint64_t>>()};
+
+}  // namespace yoke::ckks

@@ -1,0 +1,17 @@
+// Programs in plain loops and divisions. It only checks the others, and is not constant-time.
+#pragma once
+
+#include <functional>
+
+#include "yoke/codelets/ckks/program.hpp"
+#include "yoke/codelets/ckks/seeds.hpp"
+
+namespace yoke::ckks {
+
+void run_reference(const Program& program, std::size_t items, const Arrays& arrays);
+
+/// One polynomial's rows from any stream of random blocks, by SEAL's rule.
+void draw_rows(const Ring& ring, const std::function<void(std::uint64_t block, StreamBlock&)>& stream,
+               std::span<std::byte> rows);
+
+}  // namespace yoke::ckks

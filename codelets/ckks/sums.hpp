@@ -1,0 +1,105 @@
+// Fused sums of products. A block of each term's row is added in registers, and reduced once.
+#pragma once
+
+#include "yoke/codelets/ckks/modulus.hpp"
+
+namespace yoke::ckks {
+
+template <class Lanes>
+class Sums {
+  using Modulus = LaneModulus<Lanes>;
+  using Word = Lanes::Word;
+  using Vec = Lanes::Vec;
+  static constexpr std::size_t kCount = Lanes::kCount;
+  /// The vectors of a block, whose totals fill half the registers.
+  static constexpr std::size_t kBlock = (sizeof(Vec) == 64 ? 8 : 4) / (sizeof(Word) / 4);
+  static constexpr std::size_t kSmallBlock = 8;
+
+ public:
+  [[gnu::flatten]] static void any(Frame<Word>& frame, const Instruction* next, const Instruction* end) {
+    for (; next != end; ++next) {
+      const Modulus modulus(frame, next->prime);
+      const Word* const scalars = frame.scalars + (frame.first_prime + next->prime) * frame.scalar_count;
+      const Term* const terms = frame.terms + next->first_term;
+      Word* const to = Modulus::row(frame, next->to);
+      for (std::size_t at = 0; at < frame.width; at += kBlock * kCount) {
+        std::array<Vec, kBlock> sums{};
+        for (std::size_t done = 0; done < next->count; done += Lanes::kMostProducts) {
+          const std::size_t left = next->count - done;
+          add(frame, modulus, scalars, terms + done, left < Lanes::kMostProducts ? left : Lanes::kMostProducts, at,
+              sums);
+        }
+#pragma GCC unroll 8
+        for (std::size_t k = 0; k < kBlock; ++k) Lanes::store(to + at + k * kCount, sums[k]);
+      }
+    }
+  }
+
+  [[gnu::flatten]] static void small(Frame<Word>& shared, const Instruction* next, const Instruction* end) {
+    Frame<Word> frame = shared;  // which no store to a row can then change
+    const Modulus modulus(frame, 0);
+    const Vec bias = modulus.q * frame.small_bias;
+    const int prime_bits = 64 - __builtin_clzll(modulus.table[kPrimeAt]);
+    for (; next != end; ++next) {
+      const Term* const terms = frame.terms + next->first_term;
+      Word* const to = Modulus::row(frame, next->to);
+      for (std::size_t at = 0; at < frame.width; at += kSmallBlock * kCount) {
+        std::array<Vec, kSmallBlock> sums{};
+#pragma GCC unroll 8
+        for (Vec& sum : sums) sum = bias;
+        for (const Term* term = terms; term != terms + next->count; ++term) {
+          const Word* const from = Modulus::row(frame, term->row) + at;
+          if (const Word weight = frame.small_scalars[term->factor & kRowMask]; weight == 1) {
+#pragma GCC unroll 8
+            for (std::size_t k = 0; k < kSmallBlock; ++k) sums[k] += Lanes::load(from + k * kCount);
+          } else {
+#pragma GCC unroll 8
+            for (std::size_t k = 0; k < kSmallBlock; ++k) sums[k] += Lanes::load(from + k * kCount) * weight;
+          }
+          look_ahead(frame);
+        }
+#pragma GCC unroll 8
+        for (std::size_t k = 0; k < kSmallBlock; ++k)
+          Lanes::store(to + at + k * kCount, modulus.reduce(sums[k] - (sums[k] >> prime_bits) * modulus.q));
+      }
+    }
+    shared.ahead = frame.ahead;
+  }
+
+ private:
+  static void look_ahead(Frame<Word>& frame) {
+    if (frame.ahead >= frame.ahead_end) return;
+    for (std::size_t line = 0; line < frame.ahead_lines; ++line) __builtin_prefetch(frame.ahead + 64 * line, 0, 2);
+    frame.ahead += 64 * frame.ahead_lines;
+  }
+
+  static void add(Frame<Word>& frame, const Modulus& modulus, const Word* scalars, const Term* terms, std::size_t count,
+                  std::size_t at, std::array<Vec, kBlock>& sums) {
+    std::array<typename Lanes::Total, kBlock> totals{};
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < kBlock; ++k) totals[k] = Lanes::start(sums[k]);
+    for (const Term* term = terms; term != terms + count; ++term) {
+      const Word* const from = Modulus::row(frame, term->row) + at;
+      if (term->factor >= kScalar) {
+        const Vec weight = Lanes::splat(scalars[term->factor & kRowMask]);
+#pragma GCC unroll 8
+        for (std::size_t k = 0; k < kBlock; ++k) Lanes::add_product(totals[k], Lanes::load(from + k * kCount), weight);
+      } else {
+        const Word* const by = Modulus::row(frame, term->factor) + at;
+#pragma GCC unroll 8
+        for (std::size_t k = 0; k < kBlock; ++k)
+          Lanes::add_product(totals[k], Lanes::load(from + k * kCount), Lanes::load(by + k * kCount));
+      }
+      look_ahead(frame);
+    }
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < kBlock; ++k) {
+      Vec high{};
+      Vec low{};
+      Lanes::split(totals[k], high, low);
+      sums[k] = modulus.reduce(modulus.shrink(high, low));
+    }
+  }
+};
+
+}  // namespace yoke::ckks

@@ -1,0 +1,183 @@
+// What needs no secret. encryption.cpp has the rest.
+#include "yoke/workloads/ckks/evaluator.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <utility>
+
+namespace yoke::ckks {
+namespace {
+
+Operand operand_of(Row space, const Batch& batch) { return {space, batch.form().size, batch.form().primes}; }
+
+// The non-adjacent form, lowest first.
+std::vector<std::ptrdiff_t> signed_powers_of_two(std::ptrdiff_t steps) {
+  std::vector<std::ptrdiff_t> powers;
+  for (std::ptrdiff_t rest = std::abs(steps), power = steps < 0 ? -1 : 1; rest != 0; rest /= 2, power *= 2) {
+    if (rest % 2 == 0) continue;
+    powers.push_back((2 - rest % 4) * power);
+    rest -= 2 - rest % 4;
+  }
+  return powers;
+}
+
+}  // namespace
+
+void Evaluator::require_mine(const Batch& batch, std::string_view what) const {
+  if (batch.parameters() != parameters_) throw std::invalid_argument(fmt::format("{} has other parameters", what));
+}
+
+void Evaluator::require_special_prime() const {
+  if (parameters_.primes().size() > 1) return;
+  throw std::invalid_argument("parameters with one prime cannot relinearize or rotate");
+}
+
+void Evaluator::require_scale(double scale, std::size_t primes) const {
+  if (primes > parameters_.data_primes())
+    throw std::invalid_argument(fmt::format("data may have {} primes, not {}", parameters_.data_primes(), primes));
+  if (std::isnormal(scale) && scale > 0 && scale < parameters_.modulus(primes)) return;
+  throw std::invalid_argument(fmt::format("the scale would be {:g}, and must be above 0 and below the modulus of {:g}",
+                                          scale, parameters_.modulus(primes)));
+}
+
+Program Evaluator::program(std::string_view name, std::size_t primes) const {
+  return {fmt::format("ckks-{}-{}x{}", name, parameters_.degree(), primes), parameters_.ring()};
+}
+
+void Evaluator::run(Routine& routine, std::size_t items, const Inputs& inputs, Words& results, bool copy_back) {
+  run_job(items,
+          [&](auto cancelled) { return routine.launch(items, inputs, results, copy_back, std::move(cancelled)); });
+}
+
+Batch Evaluator::compute(std::string_view name, std::size_t count, const Form& form, const Builder& build,
+                         const Batch& first, const Batch* second, const Batch* shared, const Finish& finish) {
+  require_mine(first, "the operand");
+  require_scale(form.scale, form.primes);
+  Form last = form;
+  if (finish.relinearize != nullptr) {
+    if (form.size != 3)
+      throw std::invalid_argument(fmt::format("relinearizing needs three polynomials, and there are {}", form.size));
+    shared = &finish.relinearize->rows;
+    last.size = 2;
+  }
+  if (shared != nullptr) require_mine(*shared, "the key");
+  if (finish.dropped_primes >= form.primes) {
+    throw std::invalid_argument(fmt::format("no level is left to rescale to: the data has {} prime{}", form.primes,
+                                            form.primes == 1 ? "" : "s"));
+  }
+  while (last.primes > form.primes - finish.dropped_primes)
+    last.scale /= static_cast<double>(parameters_.primes()[--last.primes]);
+  require_scale(last.scale, last.primes);
+
+  Program steps = program(name, form.primes);
+  const auto place = [&](std::size_t size, bool is_last) {
+    return is_last ? Operand{kOut, last.size, last.primes} : scratch_for(steps, size, form.primes);
+  };
+  Operand now = build ? place(form.size, last == form) : operand_of(kFirst, first);
+  if (build) build(steps, now);
+  if (finish.relinearize != nullptr) {
+    const Operand from = std::exchange(now, place(2, finish.dropped_primes == 0));
+    relinearize(steps, now, from);
+  }
+  if (finish.dropped_primes != 0) rescale(steps, place(0, true), now);
+
+  Batch result(parameters_, count, last);
+  const bool is_square = second != nullptr && second->bytes().data() == first.bytes().data();
+  const auto wrap = [&](const Batch* batch) { return batch != nullptr ? runtime().wrap(batch->bytes()) : Words(); };
+  const std::array words{wrap(&first), wrap(is_square ? nullptr : second), wrap(shared)};
+  Words out = wrap(&result);
+  Routine routine(runtime(), std::move(steps));
+  run(routine, count,
+      {words.data(), second != nullptr ? &words[is_square ? 0 : 1] : nullptr, shared != nullptr ? &words[2] : nullptr},
+      out);
+  out.read();
+  return result;
+}
+
+std::pair<Batch, Batch> Evaluator::paired(const Batch& a, const Batch& b) const {
+  require_mine(b, "the second operand");
+  if (a.count() == b.count()) return {a, b};
+  if (b.count() == 1) return {a, concatenate(std::vector(a.count(), b))};
+  if (a.count() == 1) return {concatenate(std::vector(b.count(), a)), b};
+  throw std::invalid_argument(fmt::format("the operands have {} and {} items", a.count(), b.count()));
+}
+
+Batch Evaluator::add_signed(const Batch& a, const Batch& b, double sign) {
+  if (std::abs(a.form().scale - b.form().scale) > 0x1p-50 * a.form().scale) {
+    throw std::invalid_argument(
+        fmt::format("a sum needs equal scales, and these are {} and {}", a.form().scale, b.form().scale));
+  }
+  const auto [first, second] = paired(a, b);
+  const Form form{std::max(a.form().size, b.form().size), std::min(a.form().primes, b.form().primes), a.form().scale};
+  const auto build = [&](Program& steps, const Operand& to) {
+    add_weighted(steps, to, {operand_of(kFirst, a), operand_of(kSecond, b)}, {1, sign});
+  };
+  return compute("add", first.count(), form, build, first, &second, nullptr, {});
+}
+
+Batch Evaluator::multiply(const Batch& a, const Batch& b, const Finish& finish) {
+  const auto [first, second] = paired(a, b);
+  const Form form{a.form().size + b.form().size - 1, std::min(a.form().primes, b.form().primes),
+                  a.form().scale * b.form().scale};
+  const auto build = [&](Program& steps, const Operand& to) {
+    ckks::multiply(steps, to, operand_of(kFirst, a), operand_of(kSecond, b));
+  };
+  return compute(finish.relinearize != nullptr ? "multiply-relinearize" : "multiply", first.count(), form, build, first,
+                 &second, nullptr, finish);
+}
+
+Batch Evaluator::weighted_sum(const Batch& items, std::span<const double> weights, double weight_scale,
+                              std::size_t dropped_primes) {
+  if (weights.empty() || items.count() % weights.size() != 0)
+    throw std::invalid_argument(fmt::format("{} items are not runs of {}", items.count(), weights.size()));
+  Form form = items.form();
+  form.scale *= weight_scale;
+  std::vector<Operand> operands;
+  std::vector<double> integers;
+  for (const double weight : weights) {
+    operands.push_back(operand_of(row_at(kFirst, operands.size() * form.size * form.primes), items));
+    integers.push_back(std::round(weight * weight_scale));
+    if (!std::isfinite(integers.back())) throw std::invalid_argument("a weight times its scale is not finite");
+  }
+  const auto build = [&](Program& steps, const Operand& to) { add_weighted(steps, to, operands, integers); };
+  return compute("weighted-sum", items.count() / weights.size(), form, build, items, nullptr, nullptr,
+                 {.dropped_primes = dropped_primes});
+}
+
+Batch Evaluator::finish(const Batch& a, const Finish& finish) {
+  if (finish.relinearize == nullptr && finish.dropped_primes == 0) return a;
+  return compute(finish.relinearize != nullptr ? "relinearize" : "rescale", a.count(), a.form(), {}, a, nullptr,
+                 nullptr, finish);
+}
+
+Batch Evaluator::rotate_once(const Batch& a, const Batch& key, std::size_t element) {
+  const auto build = [&](Program& steps, const Operand& to) {
+    ckks::rotate(steps, to, operand_of(kFirst, a), element);
+  };
+  return compute("rotate", a.count(), a.form(), build, a, nullptr, &key, {});
+}
+
+Batch Evaluator::rotate(const Batch& a, const GaloisKeys& keys, std::ptrdiff_t steps) {
+  if (a.form().size != 2) {
+    throw std::invalid_argument(
+        fmt::format("rotating needs two polynomials, and there are {}; relinearize first", a.form().size));
+  }
+  std::vector<std::size_t> elements{galois_element(parameters_, steps)};
+  if (!keys.by_element.contains(elements[0])) {
+    elements.clear();
+    for (const std::ptrdiff_t power :
+         signed_powers_of_two(steps % static_cast<std::ptrdiff_t>(parameters_.degree() / 2)))
+      elements.push_back(galois_element(parameters_, power));
+  }
+  std::erase(elements, 1);
+  if (!std::ranges::all_of(elements, [&](std::size_t element) { return keys.by_element.contains(element); })) {
+    throw std::invalid_argument(
+        fmt::format("the Galois keys have none for a rotation by {}, nor for all its powers of two", steps));
+  }
+  Batch result = a;
+  for (const std::size_t element : elements) result = rotate_once(result, keys.by_element.at(element), element);
+  return result;
+}
+
+}  // namespace yoke::ckks

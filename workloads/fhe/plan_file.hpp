@@ -1,0 +1,16 @@
+// A plan as readable JSON. See docs/formats.md.
+#pragma once
+
+#include "yoke/formats/json_field.hpp"
+#include "yoke/workloads/fhe/plan.hpp"
+
+namespace yoke::fhe {
+
+std::string to_json(const Plan& plan);
+/// It takes the problem and the design, and works out the rest again.
+Plan plan_from_json(const formats::JsonField& file);
+
+/// A few lines for a person: the choices, the sizes and the predicted error.
+std::string summary(const Plan& plan);
+
+}  // namespace yoke::fhe

@@ -1,0 +1,121 @@
+#include "yoke/workloads/fhe/problem.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace yoke::fhe {
+namespace {
+
+using stencil::Boundary;
+using stencil::Coefficients;
+
+constexpr double kLeastNumber = 1e-30;
+constexpr double kMostNumber = 1e30;
+
+void require_number(double value, std::string_view what) {
+  if (value >= kLeastNumber && value <= kMostNumber) return;
+  throw std::invalid_argument(fmt::format("{} must be from {} to {}, not {}", what, kLeastNumber, kMostNumber, value));
+}
+
+bool is_symmetric_with_reach_one(const std::vector<Tap>& taps) {
+  for (const Tap& tap : taps) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      Triple mirrored = tap.offset;
+      mirrored[axis] = -mirrored[axis];
+      const auto twin = std::ranges::find(taps, mirrored, &Tap::offset);
+      if (std::abs(tap.offset[axis]) > 1 || twin == taps.end() || twin->weight != tap.weight) return false;
+    }
+  }
+  return true;
+}
+
+// These keep every cell from 0 to 1, without which no bound on the error would hold.
+void check_reaction(const Equation& equation, double total) {
+  require_number(equation.reaction, "the reaction's rate");
+  if (equation.coefficients != Coefficients::none) throw std::invalid_argument("a reaction takes no coefficients");
+  if (equation.range != 1) throw std::invalid_argument("with a reaction, cells must lie from 0 to 1");
+  if (total > 1 + 1e-12 || std::ranges::min(equation.weights.values) < 0 ||
+      equation.reaction > equation.taps[0].weight) {
+    throw std::invalid_argument(
+        "a reaction needs weights that are not negative and add up to at most 1, and a rate of at most the centre's");
+  }
+}
+
+}  // namespace
+
+Equation::Equation(const Problem& problem) : Problem(problem) {
+  const stencil::Operator step(shape, weights, boundary);
+  size = step.size;
+  radius = step.radius;
+  if (std::ranges::count(shape, 0) != 0) throw std::invalid_argument("the grid has no cells");
+  if (steps == 0 || steps > kMostSteps)
+    throw std::invalid_argument(fmt::format("there must be 1 to {} steps, not {}", kMostSteps, steps));
+  require_number(range, "the range");
+  require_number(tolerance, "the tolerance");
+  require_number(coefficient_range, "the coefficients' range");
+  if (coefficients == Coefficients::none && (encrypts_coefficients || coefficient_range != 1))
+    throw std::invalid_argument("there are no coefficients to encrypt, or to have a range");
+
+  const std::size_t centre = weights.values.size() / 2;
+  taps = {{{}, weights.values[centre], centre}};
+  std::ranges::copy_if(step.taps, std::back_inserter(taps), [&](const Tap& tap) { return tap.index != centre; });
+  for (const Tap& tap : taps) growth += std::abs(tap.weight);
+  if (reaction != 0) check_reaction(*this, growth);
+  taps[0].weight += reaction;
+  growth = std::max((growth + reaction) * coefficient_range, boundary == Boundary::fixed ? 1.0 : 0.0);
+
+  // A single step reads the zeros that the client puts outside the grid, and needs neither reflection nor masks.
+  const bool must_stay_zero = boundary == Boundary::zero && steps > 1;
+  const bool is_uniform = coefficients == Coefficients::none;
+  reflects = must_stay_zero && is_uniform && reaction == 0 && is_symmetric_with_reach_one(taps);
+  has_fields = !is_uniform || boundary == Boundary::fixed || (must_stay_zero && !reflects);
+}
+
+stencil::Shape Equation::coefficient_shape() const {
+  stencil::Shape sides = coefficients == Coefficients::per_weight ? weights.shape : stencil::Shape{};
+  sides.insert(sides.end(), shape.begin(), shape.end());
+  return sides;
+}
+
+bool Equation::keeps_its_value(const Triple& at) const {
+  for (std::size_t axis = 0; axis < 3 && boundary == Boundary::fixed; ++axis) {
+    if (at[axis] < radius[axis] || at[axis] >= size[axis] - radius[axis]) return true;
+  }
+  return false;
+}
+
+std::vector<Group> Equation::groups(bool folded) const {
+  if (!folded && boundary == Boundary::fixed) return {taps, {{{}, 1, taps[0].index}}};
+  if (!folded) return {taps};
+  std::vector<Group> all;
+  all.reserve(taps.size());
+  for (const Tap& tap : taps) all.push_back({{tap.offset, 1, tap.index}});
+  return all;
+}
+
+double largest_magnitude(const Source& values, std::size_t count) {
+  std::vector<double> part;
+  double largest = 0;
+  for (std::size_t first = 0; first < count; first += part.size()) {
+    part.resize(std::min<std::size_t>(count - first, 1 << 16));
+    values(first, part);
+    for (std::size_t i = 0; i < part.size(); ++i) {
+      if (!std::isfinite(part[i])) throw std::invalid_argument(fmt::format("element {} is not finite", first + i));
+      largest = std::max(largest, std::abs(part[i]));
+    }
+  }
+  return largest;
+}
+
+double rounded_up(double value, int bits) {
+  int exponent = 0;
+  const double fraction = std::frexp(value, &exponent);
+  return std::isfinite(value) ? std::ldexp(std::ceil(std::ldexp(fraction, bits)), exponent - bits) : value;
+}
+
+double grid_range_for(double largest) { return rounded_up(std::max(largest, 1.0), 1); }
+double coefficient_range_for(double largest) { return rounded_up(std::max(largest, kLeastNumber), 4); }
+
+}  // namespace yoke::fhe

@@ -1,0 +1,77 @@
+// What a client wants computed. Throughout yoke::fhe, bad arguments and bad input throw std::invalid_argument.
+#pragma once
+
+#include <algorithm>
+
+#include "yoke/workloads/stencil/stencil.hpp"
+
+namespace yoke::fhe {
+
+using stencil::Tap;
+using stencil::Triple;
+using Source = stencil::Source<double>;
+
+/// The values must outlive it.
+inline Source source_of(std::span<const double> all) {
+  return
+      [all](std::size_t first, std::span<double> values) { std::copy_n(&all[first], values.size(), values.begin()); };
+}
+
+inline constexpr std::size_t kMostSteps = 10000;
+
+/// All of this is public: the server reads it in the plan.
+struct Problem {
+  stencil::Shape shape;
+  stencil::Weights weights;
+  std::size_t steps = 1;
+  stencil::Boundary boundary = stencil::Boundary::zero;
+  double range = 1;         ///< no cell is further from 0
+  double tolerance = 1e-6;  ///< of each cell of the result
+  /// Fisher's rate: a step also adds reaction * u * (1 - u), and cells lie from 0 to 1.
+  double reaction = 0;
+  stencil::Coefficients coefficients = stencil::Coefficients::none;
+  double coefficient_range = 1;
+  bool encrypts_coefficients = false;
+};
+
+/// Taps whose sum is then multiplied by one field, which has a value for each cell.
+using Group = std::vector<Tap>;
+
+/// A checked problem, and what follows from it.
+struct Equation : Problem {
+  explicit Equation(const Problem& problem);
+
+  std::size_t cells() const { return static_cast<std::size_t>(size[0] * size[1] * size[2]); }
+  stencil::Shape coefficient_shape() const;
+  /// At a fixed boundary.
+  bool keeps_its_value(const Triple& at) const;
+  bool relinearizes() const { return reaction != 0 || encrypts_coefficients; }
+
+  /// With `folded`, each tap is a group of weight 1, and its field holds the weight. Otherwise all taps are one group,
+  /// and a fixed boundary has a second for the cells that keep their values.
+  std::vector<Group> groups(bool folded) const;
+
+  Triple size{};
+  Triple radius{};
+  /// The centre is first, even with no weight, and has the reaction's linear part.
+  std::vector<Tap> taps;
+  /// Whether the grid's odd reflection stays zero on the boundary by itself.
+  bool reflects = false;
+  /// Whether weights differ among cells, through coefficients or at edges that need masks.
+  bool has_fields = false;
+  /// The most that a step multiplies an error by.
+  double growth = 0;
+};
+
+/// The largest magnitude among so many values. Refuses one that is not finite.
+double largest_magnitude(const Source& values, std::size_t count);
+
+/// To so many significant bits, so 1 gives a power of two.
+double rounded_up(double value, int bits);
+
+/// Ranges for values like these. They are rounded up, since the server sees them: a grid's to a power of two from 1,
+/// and the coefficients' to four bits, because theirs compounds with each step.
+double grid_range_for(double largest);
+double coefficient_range_for(double largest);
+
+}  // namespace yoke::fhe

@@ -1,0 +1,119 @@
+#include "yoke/workloads/fhe/records.hpp"
+
+#include <fmt/format.h>
+
+#include "yoke/codelets/ckks/cpu.hpp"
+
+namespace yoke::fhe {
+namespace {
+
+constexpr formats::ContainerKind kRecordsKind{"fhe-grid", 1};
+constexpr std::size_t kLabelBytes = 70;
+constexpr std::array<std::string_view, 3> kContentNames{"a grid that the server has not yet advanced",
+                                                        "a server's result", "encrypted coefficients"};
+
+ckks::Form form_of(const Plan& plan, const Label& label) {
+  if (label.content == Content::result) return plan.steps(label.round).back().result;
+  return {2, plan.input_form().primes,
+          label.content == Content::input ? plan.design().scale : plan.design().field_scale};
+}
+
+std::size_t payload_bytes(const Plan& plan, const Label& label) {
+  const std::size_t polynomial = 4 * form_of(plan, label).primes * plan.design().degree;
+  const std::size_t tile =
+      records_in_tile(plan, label) * (polynomial + (label.is_seeded ? sizeof(ckks::Seed) : polynomial));
+  if (plan.layout().tiles() > SIZE_MAX / tile) throw std::invalid_argument("the plan's files would pass 2^64 bytes");
+  return plan.layout().tiles() * tile;
+}
+
+std::string_view text_of(const formats::Digest& digest) { return {digest.data(), digest.size()}; }
+
+std::string header_of(const Plan& plan, const Label& label) {
+  std::string header = std::string(text_of(plan.digest())).append(text_of(label.key));
+  formats::put_field(header, label.round, 4);
+  formats::put_field(header, static_cast<std::uint64_t>(label.content), 1);
+  formats::put_field(header, label.is_seeded ? 1 : 0, 1);
+  return header;
+}
+
+bool are_reduced(const ckks::Ring& ring, std::span<const std::byte> polynomial) {
+  const auto* const words = reinterpret_cast<const std::uint32_t*>(polynomial.data());
+  for (std::size_t prime = 0; prime < polynomial.size() / ring.row_bytes(); ++prime) {
+    std::uint32_t largest = 0;
+    for (const std::uint32_t word : std::span(words + prime * ring.degree(), ring.degree()))
+      largest = std::max(largest, word);
+    if (largest >= ring.primes()[prime]) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::size_t records_in_tile(const Plan& plan, const Label& label) {
+  if (label.content == Content::coefficients) return plan.fields(0);
+  return label.content == Content::input ? plan.layout().inputs(plan.recipe(label.round)) : plan.layout().outputs();
+}
+
+RecordWriter::RecordWriter(const formats::ByteSink& sink, const Plan& plan, const Label& label)
+    : is_seeded_(label.is_seeded), file_(sink, kRecordsKind, header_of(plan, label), payload_bytes(plan, label)) {}
+
+void RecordWriter::write(const ckks::Batch& batch) {
+  for (std::size_t i = 0; i < batch.count(); ++i) {
+    file_.write(formats::chars_of<std::byte>(batch.polynomial(i, 0)));
+    file_.write(is_seeded_ ? formats::chars_of<std::uint64_t>(batch.seeds.at(i))
+                           : formats::chars_of<std::byte>(batch.polynomial(i, 1)));
+  }
+}
+
+RecordReader::RecordReader(const formats::ByteSource& source, const Plan& plan, Content wanted,
+                           const formats::Digest& key)
+    : source_(source), file_(source, kRecordsKind) {
+  if (file_.header().size() != kLabelBytes) throw source.error("the file is damaged: its header has the wrong length");
+  formats::FieldReader fields(file_.header());
+  if (fields.take(key.size()) != text_of(plan.digest())) throw source.error("it was encrypted for another plan");
+  if (fields.take(key.size()) != text_of(key)) throw source.error("it was encrypted with another key");
+  const std::size_t round = fields.number(4);
+  const std::size_t content = fields.number(1);
+  const std::size_t seeded = fields.number(1);
+  if (round >= plan.rounds() || content >= kContentNames.size() || seeded > 1)
+    throw source.error("the file is damaged: its header is impossible");
+  label_ = {static_cast<Content>(content), round, key, seeded == 1};
+  if (label_.content != wanted) {
+    const bool needs_refresh =
+        label_.content == Content::result && wanted == Content::input && round + 1 < plan.rounds();
+    throw source.error(fmt::format("it holds {}, and not {}{}", kContentNames[content],
+                                   kContentNames[static_cast<std::size_t>(wanted)],
+                                   needs_refresh ? "; the client must refresh it first" : ""));
+  }
+  if (file_.payload_bytes() != payload_bytes(plan, label_))
+    throw source.error("the file is damaged: its length is not the plan's");
+  form_ = form_of(plan, label_);
+  in_tile_ = records_in_tile(plan, label_);
+}
+
+ckks::Batch RecordReader::read(Runtime& runtime, const ckks::Parameters& parameters, Range tiles) {
+  ckks::Batch batch(parameters, tiles.size() * in_tile_, form_);
+  std::vector<ckks::Seed> seeds(batch.count());
+  std::size_t at =
+      tiles.begin * in_tile_ * (label_.is_seeded ? batch.polynomial_bytes() + sizeof(ckks::Seed) : batch.item_bytes());
+  const auto take = [&](std::span<char> bytes) {
+    file_.read(at, bytes);
+    at += bytes.size();
+  };
+  for (std::size_t i = 0; i < batch.count(); ++i) {
+    take(formats::writable_chars_of(batch.polynomial(i, 0)));
+    take(label_.is_seeded ? formats::writable_chars_of<std::uint64_t>(seeds[i])
+                          : formats::writable_chars_of(batch.polynomial(i, 1)));
+  }
+  const ckks::Ring& ring = *parameters.ring();
+  runtime.parallel_for(batch.count(), [&](Range part) {
+    for (std::size_t i = part.begin; i < part.end; ++i) {
+      if (label_.is_seeded) ckks::expand_seed(ring, seeds[i], batch.polynomial(i, 1));
+      if (!are_reduced(ring, batch.polynomial(i, 0)) || !are_reduced(ring, batch.polynomial(i, 1)))
+        throw source_.error("the file is damaged: a residue is not below its prime");
+    }
+  });
+  return batch;
+}
+
+}  // namespace yoke::fhe

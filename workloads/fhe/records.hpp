@@ -1,0 +1,48 @@
+// Files of a plan's ciphertexts, tile after tile. See docs/formats.md.
+#pragma once
+
+#include "yoke/workloads/fhe/plan.hpp"
+
+namespace yoke::fhe {
+
+enum class Content : std::uint8_t { input, result, coefficients };
+
+/// What a file says about itself, beside its plan's digest.
+struct Label {
+  Content content;
+  std::size_t round;
+  formats::Digest key;
+  bool is_seeded;
+};
+
+std::size_t records_in_tile(const Plan& plan, const Label& label);
+
+class RecordWriter {
+ public:
+  RecordWriter(const formats::ByteSink& sink, const Plan& plan, const Label& label);
+
+  void write(const ckks::Batch& batch);
+  void finish() { file_.finish(); }
+
+ private:
+  bool is_seeded_;
+  formats::ContainerWriter file_;
+};
+
+/// Refuses at once a file of another plan, key or content, or of the wrong length. The source must outlive it.
+class RecordReader {
+ public:
+  RecordReader(const formats::ByteSource& source, const Plan& plan, Content wanted, const formats::Digest& key);
+
+  const Label& label() const { return label_; }
+  ckks::Batch read(Runtime& runtime, const ckks::Parameters& parameters, Range tiles);
+
+ private:
+  const formats::ByteSource& source_;
+  formats::ContainerReader file_;
+  Label label_{};
+  ckks::Form form_;
+  std::size_t in_tile_ = 0;
+};
+
+}  // namespace yoke::fhe

@@ -1,0 +1,193 @@
+#include "yoke/workloads/fhe/strip_job.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cmath>
+
+namespace yoke::fhe {
+namespace {
+
+using ckks::Operand;
+using ckks::Program;
+using ckks::Term;
+
+/// An item's inputs, those of the next and its working rows should all fit a second-level cache.
+constexpr std::size_t kItemBytes = std::size_t{192} << 10;
+
+/// The terms of each of a ciphertext's polynomials.
+class Terms {
+ public:
+  void add(const Operand& a, ckks::Row factor) {
+    for (std::size_t c = 0; c < a.size; ++c) by_polynomial_[c].push_back({a.at(c, 0), factor});
+  }
+  void add(const Operand& a, const Operand& b) {
+    for (std::size_t c = 0; c < a.size; ++c) {
+      for (std::size_t k = 0; k < b.size; ++k) by_polynomial_[c + k].push_back({a.at(c, 0), b.at(k, 0)});
+    }
+  }
+  void write(Program& program, const Operand& to) const {
+    for (std::size_t c = 0; c < to.size; ++c) program.sum(to.at(c, 0), 0, by_polynomial_[c]);
+  }
+
+ private:
+  std::array<std::vector<Term>, 3> by_polynomial_;
+};
+
+/// Ciphertexts of one size, end to end.
+struct Run {
+  Operand operator[](std::size_t index) const { return {ckks::row_at(first, index * size), size, 1}; }
+
+  ckks::Row first;
+  std::size_t size;
+};
+
+class Builder {
+ public:
+  Builder(Program& program, const Plan& plan, std::size_t round, Range repeats)
+      : program_(program), plan_(plan), recipe_(plan.recipe(round)), reacts_(plan.equation().reaction != 0) {
+    const auto scratch = [&](std::size_t repeat, std::size_t each, std::size_t size) {
+      return Run{program.scratch(repeat < repeats.end ? plan.layout().computed(recipe_, repeat) * each * size : 0),
+                 size};
+    };
+    const bool has_inner_sums = plan.equation().has_fields && !plan.design().folded;
+    inner_ = scratch(repeats.begin, has_inner_sums ? recipe_.groups.size() : 0, reacts_ ? 3 : 2);
+    negated_ = scratch(repeats.begin, reacts_ ? 1 : 0, 2);
+    const std::array turns{scratch(repeats.begin, repeats.size() > 1 ? 1 : 0, 2),
+                           scratch(repeats.begin + 1, repeats.size() > 2 ? 1 : 0, 2)};
+    Run from{ckks::kFirst, 2};
+    for (std::size_t repeat = repeats.begin; repeat < repeats.end; ++repeat) {
+      const Run to = repeat + 1 == repeats.end ? Run{ckks::kOut, plan.equation().relinearizes() ? 3U : 2U}
+                                               : turns[(repeat - repeats.begin) % 2];
+      add_repeat(to, from, plan.layout().computed(recipe_, repeat), plan.steps(round)[repeat].weight_scale);
+      from = to;
+    }
+  }
+
+ private:
+  std::size_t neighbour(std::size_t position, const Tap& tap) const {
+    const Offsets& positions = plan_.layout().positions();
+    return positions.index_of(plus(positions.all()[position], tap.offset));
+  }
+
+  // Each loop is a stage, which a device runs at once.
+  void add_repeat(const Run& to, const Run& from, std::size_t count, double weight_scale) {
+    const std::vector<Group>& groups = recipe_.groups;
+    const bool has_fields = plan_.equation().has_fields;
+    const bool folded = plan_.design().folded;
+    for (std::size_t p = 0; reacts_ && p < count; ++p) add_weighted(program_, negated_[p], {from[p]}, {-1});
+
+    for (std::size_t g = 0; !folded && g < groups.size(); ++g) {
+      std::vector<std::pair<Tap, ckks::Row>> weighted;
+      for (const Tap& tap : groups[g]) {
+        const double integer = std::round(tap.weight * weight_scale);
+        if (integer != 0) weighted.emplace_back(tap, program_.scalar(integer));
+      }
+      for (std::size_t p = 0; p < count; ++p) {
+        Terms terms;
+        for (const auto& [tap, weight] : weighted) terms.add(from[neighbour(p, tap)], weight);
+        if (reacts_ && g == 0) terms.add(negated_[p], from[p]);
+        terms.write(program_, has_fields ? inner_[p * groups.size() + g] : to[p]);
+      }
+    }
+
+    const Run fields{ckks::kSecond, plan_.equation().encrypts_coefficients ? 2U : 1U};
+    for (std::size_t p = 0; has_fields && p < count; ++p) {
+      Terms terms;
+      for (std::size_t g = 0, index = p * groups.size(); g < groups.size(); ++g, ++index)
+        terms.add(folded ? from[neighbour(p, groups[g][0])] : inner_[index], fields[index]);
+      terms.write(program_, to[p]);
+    }
+  }
+
+  Program& program_;
+  const Plan& plan_;
+  const Recipe& recipe_;
+  bool reacts_;
+  Run inner_{};
+  Run negated_{};
+};
+
+// Before any rescaling.
+ckks::Form result_form(const Plan& plan, std::size_t round, Range repeats) {
+  const Step& last = plan.steps(round)[repeats.end - 1];
+  ckks::Form form{plan.equation().relinearizes() ? 3U : 2U, last.result.primes + last.dropped_primes,
+                  last.result.scale};
+  for (std::size_t i = last.result.primes; i < form.primes; ++i)
+    form.scale *= static_cast<double>(plan.design().primes[i]);
+  return form;
+}
+
+Program program_for(const ckks::Parameters& parameters, const Plan& plan, std::size_t round, Range repeats) {
+  const Design& design = plan.design();
+  const std::size_t rows = 2 * plan.layout().inputs(plan.recipe(round)) + plan.fields(round);
+  const std::size_t width = std::clamp(std::bit_floor(kItemBytes / 4 / rows), ckks::kLeastWidth, design.degree);
+  Program program(fmt::format("fhe-{}-{}x{}-{}", name_of(design.method), rows, width, repeats.begin), parameters.ring(),
+                  ckks::Strips{result_form(plan, round, repeats).primes, width});
+  if (design.method == Method::packed) {
+    multiply(program, {ckks::kOut, 2, 1}, {ckks::kFirst, 2, 1}, {ckks::kShared, 1, 1});
+  } else {
+    const Builder builder(program, plan, round, repeats);
+  }
+  return program;
+}
+
+}  // namespace
+
+StripJob::StripJob(ckks::Evaluator& evaluator, const Plan& plan, std::size_t round, Range repeats)
+    : evaluator_(evaluator),
+      result_(result_form(plan, round, repeats)),
+      routine_(evaluator.runtime(), program_for(evaluator.parameters(), plan, round, repeats)) {
+  if (plan.design().method != Method::packed) return;
+  const auto fill = [&](std::size_t /*index*/, std::span<double> coefficients) {
+    std::ranges::fill(coefficients, 0);
+    const auto [z, y, x] = plan.design().halo;
+    for (const auto& [offset, weight, index] : plan.recipe(round).groups[0])
+      coefficients[flat_index({z - offset[0], y - offset[1], x - offset[2]}, plan.layout().box())] = weight;
+  };
+  cut(evaluator.encode({1, fill}, plan.design().weight_scale), 1, kernel_.emplace());
+}
+
+// Strips go by tile, prime, place in the row, ciphertext and polynomial. `copy` gets a strip's row and its offset
+// there.
+template <class Copy>
+void StripJob::for_each_row(const ckks::Batch& batch, std::size_t tiles, const Copy& copy) const {
+  const Program& program = routine_.program();
+  const std::size_t rows = batch.count() / tiles * batch.form().size;
+  const std::size_t cycle = program.strips_in_cycle();
+  evaluator_.runtime().parallel_for(tiles * cycle, [&](Range strips) {
+    for (std::size_t strip = strips.begin; strip < strips.end; ++strip) {
+      const std::size_t start = strip / cycle * rows * batch.polynomial_bytes() + strip % cycle * program.row_bytes();
+      for (std::size_t row = 0; row < rows; ++row) {
+        copy(batch.bytes().subspan(start + row * batch.polynomial_bytes(), program.row_bytes()),
+             (strip * rows + row) * program.row_bytes());
+      }
+    }
+  });
+}
+
+void StripJob::cut(const ckks::Batch& batch, std::size_t tiles, ckks::Words& strips) const {
+  const std::size_t bytes = batch.bytes().size() / batch.form().primes * result_.primes;
+  if (strips.size() != bytes) strips = evaluator_.runtime().buffer<std::byte>(bytes);
+  const std::span<std::byte> to = strips.write();
+  for_each_row(batch, tiles, [&](std::span<std::byte> row, std::size_t at) { std::ranges::copy(row, &to[at]); });
+}
+
+void StripJob::run(std::size_t tiles, const ckks::Words& inputs, const ckks::Words* fields, ckks::Words& results,
+                   bool copy_back) {
+  const Program& program = routine_.program();
+  const std::size_t items = tiles * program.strips_in_cycle();
+  const std::size_t bytes = items * program.rows(ckks::kOut) * program.row_bytes();
+  if (results.size() != bytes) results = evaluator_.runtime().buffer<std::byte>(bytes);
+  evaluator_.run(routine_, items, {&inputs, fields, kernel_ ? &*kernel_ : nullptr}, results, copy_back);
+}
+
+ckks::Batch StripJob::join(const ckks::Words& results, std::size_t tiles) const {
+  ckks::Batch batch(evaluator_.parameters(), tiles * routine_.program().rows(ckks::kOut) / result_.size, result_);
+  const std::span<const std::byte> from = results.read();
+  for_each_row(batch, tiles,
+               [&](std::span<std::byte> row, std::size_t at) { std::copy_n(&from[at], row.size(), row.data()); });
+  return batch;
+}
+
+}  // namespace yoke::fhe
