@@ -14,8 +14,7 @@ struct Avx512 {
 
 }  // namespace
 
-// It needs only AVX-512 F and DQ, which every CPU with IFMA has.
-constinit const Path kAvx512Rows{"avx512-ifma", loops_on<VectorLanes<Avx512, std::uint32_t>>(),
+constinit const Path kAvx512Rows{"avx512", loops_on<VectorLanes<Avx512, std::uint32_t>>(),
                                  loops_on<VectorLanes<Avx512, std::uint64_t>>()};
 
 }  // namespace yoke::ckks

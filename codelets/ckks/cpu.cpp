@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 #include "yoke/codelets/montgomery/dispatch.hpp"
 
@@ -14,14 +15,6 @@ struct alignas(64) CacheLine {
 
 // Past this, the next item would push the present one out of the second-level cache.
 constexpr std::size_t kMostBytesAhead = std::size_t{256} << 10;
-
-const Path& path_named(std::string_view name) {
-#ifdef __x86_64__
-  if (name == kAvx512Rows.name) return kAvx512Rows;
-  if (name == kAvx2Rows.name) return kAvx2Rows;
-#endif
-  return kPortableRows;
-}
 
 // The small integer that a scalar is for every prime, if there is one.
 std::optional<std::int64_t> small_value(const Ring& ring, const std::vector<Residue>& residues) {
@@ -88,11 +81,24 @@ void permute_rows(const Program& program, const Frame<Word>& frame, const Stage&
 
 std::vector<const Path*> runnable_paths() {
   std::vector<const Path*> paths;
-  for (const montgomery::Path* path : montgomery::runnable_paths()) paths.push_back(&path_named(path->name));
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")) paths.push_back(&kAvx512Rows);
+  if (__builtin_cpu_supports("avx2")) paths.push_back(&kAvx2Rows);
+#endif
+  paths.push_back(&kPortableRows);
   return paths;
 }
 
-const Path& chosen_path() { return path_named(montgomery::chosen_path().name); }
+const Path& chosen_path() {
+  static const Path* const chosen = [] {
+    const char* const variable = std::getenv("YOKE_CPU_PATH");
+    const std::vector<const Path*> paths = runnable_paths();
+    if (variable == nullptr || *variable == '\0') return paths.front();
+    const std::string_view wanted = montgomery::chosen_path().name;  // which refuses any that cannot run
+    return *std::ranges::find_if(paths, [&](const Path* path) { return wanted.starts_with(path->name); });
+  }();
+  return *chosen;
+}
 
 CpuProgram::CpuProgram(const Program& program, const Path& path)
     : program_(program),

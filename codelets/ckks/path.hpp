@@ -88,7 +88,6 @@ struct Loops {
   Loop expand;
 };
 
-/// By the names of montgomery::Path.
 struct Path {
   const char* name;
   Loops<std::uint32_t> narrow;

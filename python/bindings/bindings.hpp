@@ -69,5 +69,7 @@ void bind_paillier_plain(nb::module_& module);
 void bind_paillier(nb::module_& module);
 void bind_rsa(nb::module_& module);
 void bind_stencil(nb::module_& module);
+void bind_ckks(nb::module_& module);
+void bind_fhe(nb::module_& module);
 
 }  // namespace yoke::python

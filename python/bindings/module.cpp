@@ -59,4 +59,6 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_paillier(module);
   bind_rsa(module);
   bind_stencil(module);
+  bind_ckks(module);
+  bind_fhe(module);
 }

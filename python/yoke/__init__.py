@@ -1,6 +1,6 @@
-"""Modular powers, Paillier, RSA and stencils, on every CPU core and GPU at once."""
+"""Modular powers, Paillier, RSA, CKKS, and stencils on plain or encrypted grids, on every CPU core and GPU at once."""
 
-from . import paillier, rsa
+from . import ckks, fhe, paillier, rsa
 from ._core import version as __version__
 from ._modexp import modexp
 from ._session import Options, Report, Session, WorkerReport, configure, devices, report, shutdown
@@ -12,8 +12,10 @@ __all__ = [
     "Session",
     "WorkerReport",
     "__version__",
+    "ckks",
     "configure",
     "devices",
+    "fhe",
     "modexp",
     "paillier",
     "report",

@@ -102,3 +102,12 @@ def flat(array: Array, dtype: DTypeLike) -> Array:
     """As the extension reads it: one axis, dense, aligned, and in the machine's byte order."""
     result: Array = np.require(array, dtype, ["C", "A", "E"]).reshape(-1)
     return result
+
+
+def reals(values: ArrayLike, what: str) -> Array:
+    if np.ma.is_masked(values):
+        raise ValueError(f"{what} must have no masked cells; fill them first")
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{what} must be real numbers, not {array.dtype}")
+    return array

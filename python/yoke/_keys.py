@@ -1,4 +1,4 @@
-"""What Paillier's and RSA's keys have in common."""
+"""What keys have in common."""
 
 from __future__ import annotations
 

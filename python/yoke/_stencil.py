@@ -6,20 +6,19 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._arrays import bounded, flat
+from ._arrays import bounded, flat, reals
 from ._session import Options, make_call
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def _reals(values: ArrayLike, what: str) -> NDArray[Any]:
-    if np.ma.is_masked(values):
-        raise ValueError(f"{what} must have no masked cells; fill them first")
-    array = np.asarray(values)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{what} must be real numbers, not {array.dtype}")
-    return array
+def weights_of(weights: ArrayLike | str, axes: int) -> tuple[list[int], list[float]]:
+    """Their shape, and their values unless there are so many that the shape will be refused."""
+    if isinstance(weights, str):
+        return _core.stencil_preset(weights, axes)
+    given = reals(weights, "the weights")
+    return list(given.shape), given.ravel()[:1000].astype(np.float64).tolist()
 
 
 def stencil(
@@ -39,13 +38,9 @@ def stencil(
     `coefficients` of the grid's shape multiply each sum; of the weights' shape and then the grid's, each weight.
     It computes in float32 for a grid of float32 or float16 and otherwise in float64, unless `dtype` says which.
     """
-    cells = _reals(grid, "the grid")
-    if isinstance(weights, str):
-        shape, values = _core.stencil_preset(weights, cells.ndim)
-    else:
-        given = _reals(weights, "the weights")
-        shape, values = list(given.shape), given.ravel()[:1000].astype(np.float64).tolist()
-    factors = None if coefficients is None else _reals(coefficients, "the coefficients")
+    cells = reals(grid, "the grid")
+    shape, values = weights_of(weights, cells.ndim)
+    factors = None if coefficients is None else reals(coefficients, "the coefficients")
     step = _core.Stencil(cells.shape, shape, values, boundary, None if factors is None else factors.shape)
 
     is_single = cells.dtype.kind == "f" and cells.dtype.itemsize <= 4

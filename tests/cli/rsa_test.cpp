@@ -4,36 +4,16 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "yoke/tests/support/catch.hpp"
-#include "yoke/tests/support/shell.hpp"
+#include "yoke/tests/support/command_sandbox.hpp"
 
 namespace yoke::test {
 namespace {
 
 /// Holds the keys k and pub of 1024 bits, and a message m.
-struct RsaSandbox : Sandbox {
-  RsaSandbox() {
+struct RsaSandbox : CommandSandbox {
+  RsaSandbox() : CommandSandbox("rsa") {
     write("m", std::string("a\0b\r\n\xff", 6));
     ok("yoke rsa keygen --bits 1024 --private k --public pub");
-  }
-
-  /// The output of commands that must all succeed.
-  std::string ok(const std::string& commands) const {
-    const Outcome outcome = run(fmt::format("set -e; export YOKE_DEVICES=cpu YOKE_QUIET=1\n{}", commands));
-    INFO(commands << '\n' << outcome.err);
-    REQUIRE(outcome.status == 0);
-    return outcome.out;
-  }
-
-  /// The message of a command that must fail, and leave no file and no result behind.
-  std::string error(const std::string& arguments, int status = 2) const {
-    const std::size_t files = file_count();
-    const Outcome outcome = run(fmt::format("YOKE_DEVICES=cpu yoke rsa {}", arguments));
-    INFO(arguments << '\n' << outcome.err);
-    CHECK(outcome.status == status);
-    CHECK(outcome.out.empty());
-    CHECK(file_count() == files);
-    return outcome.err;
   }
 };
 

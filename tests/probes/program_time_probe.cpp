@@ -1,12 +1,16 @@
-// As constant_time_probe, for modular programs and Paillier's encoding. With an argument it prints how many branches
-// depend on a value that is encoded.
+// As constant_time_probe, for modular programs, Paillier's encoding and CKKS. With an argument it prints how many
+// branches depend on a value that is encoded.
 #include <valgrind/memcheck.h>
 
+#include <cmath>
 #include <iostream>
 
+#include "yoke/codelets/ckks/cpu.hpp"
 #include "yoke/codelets/modular/cpu.hpp"
 #include "yoke/codelets/montgomery/dispatch.hpp"
 #include "yoke/tests/support/programs.hpp"
+#include "yoke/workloads/ckks/checks.hpp"
+#include "yoke/workloads/ckks/integers.hpp"
 #include "yoke/workloads/paillier/multipliers.hpp"
 #include "yoke/workloads/paillier/residues.hpp"
 
@@ -63,6 +67,36 @@ bool packing_and_digits_are_right() {
   return residue == n + 5 - Word{3} * 256 && 16 * (digits[0] - 2) + 4 * (digits[1] - 2) + (digits[2] - 2) == -3;
 }
 
+// From slots to integers, through the programs that see a secret key or a message, and from digits to slots.
+bool ckks_is_right(std::size_t bits) {
+  const ckks::Parameters parameters(4096, ckks::primes_of_sizes(4096, {bits, bits, bits}));
+  std::vector<double> reals(4096, 0.25);
+  make_secret(reals);
+  parameters.slots().to_coefficients(reals);
+  ckks::Integers integers(*parameters.ring());
+  std::array fits{integers.round(reals, 0x1p20, 0x1p40)};
+  make_public(fits);
+  integers.add_noise();
+  std::vector<std::byte> out;
+  for (const ckks::Program& program : ckks::sample_programs(parameters)) {
+    if (program.name().find("crypt") == std::string::npos) continue;
+    const ckks::ProgramCase given(program, 1, 1);
+    make_secret(given.first);
+    make_secret(given.shared);
+    for (const ckks::Path* path : ckks::runnable_paths()) {
+      out.assign(given.expected.size(), {});
+      ckks::CpuProgram(program, *path).run({0, 1}, given.with(out), true);
+      make_public(out);
+      if (out != given.expected) return false;
+    }
+  }
+  make_secret(out);
+  ckks::join_digits(*parameters.ring(), out, 0x1p20, reals);
+  parameters.slots().from_coefficients(reals);
+  make_public(reals);
+  return fits[0] && std::isfinite(reals[0]);
+}
+
 }  // namespace
 }  // namespace yoke::paillier
 
@@ -73,7 +107,7 @@ int main(int argc, char** /*argv*/) {
     std::cout << branches_to_encode(-0.3) << ' ' << branches_to_encode(std::int64_t{-3}) << '\n';
     return 0;
   }
-  if (!packing_and_digits_are_right()) return 1;
+  if (!packing_and_digits_are_right() || !ckks_is_right(30) || !ckks_is_right(36)) return 1;
   const Natural odd = Natural::from_mpz((mpz_class(3) << 254) + 77);
   for (const yoke::montgomery::Path* path : yoke::montgomery::runnable_paths()) {
     if (!programs_are_right(*path, Modulus(odd)) || !programs_are_right(*path, Modulus::square_of(odd))) return 1;

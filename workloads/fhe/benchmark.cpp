@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "yoke/codelets/ckks/cpu.hpp"
 #include "yoke/workloads/bandwidth.hpp"
 #include "yoke/workloads/fhe/planner.hpp"
 #include "yoke/workloads/fhe/strip_job.hpp"
@@ -82,6 +83,12 @@ nlohmann::ordered_json benchmark(Runtime& runtime, const RunRequest& request, st
   const std::vector<BenchedSide> sides = benched_sides(runtime);
   if (std::ranges::any_of(sides, &BenchedSide::is_accelerator))
     cases.insert(cases.end(), {{Method::mop, 6144}, {Method::mfp, 1280}});  // each over 1 GB
+  if (const auto named = request.parameters.find("method"); named != request.parameters.end()) {
+    const std::optional<Method> method = parse_method_choice(named->second);
+    std::erase_if(cases, [&](const BenchedCase& which) {
+      return which.method.value_or(Method::packed) != method.value_or(Method::packed);
+    });
+  }
   nlohmann::ordered_json rows = nlohmann::ordered_json::array();
   for (const BenchedCase& which : cases) {
     ServerBench bench(runtime, request, which);
@@ -95,7 +102,7 @@ nlohmann::ordered_json benchmark(Runtime& runtime, const RunRequest& request, st
        "Four steps of heat with a zero boundary, planned for an error of 1e-6. server_ms is one job on ciphertexts "
        "that are already in place as strips, and with_transfers_ms starts and ends on the host. of_bandwidth counts "
        "the inputs and results once, against a triad on CPUs and a copy on a device. Figures are medians over rounds."},
-      {"software", nlohmann::ordered_json::object()},
+      {"software", {{"ckks_cpu_path", ckks::chosen_path().name}}},
       {"rows", rows}};
 }
 
