@@ -195,7 +195,10 @@ def measure_server(method: Any, grid: Grid, program: str, rounds: int) -> dict[s
     for _ in range(rounds):
         bench = json.loads(subprocess.check_output(command))["workloads"]["fhe-stencil"]
         row = bench["rows"][0]
-        seconds = {"yoke": row["server_ms"] / 1e3, "whole_call": seconds_of(lambda: fhe.stencil(plan, public, encrypted))}
+        seconds = {
+            "yoke": row["server_ms"] / 1e3,
+            "whole_call": seconds_of(lambda: fhe.stencil(plan, public, encrypted)),
+        }
         for name, (peer, tiny) in peers.items():
             seconds[name] = statistics.median(seconds_of(peer.run) for _ in range(3)) - seconds_of(tiny.run)
         times.append(seconds)
@@ -244,7 +247,10 @@ def yoke_operations(bits: list[int], values: Grid) -> list[Callable[[], object]]
 
 def measure_operations(values: Grid, rounds: int) -> list[dict[str, Any]]:
     theirs, tiny = seal_operations(8192, values), seal_operations(TINY_DEGREE, values)
-    ours = {"same_primes": yoke_operations([60, 40, 40, 60], values), "narrow_primes": yoke_operations([28] * 5 + [30], values)}
+    ours = {
+        "same_primes": yoke_operations([60, 40, 40, 60], values),
+        "narrow_primes": yoke_operations([28] * 5 + [30], values),
+    }
     rows = []
     for index, operation in enumerate(theirs):
         times = [
@@ -252,7 +258,9 @@ def measure_operations(values: Grid, rounds: int) -> list[dict[str, Any]]:
             | {name: seconds_of(calls[index]) / BATCH for name, calls in ours.items()}
             for _ in range(3 * rounds)
         ]
-        rows.append({"operation": operation, **medians(times, {f"{name}_against_seal": ("seal", name) for name in ours})})
+        rows.append(
+            {"operation": operation, **medians(times, {f"{name}_against_seal": ("seal", name) for name in ours})}
+        )
     return rows
 
 

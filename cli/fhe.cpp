@@ -82,9 +82,7 @@ double largest_in(const formats::ArrayFile& file) {
 
 fhe::Problem problem_of(const FheArguments& given) {
   const formats::ArrayOptions table = array_options(given.decimal);
-  fhe::Problem problem{.shape = {},
-                       .weights = {},
-                       .steps = parse_count(given.steps, "--steps", 1, fhe::kMostSteps),
+  fhe::Problem problem{.steps = parse_count(given.steps, "--steps", 1, fhe::kMostSteps),
                        .boundary = stencil::parse_boundary(given.boundary),
                        .range = parse_real(given.range.value_or("1"), "--range"),
                        .tolerance = parse_real(given.tolerance, "--tolerance"),

@@ -16,6 +16,7 @@ constexpr std::size_t kKindBytes = 8;
 constexpr std::size_t kPrefixBytes = 40;
 constexpr std::size_t kMostHeaderBytes = std::size_t{1} << 20;
 constexpr std::size_t kMostBlockBytes = std::size_t{16} << 20;
+constexpr std::size_t kHeldBytes = std::size_t{4} << 20;
 
 std::string_view bytes_of(const Digest& digest) { return {digest.data(), digest.size()}; }
 
@@ -80,23 +81,32 @@ ContainerWriter::ContainerWriter(ByteSink sink, ContainerKind kind, std::string_
 
 void ContainerWriter::write(std::string_view bytes) {
   written_ += bytes.size();
+  const std::size_t most =
+      for_each_ ? std::max<std::size_t>(kHeldBytes / block_bytes_, 1) * block_bytes_ : block_bytes_;
   while (!bytes.empty()) {
-    const std::string_view part = bytes.substr(0, block_bytes_ - block_.size());
-    block_.append(part);
+    const std::string_view part = bytes.substr(0, most - held_.size());
+    held_.append(part);
     bytes.remove_prefix(part.size());
-    if (block_.size() == block_bytes_) end_block();
+    if (held_.size() == most) end_blocks();
   }
 }
 
-void ContainerWriter::end_block() {
-  const Digest digest = block_digest(header_digest_, blocks_++, block_);
-  sink_(block_.append(bytes_of(digest)));
-  block_.clear();
+void ContainerWriter::end_blocks() {
+  const auto block = [&](std::size_t i) { return std::string_view(held_).substr(i * block_bytes_, block_bytes_); };
+  std::vector<Digest> digests((held_.size() + block_bytes_ - 1) / block_bytes_);
+  const auto digest = [&](std::size_t i) { digests[i] = block_digest(header_digest_, blocks_ + i, block(i)); };
+  digests.size() > 1 ? for_each_(digests.size(), digest) : digest(0);
+  for (std::size_t i = 0; i < digests.size(); ++i) {
+    sink_(block(i));
+    sink_(bytes_of(digests[i]));
+  }
+  blocks_ += digests.size();
+  held_.clear();
 }
 
 void ContainerWriter::finish() {
   if (written_ != payload_bytes_) throw std::logic_error("a container's payload has not the promised length");
-  if (!block_.empty()) end_block();
+  if (!held_.empty()) end_blocks();
 }
 
 ContainerReader::ContainerReader(const ByteSource& source, ContainerKind kind) : source_(source) {

@@ -46,12 +46,17 @@ class ContainerWriter {
   ContainerWriter(ByteSink sink, ContainerKind kind, std::string_view header, std::size_t payload_bytes,
                   std::size_t block_bytes = kBlockBytes);
 
+  /// Calls `body` for each index below the count, on any threads.
+  using ForEach = std::function<void(std::size_t count, const std::function<void(std::size_t)>& body)>;
+  /// From now on it holds back a few megabytes, and computes their checksums this way.
+  void spread_checksums(ForEach for_each) { for_each_ = std::move(for_each); }
+
   void write(std::string_view bytes);
   /// Throws std::logic_error unless the payload has the promised length.
   void finish();
 
  private:
-  void end_block();
+  void end_blocks();
 
   ByteSink sink_;
   std::size_t payload_bytes_;
@@ -59,11 +64,12 @@ class ContainerWriter {
   Digest header_digest_{};
   std::size_t written_ = 0;
   std::size_t blocks_ = 0;
-  std::string block_;
+  std::string held_;
+  ForEach for_each_;
 };
 
 /// Checks the header and the file's length at once, and each block when it is read. Throws std::invalid_argument
-/// naming the source, which must outlive it.
+/// naming the source, which must outlive it. Each thread needs its own copy.
 class ContainerReader {
  public:
   ContainerReader(const ByteSource& source, ContainerKind kind);

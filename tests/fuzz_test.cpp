@@ -144,7 +144,7 @@ TEST_CASE("fuzz: arrays in .npy files and tables") {
 
 TEST_CASE("fuzz: tables of named columns") {
   const Sandbox sandbox;
-  for (const char* good : {"2,3,5\n0x10,7,11\n", "id;Modulus;base;exponent\r\n\"a\nb\";5;2;3\r\n# end\r\n"}) {
+  for (const char* good : {"2,3,5\n0x10,7,11\n", "id;Modulus;base;exponent\r\n\"a;b\";5;2;3\r\n# end\r\n"}) {
     fuzz(good, 400, [&](const std::string& bytes) {
       formats::TableReader table(sandbox.write("table", bytes), {"base", "exponent", "modulus"});
       for (formats::TableRow row; table.next(row);) {

@@ -1,7 +1,11 @@
 // Uniform rows from a seed, as in seeds.hpp. A group takes a task, and a thread runs of eight pieces of the stream.
 // A word that must be drawn again is marked, and one thread then replaces those in order. That is rare.
 
+#ifdef __OPENCL_VERSION__  // Oclgrind cannot run what Clang makes of the shifts
+#define TURN(x, bits) rotate(x, 64UL - (bits))
+#else
 #define TURN(x, bits) ((x) >> (bits) | (x) << (64 - (bits)))
+#endif
 #define MIX(a, b, c, d, order, i)                                               \
   v[a] += v[b] + m[(order) >> (60 - 8 * (i)) & 15], v[d] = TURN(v[d] ^ v[a], 32); \
   v[c] += v[d], v[b] = TURN(v[b] ^ v[c], 24);                                   \

@@ -53,15 +53,17 @@ void bind_fhe_plan(nb::module_& module) {
              const std::optional<stencil::Shape>& coefficients, double coefficient_range, bool encrypts_coefficients,
              const std::string& method, OptionalCount degree, OptionalCount round_steps,
              std::optional<double> most_bytes) {
+            const stencil::Weights taps{weights.first, weights.second};
+            const auto kind =
+                coefficients ? stencil::coefficients_of(*coefficients, shape, taps.shape) : stencil::Coefficients::none;
             const fhe::Problem problem{shape,
-                                       {weights.first, weights.second},
+                                       taps,
                                        steps,
                                        stencil::parse_boundary(boundary),
                                        range,
                                        tolerance,
                                        reaction,
-                                       coefficients ? stencil::coefficients_of(*coefficients, shape, weights.first)
-                                                    : stencil::Coefficients::none,
+                                       kind,
                                        coefficient_range,
                                        encrypts_coefficients};
             return without_gil([&] {

@@ -260,7 +260,9 @@ class Evaluator:
     def rotate(self, a: Ciphertexts, keys: GaloisKeys, steps: int) -> Ciphertexts:
         """To the left, or to the right by a negative count."""
         count = bounded(steps, "steps", -(2**31), 2**31)
-        return Ciphertexts(self.parameters, self._call().rotate(_native(a, Ciphertexts), _native(keys, GaloisKeys), count))
+        return Ciphertexts(
+            self.parameters, self._call().rotate(_native(a, Ciphertexts), _native(keys, GaloisKeys), count)
+        )
 
 
 def _operands(a: Ciphertexts, b: Ciphertexts | Plaintexts) -> tuple[_core.CkksObject, _core.CkksObject]:

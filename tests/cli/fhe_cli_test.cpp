@@ -129,7 +129,7 @@ TEST_CASE("fhe commands: memory does not grow with the file") {
   const CommandSandbox sandbox("fhe");
   SKIP_UNLESS(!kSanitized && sandbox.has_program("/usr/bin/time"), "needs GNU time, and a build without sanitizers");
   const auto most_kilobytes = [&](std::size_t rows) {
-    return std::stol(sandbox.ok(fmt::format(R"(yes $(seq -s, 300 | sed 's/[0-9]\+/1/g') | head -{} > g
+    return std::stol(sandbox.ok(fmt::format(R"(seq {} | sed "s/.*/$(seq -s, 300 | sed 's/[0-9]\+/1/g')/" > g
         yoke fhe plan --like g --weights heat --steps 2 --method mfp -o p
         yoke fhe keygen --plan p --secret s --public k --force
         measured() {{ /usr/bin/time -f %M -a -o peaks yoke fhe "$@" --plan p --cpus 2; }}

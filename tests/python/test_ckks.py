@@ -1,6 +1,7 @@
 """yoke.ckks and Microsoft SEAL, live, in both directions."""
 
 import pickle
+import zlib
 
 import numpy as np
 import pytest
@@ -27,8 +28,8 @@ class Seal:
         self.encoder = seal.CKKSEncoder(self.context)
         self.evaluator = seal.Evaluator(self.context)
 
-    def load(self, ciphertext, **options):
-        return self.context.from_cipher_str(ciphertext.to_bytes(**options))
+    def load(self, ciphertext):
+        return self.context.from_cipher_str(ciphertext.to_bytes())
 
     def decrypt(self, ciphertext):
         return self.encoder.decode(seal.Decryptor(self.context, self.keys.secret_key()).decrypt(ciphertext))
@@ -94,16 +95,13 @@ def test_seal_computes_on_yokes_keys_and_ciphertexts(degree, bits, scale, tolera
     assert np.abs(peer.decrypt(result) - np.roll(values[0] * values[1], -5)).max() < tolerance
 
 
-@pytest.mark.parametrize("compression", ["zlib", "zstd"])
-def test_compressed_objects_pass_both_ways(compression):
-    if not hasattr(seal.compr_mode_type, compression):
-        pytest.skip(f"this SEAL was built without {compression}")
-    parameters = ckks.Parameters(4096, [50, 50])
-    ours = ckks.Evaluator(parameters)
-    secret = ours.secret_key()
-    theirs = Seal(parameters).load(ours.encrypt([1.5], secret, 2.0**40), compression=compression)
-    back = ckks.Ciphertexts.from_bytes(parameters, theirs.to_string(getattr(seal.compr_mode_type, compression)))
-    assert ours.decrypt(back, secret)[0, :2] == pytest.approx([1.5, 0], abs=1e-6)
+def test_a_compressed_object_is_the_plain_one_deflated():
+    """seal-python has no compression. SEAL's stored files, in the C++ tests, cover reading it."""
+    ours = ckks.Evaluator(ckks.Parameters(4096, [50, 50]))
+    ciphertext = ours.encrypt([1.5], ours.secret_key(), 2.0**40)
+    packed, plain = ciphertext.to_bytes(compression="zlib"), ciphertext.to_bytes()
+    assert packed[:16] == plain[:5] + b"\1\0\0" + len(packed).to_bytes(8, "little")
+    assert zlib.decompress(packed[16:]) == plain[16:]
 
 
 def test_a_stencil_runs_on_a_secret_key_that_seal_made():
@@ -116,7 +114,7 @@ def test_a_stencil_runs_on_a_secret_key_that_seal_made():
 
 def test_batches_are_sliced_saved_and_checked(random, tmp_path):
     parameters = ckks.Parameters(4096, [40, 29, 40])
-    ours = ckks.Evaluator(parameters, devices="cpu,opencl", partitioner="dynamic:1")
+    ours = ckks.Evaluator(parameters, partitioner="dynamic:1")
     secret = ours.secret_key()
     values = random.uniform(-1, 1, (6, 7))
     batch = ours.encrypt(values, secret, 2.0**29)

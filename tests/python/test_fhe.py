@@ -114,12 +114,17 @@ def test_everything_can_be_saved_streamed_and_pickled(random, tmp_path):
     assert fhe.decrypt(plan, secret, fhe.Encrypted(result.to_bytes())) == pytest.approx(expected, abs=1e-6)
 
     for error, words, act in [
-        (ValueError, r"value at \(0, 0\) is nan", lambda: fhe.encrypt(plan, secret, grid * np.nan, out=tmp_path / "no")),
+        (
+            ValueError,
+            r"value at \(0, 0\) is nan",
+            lambda: fhe.encrypt(plan, secret, grid * np.nan, out=tmp_path / "no"),
+        ),
         (ValueError, "outside the plan's range", lambda: fhe.encrypt(plan, secret, grid + 5)),
         (ValueError, "the plan's shape", lambda: fhe.encrypt(plan, secret, grid.T)),
         (ValueError, "another key", lambda: fhe.decrypt(plan, fhe.keygen(plan)[0], result)),
         (ValueError, "truncated", lambda: fhe.decrypt(plan, secret, fhe.Encrypted(result.to_bytes()[:-1]))),
         (ValueError, "must be finite", lambda: fhe.plan([1, np.nan], "heat")),
+        (ValueError, "boundary must be", lambda: fhe.plan(grid, "heat", boundary="open")),
         (ValueError, "exists", lambda: secret.save(tmp_path / "secret")),
         (TypeError, "PublicKey, not SecretKey", lambda: fhe.stencil(plan, secret, result)),
     ]:

@@ -40,7 +40,7 @@ void Job::encrypt_tiles(Content content, std::size_t round, const NamedSource& v
   const double scale = is_grid ? plan_.design().scale : plan_.design().field_scale;
   const std::size_t record_bytes = 2 * parameters().data_primes() * parameters().ring()->row_bytes();
   const std::size_t part_values = divide_up(kPartBytes, record_bytes) * plan_.layout().lanes();
-  RecordWriter writer(sink, plan_, label);
+  RecordWriter writer(runtime_, sink, plan_, label);
   for_each_batch(static_cast<double>(records_in_tile(plan_, label) * record_bytes), [&](Range tiles) {
     const Lanes lanes = (is_grid ? input_lanes : field_lanes)(runtime_, plan_, round, values, tiles);
     timer_.end("read");

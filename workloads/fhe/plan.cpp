@@ -82,7 +82,7 @@ Sizes Plan::sizes() const {
   return all;
 }
 
-// docs/formats.md gives the order, which files depend on.
+// Stored files depend on this order.
 formats::Digest Plan::digest() const {
   std::string text;
   const auto put = [&]<class... T>(T... values) {

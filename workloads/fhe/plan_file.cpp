@@ -51,16 +51,18 @@ double real_in(const JsonField& field) { return field.number(-DBL_MAX, DBL_MAX);
 Problem problem_in(const JsonField& field) {
   field.allow_only({"shape", "weights_shape", "weights", "steps", "boundary", "range", "tolerance", "reaction",
                     "coefficients", "coefficient_range", "encrypts_coefficients"});
-  Problem problem{counts_in(field.at("shape")),
-                  {counts_in(field.at("weights_shape")), {}},
-                  field.at("steps").count(1, kMostSteps),
-                  named_in<stencil::Boundary>(field.at("boundary"), kBoundaryNames),
-                  real_in(field.at("range")),
-                  real_in(field.at("tolerance")),
-                  real_in(field.at("reaction")),
-                  named_in<stencil::Coefficients>(field.at("coefficients"), kCoefficientNames),
-                  real_in(field.at("coefficient_range")),
-                  field.at("encrypts_coefficients").flag()};
+  // One by one, since GCC 12 frees a nested aggregate twice if a later initialiser throws.
+  Problem problem;
+  problem.shape = counts_in(field.at("shape"));
+  problem.weights.shape = counts_in(field.at("weights_shape"));
+  problem.steps = field.at("steps").count(1, kMostSteps);
+  problem.boundary = named_in<stencil::Boundary>(field.at("boundary"), kBoundaryNames);
+  problem.range = real_in(field.at("range"));
+  problem.tolerance = real_in(field.at("tolerance"));
+  problem.reaction = real_in(field.at("reaction"));
+  problem.coefficients = named_in<stencil::Coefficients>(field.at("coefficients"), kCoefficientNames);
+  problem.coefficient_range = real_in(field.at("coefficient_range"));
+  problem.encrypts_coefficients = field.at("encrypts_coefficients").flag();
   for (const JsonField& weight : field.at("weights").elements()) problem.weights.values.push_back(real_in(weight));
   return problem;
 }

@@ -95,7 +95,7 @@ class Planner {
  public:
   Planner(const Problem& problem, const PlanOptions& options)
       : equation_(problem),
-        degrees_(options.degree ? std::vector{*options.degree} : std::vector<std::size_t>{32768, 16384, 8192, 4096}),
+        degrees_(options.degree ? std::vector{*options.degree} : std::vector<std::size_t>{4096, 8192, 16384, 32768}),
         most_bytes_(options.most_bytes.value_or(std::max(0x1p32, 256 * static_cast<double>(equation_.cells())))),
         denominator_(common_denominator(equation_)) {
     ckks::most_modulus_bits(degrees_[0]);  // refuses any other degree
@@ -117,8 +117,10 @@ class Planner {
         Design design{.method = method, .round_steps = round_steps, .folded = folds(method)};
         if (method == Method::packed) design.halo = packed_halo(equation_, round_steps);
         const std::vector<Recipe> recipes = recipes_for(equation_, design);
-        for (const std::size_t degree : degrees_)
+        for (const std::size_t degree : degrees_) {
+          contest.too_deep.clear();  // the largest degree's failure says most
           contest.guard([&] { contest.enter(finish(design, recipes, degree)); });
+        }
       });
       // The others repeat each halo cell many times over, and take long to compose.
       if (method == Method::packed && contest.best) break;
@@ -200,7 +202,7 @@ class Planner {
     for (double precision = 1 / equation_.tolerance;;) {
       set_scales(design, recipes[0], precision);
       Forecast forecast(equation_, design, recipes);
-      if (!std::isfinite(design.scale * recipes[0].growth) || !std::isfinite(forecast.steps[0].back().result.scale))
+      if (design.round_steps > 1 && !std::isfinite(forecast.steps[0].back().result.scale))
         throw TooDeep(fmt::format("{} steps pass the largest modulus", design.round_steps));
       if (forecast.error <= equation_.tolerance && forecast.encodes) return forecast;
       if (design.scale * equation_.range >= 0x1p61 || forecast.error <= equation_.tolerance) {
@@ -247,7 +249,7 @@ class Planner {
   }
 
   Equation equation_;
-  std::vector<std::size_t> degrees_;  // the largest first, since its failure says most
+  std::vector<std::size_t> degrees_;
   double most_bytes_;
   std::optional<double> denominator_;
 };

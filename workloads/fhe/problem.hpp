@@ -21,8 +21,8 @@ inline constexpr std::size_t kMostSteps = 10000;
 
 /// All of this is public: the server reads it in the plan.
 struct Problem {
-  stencil::Shape shape;
-  stencil::Weights weights;
+  stencil::Shape shape{};
+  stencil::Weights weights{};
   std::size_t steps = 1;
   stencil::Boundary boundary = stencil::Boundary::zero;
   double range = 1;         ///< no cell is further from 0

@@ -54,8 +54,14 @@ std::size_t records_in_tile(const Plan& plan, const Label& label) {
   return label.content == Content::input ? plan.layout().inputs(plan.recipe(label.round)) : plan.layout().outputs();
 }
 
-RecordWriter::RecordWriter(const formats::ByteSink& sink, const Plan& plan, const Label& label)
-    : is_seeded_(label.is_seeded), file_(sink, kRecordsKind, header_of(plan, label), payload_bytes(plan, label)) {}
+RecordWriter::RecordWriter(Runtime& runtime, const formats::ByteSink& sink, const Plan& plan, const Label& label)
+    : is_seeded_(label.is_seeded), file_(sink, kRecordsKind, header_of(plan, label), payload_bytes(plan, label)) {
+  file_.spread_checksums([&runtime](std::size_t count, const auto& body) {
+    runtime.parallel_for(count, [&](Range part) {
+      for (std::size_t i = part.begin; i < part.end; ++i) body(i);
+    });
+  });
+}
 
 void RecordWriter::write(const ckks::Batch& batch) {
   for (std::size_t i = 0; i < batch.count(); ++i) {
@@ -93,22 +99,20 @@ RecordReader::RecordReader(const formats::ByteSource& source, const Plan& plan, 
 
 ckks::Batch RecordReader::read(Runtime& runtime, const ckks::Parameters& parameters, Range tiles) {
   ckks::Batch batch(parameters, tiles.size() * in_tile_, form_);
-  std::vector<ckks::Seed> seeds(batch.count());
-  std::size_t at =
-      tiles.begin * in_tile_ * (label_.is_seeded ? batch.polynomial_bytes() + sizeof(ckks::Seed) : batch.item_bytes());
-  const auto take = [&](std::span<char> bytes) {
-    file_.read(at, bytes);
-    at += bytes.size();
-  };
-  for (std::size_t i = 0; i < batch.count(); ++i) {
-    take(formats::writable_chars_of(batch.polynomial(i, 0)));
-    take(label_.is_seeded ? formats::writable_chars_of<std::uint64_t>(seeds[i])
-                          : formats::writable_chars_of(batch.polynomial(i, 1)));
-  }
   const ckks::Ring& ring = *parameters.ring();
-  runtime.parallel_for(batch.count(), [&](Range part) {
-    for (std::size_t i = part.begin; i < part.end; ++i) {
-      if (label_.is_seeded) ckks::expand_seed(ring, seeds[i], batch.polynomial(i, 1));
+  const std::size_t record_bytes =
+      label_.is_seeded ? batch.polynomial_bytes() + sizeof(ckks::Seed) : batch.item_bytes();
+  // Few shares, since two that meet within a block both check it.
+  const std::size_t shares = std::min(batch.count(), 2 * runtime.workers().size());
+  runtime.parallel_for(shares, [&](Range part) {
+    formats::ContainerReader file = file_;
+    for (std::size_t i = batch.count() * part.begin / shares; i < batch.count() * part.end / shares; ++i) {
+      const std::size_t at = (tiles.begin * in_tile_ + i) * record_bytes;
+      ckks::Seed seed{};
+      file.read(at, formats::writable_chars_of(batch.polynomial(i, 0)));
+      file.read(at + batch.polynomial_bytes(), label_.is_seeded ? formats::writable_chars_of<std::uint64_t>(seed)
+                                                                : formats::writable_chars_of(batch.polynomial(i, 1)));
+      if (label_.is_seeded) ckks::expand_seed(ring, seed, batch.polynomial(i, 1));
       if (!are_reduced(ring, batch.polynomial(i, 0)) || !are_reduced(ring, batch.polynomial(i, 1)))
         throw source_.error("the file is damaged: a residue is not below its prime");
     }

@@ -19,7 +19,7 @@ std::size_t records_in_tile(const Plan& plan, const Label& label);
 
 class RecordWriter {
  public:
-  RecordWriter(const formats::ByteSink& sink, const Plan& plan, const Label& label);
+  RecordWriter(Runtime& runtime, const formats::ByteSink& sink, const Plan& plan, const Label& label);
 
   void write(const ckks::Batch& batch);
   void finish() { file_.finish(); }

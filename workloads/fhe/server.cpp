@@ -36,7 +36,7 @@ std::size_t Job::advance(const formats::ByteSource& input, const PublicKey& key,
   for (std::size_t first = 0; first < steps.size(); first += together)
     jobs.emplace_back(evaluator_, plan_, round, Range{first, first + together});
 
-  RecordWriter writer(sink, plan_, {Content::result, round, key.id, false});
+  RecordWriter writer(runtime_, sink, plan_, {Content::result, round, key.id, false});
   ckks::Words inputs;
   ckks::Words field_strips;
   ckks::Words results;
