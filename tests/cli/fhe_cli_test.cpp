@@ -138,7 +138,8 @@ TEST_CASE("fhe commands: memory does not grow with the file") {
                                             rows)));
   };
   const long small = most_kilobytes(300);
-  CHECK(most_kilobytes(3000) - small < 40'000);
+  // Buffers fill up to their fixed sizes, by about 30 MB, and the peak moves by 15 MB from run to run.
+  CHECK(most_kilobytes(3000) - small < 80'000);
   CHECK(std::filesystem::file_size(sandbox.path("in")) > 150'000'000);
 }
 

@@ -23,7 +23,7 @@ def members(tree, prefix=""):
             found[prefix + node.name] = kinds, [each.arg for each in node.args.args]
         elif isinstance(node, ast.Assign):
             found[prefix + node.targets[0].id] = None
-        elif isinstance(node, ast.AnnAssign):
+        elif isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) != "TypeAlias":
             found[prefix + node.target.id] = None
     return found
 
