@@ -267,6 +267,7 @@ def measure_operations(values: Grid, rounds: int) -> list[dict[str, Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--program", default="build/release/bin/yoke", help="the yoke program")
+    parser.add_argument("--seal", help="what to call a build of SEAL's binding that is on PYTHONPATH, in place of pip's")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("-o", "--output", type=Path, help="default: standard output")
     given = parser.parse_args()
@@ -283,7 +284,10 @@ def main() -> None:
         "command": shlex.join(["python", *sys.argv]),
         "version": yoke.__version__,
         "hardware": {"cpu": cpu["model"], "cores_used": 1},
-        "software": {"python": platform.python_version(), "seal-python": importlib.metadata.version("seal-python")},
+        "software": {
+            "python": platform.python_version(),
+            "seal-python": given.seal or importlib.metadata.version("seal-python"),
+        },
         "method": METHOD,
         "servers": [measure_server(method, grid, given.program, given.rounds) for method in ("mop", "mfp", "auto")],
         "operations": measure_operations(random.uniform(-1, 1, (BATCH, 4096)), given.rounds),

@@ -75,8 +75,10 @@ std::string Report::summary() const {
     lines[0].chunks += share.chunks;
     lines[0].busy_seconds += share.busy_seconds;
   }
+  std::size_t done = 0;  // not `items`, since a workload may count cells where its jobs count strips
+  for (const WorkerReport& line : lines) done += line.items;
   for (const WorkerReport& line : lines) {
-    const double percent = items == 0 ? 0 : 100.0 * static_cast<double>(line.items) / static_cast<double>(items);
+    const double percent = done == 0 ? 0 : 100.0 * static_cast<double>(line.items) / static_cast<double>(done);
     text += fmt::format("  {:<8} {:5.1f}% {:>9} items {:>5} chunks {:8.3f} s busy  {}{}\n", line.worker.name, percent,
                         line.items, line.chunks, line.busy_seconds, line.worker.model,
                         line.worker.is_host_cpu ? " (this OpenCL device is the CPU)" : "");

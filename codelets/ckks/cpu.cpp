@@ -122,7 +122,6 @@ void CpuProgram::run_on(const Loops<Word>& loops, Range items, const Arrays& arr
   frame.terms = program_.terms().data();
   const std::size_t stride = arrays.first.size() / items.size();
   const bool looks_ahead = program_.on_strips() && stride <= kMostBytesAhead && !program_.terms().empty();
-  // Sums take about 128 words of a term at a time, and the next item should arrive in step with them.
   if (looks_ahead) frame.ahead_lines = divide_up(stride / 64, program_.terms().size() * frame.width / kLeastWidth);
 
   for (std::size_t i = 0; i < items.size(); ++i) {

@@ -70,7 +70,8 @@ struct Frame {
   /// For small sums: the scalars as signed words, and the multiple of the prime that keeps a sum from being negative.
   const Word* small_scalars;
   Word small_bias;
-  /// Memory that will be needed next. Sums ask for `ahead_lines` cache lines of it with each row, until `ahead_end`.
+  /// Memory that will be needed next. Sums ask for `ahead_lines` cache lines of it for each kLeastWidth
+  /// words that they read, until `ahead_end`.
   const char* ahead;
   const char* ahead_end;
   std::size_t ahead_lines;

@@ -56,7 +56,7 @@ class Sums {
 #pragma GCC unroll 8
             for (std::size_t k = 0; k < kSmallBlock; ++k) sums[k] += Lanes::load(from + k * kCount) * weight;
           }
-          look_ahead(frame);
+          look_ahead(frame, kSmallBlock * kCount);
         }
 #pragma GCC unroll 8
         for (std::size_t k = 0; k < kSmallBlock; ++k)
@@ -67,10 +67,12 @@ class Sums {
   }
 
  private:
-  static void look_ahead(Frame<Word>& frame) {
+  // In step with the `words` just read. Bursts would stall the core, and then leave the memory idle.
+  static void look_ahead(Frame<Word>& frame, std::size_t words) {
     if (frame.ahead >= frame.ahead_end) return;
-    for (std::size_t line = 0; line < frame.ahead_lines; ++line) __builtin_prefetch(frame.ahead + 64 * line, 0, 2);
-    frame.ahead += 64 * frame.ahead_lines;
+    const std::size_t lines = (frame.ahead_lines * words + kLeastWidth - 1) / kLeastWidth;
+    for (std::size_t line = 0; line < lines; ++line) __builtin_prefetch(frame.ahead + 64 * line, 0, 2);
+    frame.ahead += 64 * lines;
   }
 
   static void add(Frame<Word>& frame, const Modulus& modulus, const Word* scalars, const Term* terms, std::size_t count,
@@ -90,7 +92,7 @@ class Sums {
         for (std::size_t k = 0; k < kBlock; ++k)
           Lanes::add_product(totals[k], Lanes::load(from + k * kCount), Lanes::load(by + k * kCount));
       }
-      look_ahead(frame);
+      look_ahead(frame, kBlock * kCount);
     }
 #pragma GCC unroll 8
     for (std::size_t k = 0; k < kBlock; ++k) {

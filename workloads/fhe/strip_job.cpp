@@ -12,8 +12,8 @@ using ckks::Operand;
 using ckks::Program;
 using ckks::Term;
 
-/// An item's inputs, those of the next and its working rows should all fit a second-level cache.
-constexpr std::size_t kItemBytes = std::size_t{192} << 10;
+/// An item's inputs, those of the next and its working rows should all fit a second-level cache of 512 KiB.
+constexpr std::size_t kItemBytes = std::size_t{128} << 10;
 
 /// The terms of each of a ciphertext's polynomials.
 class Terms {
