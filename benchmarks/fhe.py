@@ -44,7 +44,8 @@ METHOD = (
     "modulus allows, one product for all equal weights, and none for a weight of 1. mop and mfp have whole weights and "
     "one 60-bit prime in SEAL; auto is compared with MOP that rescales at every step. yoke_ms is server_ms of `yoke "
     "bench fhe-stencil`; whole_call_ms also checks, expands, rearranges and writes the files' bytes. Operations are "
-    f"per ciphertext in batches of {BATCH} at degree 8192 with 140 bits of data modulus, and yoke's include its binding."
+    f"per ciphertext in batches of {BATCH} at degree 8192 with 140 bits of data modulus, and yoke's include its "
+    "binding."
 )
 
 
@@ -97,7 +98,7 @@ class SealServer:
         self.slots, self.lanes = degree // 2, degree if self.tuned else degree // 2
         self.core = (1, 1) if self.method == "mfp" else (8, SIDE * SIDE // self.lanes // 8)
         self.weights = composed() if self.method == "mfp" else HEAT
-        self.needed = [set(itertools.product(*map(range, self.core)))]
+        self.needed = [set(itertools.product(range(self.core[0]), range(self.core[1])))]
         for _ in range(1 if self.method == "mfp" else STEPS):
             self.needed.insert(0, reach(self.needed[0], self.weights))
         self.seal = Seal(TINY_DEGREE if self.is_tiny else degree, [41, *[35] * 4, 37] if self.rescales else [60, 49])
@@ -179,7 +180,7 @@ def medians(times: list[dict[str, float]], ratios: dict[str, tuple[str, str]]) -
 
 
 def measure_server(method: Any, grid: Grid, program: str, rounds: int) -> dict[str, Any]:
-    expected = yoke.stencil(grid, "heat", STEPS)
+    expected = np.asarray(yoke.stencil(grid, "heat", STEPS), np.float64)
     plan = fhe.plan(grid, "heat", STEPS, method=method, tolerance=TOLERANCE)
     secret, public = fhe.keygen(plan)
     encrypted = fhe.encrypt(plan, secret, grid)
@@ -267,7 +268,7 @@ def measure_operations(values: Grid, rounds: int) -> list[dict[str, Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--program", default="build/release/bin/yoke", help="the yoke program")
-    parser.add_argument("--seal", help="what to call a build of SEAL's binding that is on PYTHONPATH, in place of pip's")
+    parser.add_argument("--seal", help="names a build of SEAL's binding that is on PYTHONPATH, in place of pip's")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("-o", "--output", type=Path, help="default: standard output")
     given = parser.parse_args()

@@ -114,7 +114,7 @@ class PublicKey(_Key):
 
 
 class Encrypted:
-    """A grid's or the coefficients' ciphertexts: bytes, or a file that is read a few tiles at a time when it is used."""
+    """A grid's or the coefficients' ciphertexts: bytes, or a file that is read a few tiles at a time."""
 
     def __init__(self, data: bytes) -> None:
         self._stored: bytes | str = data if isinstance(data, bytes) else bytes(memoryview(data))

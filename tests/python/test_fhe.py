@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 from scipy import ndimage
-from support import ROOT, run_python, run_script
 
+from support import ROOT, run_python, run_script
 from yoke import fhe
 
 
