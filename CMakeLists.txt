@@ -63,7 +63,8 @@ if(YOKE_SANITIZE)
   target_compile_options(yoke PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${YOKE_SANITIZE};-fno-sanitize-recover=all>")
   target_link_options(yoke PUBLIC -fsanitize=${YOKE_SANITIZE})
 endif()
-yoke_embed(yoke runtime/dialect.cl runtime/claims.cl codelets/montgomery/montgomery.cl codelets/modexp/groups.cl
+yoke_embed(yoke runtime/dialect.cl runtime/claims.cl runtime/group_dialect.cl
+           codelets/montgomery/montgomery.cl codelets/modexp/groups.cl
            codelets/modexp/modexp.cl codelets/modular/program.cl codelets/stencil/stencil.cl
            codelets/himeno/formula.cl codelets/himeno/himeno.cl codelets/himeno/streaming.cl
            codelets/ckks/rows.cl codelets/ckks/pointwise.cl codelets/ckks/transform.cl codelets/ckks/expansion.cl

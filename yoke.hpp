@@ -10,6 +10,7 @@
 #include "yoke/partitioners/static.hpp"
 #include "yoke/runtime/channel.hpp"
 #include "yoke/runtime/codelet.hpp"
+#include "yoke/runtime/group_kernel.hpp"
 #include "yoke/runtime/item_kernel.hpp"
 #include "yoke/runtime/runtime.hpp"
 #include "yoke/runtime/slabs.hpp"

@@ -89,12 +89,15 @@ int parse_and_run(int argc, char** argv, const Ranks& ranks) {
                              [&](const ComputeArguments& compute) { return run_command(compute, workload); });
   add_workload_options(run, workload);
   run.add_option("--size", workload.size, "The size of the input");
+  run.add_option("-o,--output", workload.output, "Write the result here: distances, counts, or a picture of edges");
   run.add_flag("--list", workload.list, "Name the workloads");
 
   CLI::App& bench = commands.add_computing(
       app, "bench", "Measure rates beside the baselines",
       [&](const ComputeArguments& compute) { return bench_command(compute, workload, command_line); });
   add_workload_options(bench, workload);
+  bench.add_option("--size", workload.size, "The size of the input, for mandelbrot and Chai's workloads");
+  bench.footer("With no WORKLOAD it measures all but Chai's fourteen, which the name chai stands for.");
   bench.add_option("--rounds", workload.rounds, "How often each rate is measured (default 5)");
   bench.add_flag("--json", workload.json, "Print JSON");
 

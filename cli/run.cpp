@@ -22,27 +22,39 @@ Report run_by_items(Runtime& runtime, const Workload& workload, RunRequest reque
   return report;
 }
 
+// A text result of the user's own file goes to standard output unless -o names a place.
+std::string output_of(const Workload& workload, const ComputeArguments& compute, const WorkloadArguments& arguments) {
+  const std::string input = parameter({.parameters = arguments.parameters}, "input", "");
+  if (!arguments.output.empty() && workload.output() == Output::none)
+    throw std::invalid_argument(fmt::format("{} has no result to write, so leave out -o", workload.name()));
+  protect_files({input}, {arguments.output});
+  for (const std::string& path : {input, arguments.output}) protect_from_reports(compute, path);
+  return arguments.output.empty() && !input.empty() && workload.output() == Output::text ? "-" : arguments.output;
+}
+
 }  // namespace
 
 int run_command(ComputeArguments compute, const WorkloadArguments& arguments) {
   const bool is_first = compute.ranks.rank() == 0;
   if (arguments.list) {
     for (const Workload* workload : workloads()) {
-      if (is_first) print(fmt::format("{:<12}{}\n", workload->name(), workload->description()));
+      if (is_first) print(fmt::format("{:<16}{}\n", workload->name(), workload->description()));
     }
     return 0;
   }
   if (arguments.workload.empty()) throw std::invalid_argument("name a WORKLOAD; `yoke run --list` shows them");
   const Workload& workload = find_workload(arguments.workload);
   if (workload.spread() == Spread::none && !run_alone(compute, "this workload does not spread")) return 0;
+  const std::string output = output_of(workload, compute, arguments);
   ComputeSession session(compute);
-  const RunRequest request = session.request(arguments);
+  RunRequest request = session.request(arguments);
+  request.output = output;
   const bool by_items = workload.spread() == Spread::by_items && compute.ranks.size() > 1;
   const Report report =
       by_items ? run_by_items(session.runtime(), workload, request) : workload.run(session.runtime(), request);
   const int status = session.finish(report);
   for (const auto& [name, value] : report.result) {
-    if (is_first) print(fmt::format("{} {:g}\n", name, value));
+    if (is_first && output != "-" && output != "/dev/stdout") print(fmt::format("{} {:g}\n", name, value));
   }
   return status;
 }

@@ -11,6 +11,7 @@
 #include "yoke/partitioners/registry.hpp"
 #include "yoke/runtime/phase_timer.hpp"
 #include "yoke/study/trace.hpp"
+#include "yoke/workloads/chai/workloads.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -87,8 +88,11 @@ nlohmann::ordered_json measurement_header(const Runtime& runtime, const std::str
 }
 
 std::vector<const Workload*> named_or_all(const std::string& name) {
-  if (name.empty()) return {workloads().begin(), workloads().end()};
-  return {&find_workload(name)};
+  if (name == "chai") return {chai::workloads().begin(), chai::workloads().end()};
+  if (!name.empty()) return {&find_workload(name)};
+  std::vector<const Workload*> all(workloads().begin(), workloads().end());
+  std::erase_if(all, [](const Workload* each) { return std::ranges::count(chai::workloads(), each) != 0; });
+  return all;
 }
 
 bool names_a_file(const std::string& path) {
@@ -136,7 +140,9 @@ void refuse_trace(const ComputeArguments& arguments, std::string_view command) {
 
 void refuse_foreign_options(const WorkloadArguments& arguments) {
   if (arguments.workload.empty()) return;
-  const std::vector<Workload::Option> options = find_workload(arguments.workload).options();
+  std::vector<Workload::Option> options;
+  for (const Workload* workload : named_or_all(arguments.workload))
+    std::ranges::move(workload->options(), std::back_inserter(options));
   for (const auto& given : arguments.parameters) {
     if (std::ranges::count(options, given.first, &Workload::Option::name) != 0) continue;
     throw std::invalid_argument(fmt::format("{} takes no --{}", arguments.workload, given.first));

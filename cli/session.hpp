@@ -33,7 +33,7 @@ std::string plain_text(const nlohmann::ordered_json& value);
 /// The schema, command, version and hardware with which a file of measurements starts.
 nlohmann::ordered_json measurement_header(const Runtime& runtime, const std::string& command_line);
 
-/// Every workload, for an empty name. Throws std::invalid_argument listing the choices.
+/// Chai's fourteen for "chai", and all the others for an empty name. Throws std::invalid_argument listing the choices.
 std::vector<const Workload*> named_or_all(const std::string& name);
 
 /// False for standard input or output, and for a device such as /dev/null.

@@ -1,17 +1,16 @@
 #include "yoke/formats/heat_map.hpp"
 
-#include <png.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <stdexcept>
 #include <vector>
+
+#include "yoke/formats/png.hpp"
 
 namespace yoke::formats {
 namespace {
 
-using Colour = std::array<png_byte, 3>;
+using Colour = std::array<std::uint8_t, 3>;
 
 // Brightness rises all the way, so that it reads in grey too.
 Colour colour_at(double share) {
@@ -20,7 +19,7 @@ Colour colour_at(double share) {
   const std::size_t below = std::min(static_cast<std::size_t>(place), kStops.size() - 2);
   Colour colour{};
   for (std::size_t i = 0; i < colour.size(); ++i) {
-    colour[i] = static_cast<png_byte>(
+    colour[i] = static_cast<std::uint8_t>(
         std::lround(std::lerp(kStops[below][i], kStops[below + 1][i], place - static_cast<double>(below))));
   }
   return colour;
@@ -43,17 +42,7 @@ HeatMap heat_map(std::span<const double> values, std::size_t width) {
                                 : Colour{255, 0, 255};
   });
 
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.width = static_cast<png_uint_32>(width);
-  image.height = static_cast<png_uint_32>(values.size() / width);
-  image.format = PNG_FORMAT_RGB;
-  png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
-  map.png.resize(bytes);
-  if (png_image_write_to_memory(&image, map.png.data(), &bytes, 0, pixels.data(), 0, nullptr) == 0) {
-    throw std::runtime_error(std::string("libpng failed: ").append(image.message));
-  }
-  map.png.resize(bytes);
+  map.png = to_png(chars_of(std::span<const Colour>(pixels)), width, Channels::colour);
   return map;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 
 #include "yoke/formats/cells.hpp"
 
@@ -77,10 +78,10 @@ class LayoutFinder {
 
   // Titles hold numbers too ("2024 results", "2024-10-05"), so only plain numerals count here.
   bool looks_like_row(std::string_view line) const {
-    Names cells = cells_of(line, delimiter_of(line));
+    const Names cells = cells_of(line, delimiter_of(line));
     if (delimiter_of(line) == ' ' && 2 * count_numbers(cells) <= cells.size()) return false;
-    cells.resize(columns_.size());
-    return std::ranges::all_of(cells, [](const std::string& cell) {
+    if (cells.size() < columns_.size()) return false;
+    return std::ranges::all_of(std::span(cells).first(columns_.size()), [](const std::string& cell) {
       return starts_like_number(cell) && cell.find_first_of(" -/:", 1) == std::string::npos;
     });
   }

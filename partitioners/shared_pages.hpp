@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <iterator>
 #include <map>
 #include <optional>
@@ -32,18 +33,23 @@ class Writers {
 
   /// The pages that more than one device wrote, in an array that starts on a page.
   std::size_t shared_pages(std::size_t item_bytes) const {
-    if (item_bytes == 0) return 0;
+    return shared_pages([&](Range items) { return Range{items.begin * item_bytes, items.end * item_bytes}; });
+  }
+
+  /// The same for items of any widths, which lie in order.
+  std::size_t shared_pages(const std::function<Range(Range)>& bytes_of) const {
     std::size_t count = 0;
     std::optional<std::size_t> counted;
-    const Run* before = nullptr;
+    std::optional<Run> before;  // which ends at a byte
     for (const auto& [begin, run] : runs_) {
-      const std::size_t page = begin * item_bytes / kPageBytes;
-      const bool meets = before != nullptr && (before->end * item_bytes - 1) / kPageBytes == page;
-      if (meets && before->device != run.device && counted != page) {
+      const Range bytes = bytes_of({begin, run.end});
+      if (bytes.empty()) continue;
+      const std::size_t page = bytes.begin / kPageBytes;
+      if (before && (before->end - 1) / kPageBytes == page && before->device != run.device && counted != page) {
         ++count;
         counted = page;
       }
-      before = &run;
+      before = Run{bytes.end, run.device};
     }
     return count;
   }

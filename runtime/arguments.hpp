@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <stdexcept>
 
 #include "yoke/runtime/buffer.hpp"
+#include "yoke/runtime/tiling.hpp"
 
 namespace yoke {
 
@@ -15,10 +17,19 @@ namespace detail {
 struct Argument {
   std::shared_ptr<Storage> storage;
   Access access = Access::read;
-  std::size_t item_bytes = 0;  ///< 0 when every chunk sees the whole buffer
+  std::size_t item_bytes = 0;  ///< of the widest item; 0 when every chunk sees the whole buffer
   bool copy_back = false;
   std::function<void(void* values, std::size_t bytes)> fill_identity{};
   std::function<void(void* into, const void* from, std::size_t bytes)> combine{};
+  std::optional<Tiling> tiling{};
+  std::size_t element_bytes = 0;  ///< the tiling's unit
+
+  Range bytes_of(Range items) const;
+  /// The items that lie wholly in these bytes, for a buffer that is split by item.
+  Range items_within(Range bytes) const;
+  /// The bytes that the job uses.
+  Range extent() const;
+  bool is_written_anywhere() const { return access == Access::read_write && item_bytes == 0; }
 };
 }  // namespace detail
 
@@ -49,6 +60,14 @@ BufferArgument<T, Mode> sliced(const Buffer<T>& buffer, std::size_t width) {
   if (width == 0) throw std::invalid_argument("an item must be at least one element wide");
   return {{buffer.raw().storage(), Mode, width * sizeof(T)}};
 }
+
+template <Access Mode, class T>
+BufferArgument<T, Mode> tiled(const Buffer<T>& buffer, const Tiling& tiling) {
+  BufferArgument<T, Mode> made = sliced<Mode>(buffer, tiling.widest());
+  made.argument.tiling = tiling;
+  made.argument.element_bytes = sizeof(T);
+  return made;
+}
 }  // namespace detail
 
 /// Each item reads `width` elements.
@@ -67,6 +86,27 @@ Out<T> out(Buffer<T>& buffer, std::size_t width = 1) {
 template <class T>
 InOut<T> inout(Buffer<T>& buffer, std::size_t width = 1) {
   return detail::sliced<Access::read_write>(buffer, width);
+}
+
+/// The same three for items that a tiling places. Jobs whose parts of a buffer do not overlap may run at once.
+template <class T>
+In<T> in(const Buffer<T>& buffer, const Tiling& tiling) {
+  return detail::tiled<Access::read>(buffer, tiling);
+}
+template <class T>
+Out<T> out(Buffer<T>& buffer, const Tiling& tiling) {
+  return detail::tiled<Access::write>(buffer, tiling);
+}
+template <class T>
+InOut<T> inout(Buffer<T>& buffer, const Tiling& tiling) {
+  return detail::tiled<Access::read_write>(buffer, tiling);
+}
+
+/// Every item may read and write any element, with atomics where items meet. Those hold only among the CPU workers
+/// or within one device, so the job's workers must be one or the other.
+template <class T>
+InOut<T> anywhere(Buffer<T>& buffer) {
+  return {{buffer.raw().storage(), Access::read_write, 0}};
 }
 
 /// Every chunk reads the whole buffer, which is copied once to each device.

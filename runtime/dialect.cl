@@ -11,6 +11,8 @@
 #endif
 #pragma OPENCL FP_CONTRACT OFF
 
+typedef uchar yoke_u8;
+typedef ushort yoke_u16;
 typedef uint yoke_u32;
 typedef int yoke_i32;
 typedef ulong yoke_u64;
@@ -63,6 +65,8 @@ YOKE_FUNCTION yoke_u32 yoke_team_flags(yoke_team team, yoke_u32 size, yoke_u32 f
 
 #else  // CUDA, where a group that uses teams is a whole number of warps
 
+typedef unsigned char yoke_u8;
+typedef unsigned short yoke_u16;
 typedef unsigned int yoke_u32;
 typedef int yoke_i32;
 typedef unsigned long long yoke_u64;

@@ -7,6 +7,8 @@
 
 // The part of the dialect (runtime/dialect.cl) that means something on the host.
 // NOLINTBEGIN(readability-identifier-naming)
+using yoke_u8 = std::uint8_t;
+using yoke_u16 = std::uint16_t;
 using yoke_u32 = std::uint32_t;
 using yoke_i32 = std::int32_t;
 using yoke_u64 = std::uint64_t;

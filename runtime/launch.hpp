@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -32,6 +33,10 @@ struct Launch {
   std::function<std::size_t(const Worker&)> min_chunk;
   std::optional<std::size_t> items;
   std::vector<std::string> workers;
+  bool timeline = false;  ///< as RuntimeOptions::timeline, for this job
+
+  /// True if it can run only on the CPU workers, or on one device: see anywhere().
+  bool needs_one_side() const { return std::ranges::any_of(arguments, &detail::Argument::is_written_anywhere); }
 
   /// Sets the number of items, which is needed when no buffer is split by item.
   Launch over(std::size_t count) && {

@@ -38,4 +38,8 @@ struct Machine {
   bool has(const Worker& device, const std::string& capability) const;
 };
 
+/// Pages are given only when they are touched, so an allocation past this would succeed, and the process be killed
+/// later.
+std::size_t physical_memory_bytes();
+
 }  // namespace yoke

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
+#include <set>
+#include <tuple>
 
 namespace yoke {
 
@@ -10,6 +14,28 @@ std::size_t Report::bytes_moved() const {
   std::size_t bytes = 0;
   for (const WorkerReport& share : workers) bytes += share.bytes_in + share.bytes_out;
   return bytes;
+}
+
+double Report::overlap_seconds() const {
+  std::set<std::string> devices;
+  for (const WorkerReport& share : workers) {
+    if (share.worker.is_device()) devices.insert(share.worker.name);
+  }
+  std::vector<std::tuple<double, std::size_t, int>> changes;  // when, on which side, and by how many chunks
+  for (const ChunkReport& chunk : timeline) {
+    changes.emplace_back(chunk.start, devices.count(chunk.worker), 1);
+    changes.emplace_back(chunk.end, devices.count(chunk.worker), -1);
+  }
+  std::ranges::sort(changes);
+  std::array<int, 2> running{};
+  double both = 0;
+  double since = 0;
+  for (const auto& [time, side, change] : changes) {
+    if (running[0] > 0 && running[1] > 0) both += time - since;
+    running.at(side) += change;
+    since = time;
+  }
+  return both;
 }
 
 void Report::add_work(const Report& part) {

@@ -48,6 +48,9 @@ struct Report {
   /// To and from all devices.
   std::size_t bytes_moved() const;
 
+  /// The time in the timeline for which a CPU worker and a device were both busy.
+  double overlap_seconds() const;
+
   /// Adds the workers' figures and the timeline of another run on the same runtime.
   void add_work(const Report& part);
 

@@ -1,7 +1,6 @@
 #include "yoke/runtime/slabs.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <numeric>
@@ -138,8 +137,7 @@ class RawSlabs::State {
           "slabs need a partitioner, rows of one cell and one part or more, and a source for their cells and "
           "constants");
     }
-    // Pages are given only when they are touched, so the allocation would succeed and the process be killed later.
-    const double memory = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+    const auto memory = static_cast<double>(physical_memory_bytes());
     const double bytes = static_cast<double>(rows_.size()) * static_cast<double>(bytes_per_row(layout));
     if (bytes > memory) {
       throw std::invalid_argument(fmt::format(

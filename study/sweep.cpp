@@ -47,7 +47,7 @@ void Sweep::run_rounds(std::span<Group> groups, const std::function<void()>& ste
                                                        .memory = groups[0].memory,
                                                        .placement = groups[0].placement});
   });
-  std::vector<std::pair<const Group*, Case*>> order;
+  std::vector<std::pair<Group*, Case*>> order;
   for (Group& group : groups) {
     for (Case& one : group.cases) {
       one.error = no_runtime.value_or("");
@@ -55,7 +55,7 @@ void Sweep::run_rounds(std::span<Group> groups, const std::function<void()>& ste
     }
   }
 
-  const auto run_once = [&](const Group& group, Case& one, std::size_t round) {
+  const auto run_once = [&](Group& group, Case& one, std::size_t round) {
     Report report;
     const auto run = [&] {
       report = options_.platform ? run_simulated(*options_.platform, group, one, round)
@@ -65,6 +65,7 @@ void Sweep::run_rounds(std::span<Group> groups, const std::function<void()>& ste
     if (report.verified) one.verified = report.verified;
     if (!report.verified.value_or(true)) one.error = "VERIFICATION FAILED: the result differs from the reference";
     if (!one.error.empty() || round < options_.warmups) return;
+    if (!jobs_.at(group.size).is_counted) group.items = report.items;
     one.add(report);
     if (observer) observer(group, one, report);
   };

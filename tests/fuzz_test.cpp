@@ -5,6 +5,8 @@
 #include <random>
 
 #include "yoke/formats/array_file.hpp"
+#include "yoke/formats/graph.hpp"
+#include "yoke/formats/png.hpp"
 #include "yoke/formats/table.hpp"
 #include "yoke/tests/support/catch.hpp"
 #include "yoke/tests/support/shell.hpp"
@@ -150,6 +152,35 @@ TEST_CASE("fuzz: tables of named columns") {
       for (formats::TableRow row; table.next(row);) {
         if (row.cells.size() != 3) throw std::logic_error("a row has the wrong cells");
       }
+    });
+  }
+}
+
+TEST_CASE("fuzz: graphs") {
+  const Sandbox sandbox;
+  for (const char* good :
+       {"%%MatrixMarket matrix coordinate real symmetric\n% note\n3 3 2\n2 1 1.5\n3 2 4\n",
+        "%%MatrixMarket matrix array integer general\n2 2\n0\n1\n2\n0\n", "c note\np sp 3 2\na 1 2 5\na 2 3 1\n",
+        "3 2 0\n0 1\n1 1\n2 0\n1 7\n2 9\n", "source,target,weight\n0,1,2.5\n1,2,3\n", "0 1 {'weight': 2}\n1 2 {}\n"}) {
+    fuzz(good, 400, [&](const std::string& bytes) {
+      const formats::Graph graph = formats::read_graph(sandbox.write("graph", bytes), true);
+      const bool is_sound = std::ranges::all_of(graph.edges, [&](const formats::Edge& edge) {
+        return std::max(edge.from, edge.to) < graph.vertices && edge.weight >= 0;
+      });
+      if (!is_sound || graph.source >= std::max<std::size_t>(1, graph.vertices)) throw std::logic_error("a bad graph");
+    });
+  }
+}
+
+TEST_CASE("fuzz: pictures") {
+  const Sandbox sandbox;
+  for (const std::string& good :
+       {std::string("P2\n# note\n3 2\n99\n1 2 3\n4 5 6\n"), std::string("P5 2 1 300\n\1\2\1\3P5 2 1 300\n\1\4\1\5"),
+        formats::to_png("abcdefghijkl", 2, formats::Channels::colour)}) {
+    fuzz(good, 400, [&](const std::string& bytes) {
+      const formats::Pictures read = formats::read_pictures(sandbox.write("picture", bytes), 1 << 20);
+      if (read.pixels.size() != read.count * read.rows * read.columns || std::ranges::max(read.pixels) >= read.levels)
+        throw std::logic_error("a bad picture");
     });
   }
 }

@@ -15,6 +15,7 @@ struct JobModel {
   /// The relative cost of an item in each of equal slices of the batch, with a mean of 1. Empty when all cost the same.
   std::vector<double> costs{};
   std::size_t iterations = 1;  ///< jobs over the same data, which stays on the device that last had it
+  bool is_counted = true;      ///< false if only a run can count the items, and `items` says no more than whether any
 };
 
 }  // namespace yoke

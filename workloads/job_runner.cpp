@@ -1,22 +1,41 @@
 #include "yoke/workloads/job_runner.hpp"
 
+#include <deque>
 #include <utility>
+
+#include "yoke/partitioners/static.hpp"
 
 namespace yoke {
 
 JobRunner::JobRunner(Runtime& runtime, RunOptions options)
-    : runtime_(runtime), options_(std::move(options)), report_(runtime.empty_report()) {}
+    : runtime_(runtime), options_(std::move(options)), report_(runtime.empty_report()) {
+  for (const Worker& worker : runtime.workers()) {
+    if (!options_.workers.empty() && std::ranges::count(options_.workers, worker.name) == 0) continue;
+    (worker.is_device() ? devices_ : cpus_).push_back(worker.name);
+  }
+}
+
+Job JobRunner::start(Launch launch, Team team, std::size_t queue) {
+  std::vector<std::string> workers = options_.workers;
+  if (team != Team::everyone) {
+    const bool on_devices = cpus_.empty() || (team == Team::devices && !devices_.empty());
+    workers = on_devices ? devices_ : cpus_;
+    if (on_devices && launch.needs_one_side()) workers.resize(1);
+  }
+  std::unique_lock lock(mutex_);
+  // Jobs with one partitioner take turns, so each queue has its own.
+  std::shared_ptr<Partitioner>& kept = partitioners_[{launch.label, team, queue}];
+  if (!kept) kept = options_.partitioner();
+  if (team != Team::everyone && dynamic_cast<Static*>(kept.get()) != nullptr) kept = std::make_shared<Static>();
+  const std::shared_ptr<Partitioner> partitioner = kept;
+  lock.unlock();
+  launch.timeline = options_.timeline;
+  return runtime_.submit(std::move(launch).on(std::move(workers)), partitioner);
+}
 
 void JobRunner::run_job(std::size_t items, const MakeLaunch& make) {
   const auto cancelled = std::make_shared<std::atomic<bool>>(false);
-  Launch launch = make(cancelled);
-  std::unique_lock lock(mutex_);
-  std::shared_ptr<Partitioner>& kept = partitioners_[launch.label];
-  if (!kept) kept = options_.partitioner();
-  const std::shared_ptr<Partitioner> partitioner = kept;
-  lock.unlock();
-
-  const Job job = runtime_.submit(std::move(launch).on(options_.workers), partitioner);
+  const Job job = start(make(cancelled), Team::everyone, 0);
   try {
     // Also before the first wait, since an operation may be many short jobs.
     do {
@@ -26,8 +45,26 @@ void JobRunner::run_job(std::size_t items, const MakeLaunch& make) {
     *cancelled = true;
     throw;
   }
+  finish(job);
+}
+
+void JobRunner::stream(std::size_t items, std::size_t batch, const Stage& first, const Stage& second) {
+  if (batch == 0) throw std::invalid_argument("a stream's batch must have 1 item or more");
+  std::deque<Job> jobs;
+  for (std::size_t turn = 0; turn < divide_up(items, batch); ++turn) {
+    const Range part{turn * batch, std::min(items, (turn + 1) * batch)};
+    const std::size_t queue = turn % kQueues;
+    for (const Stage* stage : {&first, &second})
+      jobs.push_back(start(stage->launch(part, {queue * batch, queue * batch + part.size()}), stage->team, queue));
+    // Twice as many as can run at once, so that no worker waits for this thread to wake.
+    for (; jobs.size() > 4 * kQueues; jobs.pop_front()) finish(jobs.front());
+  }
+  for (const Job& job : jobs) finish(job);
+}
+
+void JobRunner::finish(const Job& job) {
   const Report done = job.wait();
-  lock.lock();
+  const std::scoped_lock lock(mutex_);
   report_.add_work(done);
   report_.partitioner = done.partitioner;
   report_.seconds += done.seconds;

@@ -15,6 +15,17 @@ struct RunOptions {
   ProgressCallback progress{};
   /// Work that is done in parts, such as a matrix product, needs about this much beside its operands.
   std::size_t working_bytes = std::size_t{512} << 20;
+  bool timeline = false;  ///< as RuntimeOptions::timeline, for these jobs
+};
+
+/// Some of a JobRunner's workers. Where it has no CPU worker or no device, the others stand in.
+enum class Team : std::uint8_t { everyone, cpus, devices };
+
+/// One of the two steps of JobRunner::stream.
+struct Stage {
+  Team team;
+  /// The launch for some of the stream's items, which have `places` in the queue between the steps.
+  std::function<Launch(Range items, Range places)> launch;
 };
 
 /// Runs jobs to their end, keeps a partitioner for each label, and adds up their reports. Any thread may use it.
@@ -30,14 +41,33 @@ class JobRunner {
 
   void run_job(std::size_t items, const MakeLaunch& make);
 
+  /// `static` shares equally within a team that is not everyone. A launch that writes anywhere() gets the team's first
+  /// device, if the team has no CPU worker.
+  void run(Launch launch, Team team = Team::everyone) { finish(start(std::move(launch), team, 0)); }
+
+  static constexpr std::size_t kQueues = 4;
+  /// Takes items through two stages, `batch` at a time, so that the first works ahead of the second. Between them lie
+  /// kQueues * batch places, in a buffer of the caller's. The stages' tilings of it are all that orders their jobs.
+  void stream(std::size_t items, std::size_t batch, const Stage& first, const Stage& second);
+
+  /// Those of RunOptions::workers, by name.
+  const std::vector<std::string>& cpus() const { return cpus_; }
+  const std::vector<std::string>& devices() const { return devices_; }
+
   /// The work since the last call. Its "compute" phase and its seconds are the sum over jobs, and its items 0.
   Report take_report();
 
  private:
+  Job start(Launch launch, Team team, std::size_t queue);
+  void finish(const Job& job);
+
   Runtime& runtime_;
   RunOptions options_;
+  std::vector<std::string> cpus_;
+  std::vector<std::string> devices_;
   std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<Partitioner>> partitioners_;
+  std::map<std::tuple<std::string, Team, std::size_t>, std::shared_ptr<Partitioner>>
+      partitioners_;  // label, team, queue
   Report report_;
 };
 

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include <array>
 #include <cmath>
 
 #include "yoke/partitioners/parse_number.hpp"
+#include "yoke/workloads/chai/workloads.hpp"
 #include "yoke/workloads/fhe/workload.hpp"
 #include "yoke/workloads/himeno/workload.hpp"
 #include "yoke/workloads/mandelbrot/workload.hpp"
@@ -16,10 +16,14 @@
 namespace yoke {
 
 std::span<const Workload* const> workloads() {
-  static const std::array all{
-      &modexp::workload(),  &mandelbrot::workload(), &paillier::workload(), &rsa::workload(),
-      &stencil::workload(), &himeno::workload(),     &pingpong::workload(), &fhe::workload(),
-  };
+  static const std::vector<const Workload*> all = [] {
+    std::vector list{
+        &modexp::workload(),  &mandelbrot::workload(), &paillier::workload(), &rsa::workload(),
+        &stencil::workload(), &himeno::workload(),     &pingpong::workload(), &fhe::workload(),
+    };
+    list.insert(list.end(), chai::workloads().begin(), chai::workloads().end());
+    return list;
+  }();
   return all;
 }
 

@@ -32,6 +32,7 @@ struct RunRequest {
   bool verify = true;                  ///< a sweep checks a case once, and not at each repeat
   std::vector<std::string> workers{};  ///< keeps the run to these; empty for all
   Ranks ranks{};                       ///< for a workload that spreads by itself
+  std::string output{};                ///< where a workload that has a result writes it; "-" for standard output
 };
 
 std::string parameter(const RunRequest& request, const std::string& name, const std::string& fallback);
@@ -45,6 +46,9 @@ enum class Spread : std::uint8_t {
   by_items,   ///< each rank generates its own share of the items
   by_itself,  ///< through RunRequest::ranks
 };
+
+/// The result that a workload can write to RunRequest::output.
+enum class Output : std::uint8_t { none, text, binary };
 
 /// One comparison of a codelet with its reference.
 struct Check {
@@ -65,6 +69,7 @@ class Workload {
   virtual std::string description() const = 0;
   virtual std::vector<Option> options() const { return {}; }
   virtual Spread spread() const { return Spread::none; }
+  virtual Output output() const { return Output::none; }
 
   /// Generates an input from the seed, runs it, and sets Report::verified.
   virtual Report run(Runtime& runtime, const RunRequest& request) const = 0;

@@ -176,8 +176,11 @@ void Chunk::claim_on_cpu(std::span<const Memory> memory) {
   }
   for (Range range; !(range = job->counter->claim(order_.claim)).empty();) {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      const std::size_t width = arguments[i].item_bytes;
-      if (width != 0) own[i] = {static_cast<std::byte*>(memory[i].address) + range.begin * width, range.size() * width};
+      if (arguments[i].item_bytes != 0) {
+        const Range bytes = arguments[i].bytes_of(range);
+        own[i] = {static_cast<std::byte*>(memory[i].address) + (bytes.begin - arguments[i].extent().begin),
+                  bytes.size()};
+      }
       if (arguments[i].access == Access::reduce) arguments[i].fill_identity(own[i].address, own[i].bytes);
     }
     job->launch.cpu(range, own);

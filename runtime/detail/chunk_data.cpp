@@ -39,8 +39,13 @@ class CopiedData : public ChunkData {
       if (use.place) continue;
       use.place = handles_.size();
       if (device != nullptr && argument.access == Access::read && assemble(use, bytes, *device, room)) continue;
-      use.segment = use.storage->acquire(bytes, nodes, argument.access != Access::read, senders, moved);
-      handles_.push_back({use.segment->handle, starpu_mode(argument.access)});
+      std::uint64_t holders = 0;
+      use.segment = use.storage->acquire(bytes, nodes, argument.access != Access::read, holders, moved);
+      senders |= holders;
+      // StarPU would run writers one at a time. So the devices' copies are dropped, and the CPUs pass for readers.
+      const bool side_by_side = argument.is_written_anywhere() && nodes == 0;
+      if (side_by_side && holders != 0) gather_on_host({use.segment->handle}, STARPU_RW, moved);
+      handles_.push_back({use.segment->handle, side_by_side ? STARPU_R : starpu_mode(argument.access)});
 
       const bool reduces = argument.access == Access::reduce;
       use.stays = use.segment->device_nodes != 0 && !reduces && !use.storage->crowded();
@@ -198,11 +203,6 @@ class InPlaceData : public ChunkData {
 };
 
 }  // namespace
-
-Range ChunkData::bytes_of(const Argument& argument) const {
-  if (argument.item_bytes == 0) return {0, argument.storage->bytes()};
-  return {items_.begin * argument.item_bytes, items_.end * argument.item_bytes};
-}
 
 void ChunkData::add_to_total(std::size_t argument, const std::shared_ptr<Storage>& part, unsigned node) const {
   const Argument& target = arguments()[argument];

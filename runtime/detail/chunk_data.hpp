@@ -33,7 +33,7 @@ class ChunkData {
 
  protected:
   const std::vector<Argument>& arguments() const { return job_.launch.arguments; }
-  Range bytes_of(const Argument& argument) const;
+  Range bytes_of(const Argument& argument) const { return argument.bytes_of(items_); }
   /// Does nothing unless the argument is a reduction.
   void add_to_total(std::size_t argument, const std::shared_ptr<Storage>& part, unsigned node) const;
 

@@ -20,12 +20,16 @@ std::size_t count_items(const Launch& launch) {
       throw refuse("is written, so it can be passed only once; use inout");
     }
     for (const Argument& other : launch.arguments) {
-      if (other.storage != argument.storage || other.item_bytes == argument.item_bytes) continue;
+      if (other.storage != argument.storage || &other == &argument) continue;
+      if (other.item_bytes == argument.item_bytes && !other.tiling && !argument.tiling) continue;
       throw refuse("is passed twice, cut in different ways; pass it once as whole(), and index it from range.begin");
     }
     if (argument.item_bytes == 0) continue;
-    const std::size_t own = argument.storage->bytes() / argument.item_bytes;
-    if (argument.storage->bytes() % argument.item_bytes != 0) throw refuse("is not a whole number of items");
+    const std::size_t bytes = argument.storage->bytes();
+    const std::optional<Tiling>& tiling = argument.tiling;
+    if (tiling && tiling->elements().end > bytes / argument.element_bytes) throw refuse("ends before its tiling does");
+    if (!tiling && bytes % argument.item_bytes != 0) throw refuse("is not a whole number of items");
+    const std::size_t own = tiling ? tiling->items() : bytes / argument.item_bytes;
     if (items && *items != own) throw refuse(fmt::format("holds {} items, where the job has {}", own, *items));
     items = own;
   }
@@ -101,6 +105,11 @@ JobState::JobState(Launch given, std::shared_ptr<Partitioner> policy, const std:
   }
   if (seats.empty()) {
     throw std::runtime_error(fmt::format("codelet '{}' has no function for any of the chosen workers", launch.label));
+  }
+  if (launch.needs_one_side() && count_sides(batch.workers) > 1) {
+    throw std::invalid_argument(
+        fmt::format("codelet '{}' writes a buffer anywhere, so keep it to the CPU workers or to one device with on()",
+                    launch.label));
   }
   for (const Argument& argument : launch.arguments) {
     // A managed page travels to its writer, whatever it holds.

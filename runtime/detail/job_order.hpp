@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <unordered_map>
 
 #include "yoke/runtime/detail/job.hpp"
@@ -12,43 +13,48 @@ class JobOrder {
  public:
   /// Makes the job a dependent of those it must follow.
   void add(const std::shared_ptr<JobState>& job) {
-    for_each_use(*job, [&](const void* resource, bool writes) {
-      Users& users = users_[resource];
-      const auto follow = [&](JobState* earlier) {
-        if (earlier == nullptr) return;
-        earlier->dependents.push_back(job);
+    for_each_use(*job, [&](const void* resource, const Use& use) {
+      std::vector<Use>& uses = uses_[resource];
+      for (const Use& earlier : uses) {
+        const bool overlaps = earlier.bytes.begin < use.bytes.end && use.bytes.begin < earlier.bytes.end;
+        if (!overlaps || !(use.writes || earlier.writes)) continue;
+        earlier.job->dependents.push_back(job);
         ++job->blockers;
-      };
-      follow(users.writer);
-      if (!writes) return users.readers.push_back(job.get());
-      for (JobState* reader : users.readers) follow(reader);
-      users = {job.get(), {}};
+      }
+      // Whatever would follow a use that this one overwrites, follows this one.
+      std::erase_if(uses, [&](const Use& earlier) {
+        return use.writes && use.bytes.begin <= earlier.bytes.begin && earlier.bytes.end <= use.bytes.end;
+      });
+      uses.push_back(use);
     });
   }
 
   /// Forgets a job that has ended.
-  void remove(const JobState& job) {
-    for_each_use(job, [&](const void* resource, bool /*writes*/) {
-      Users& users = users_[resource];
-      if (users.writer == &job) users.writer = nullptr;
-      std::erase(users.readers, &job);
-      if (users.writer == nullptr && users.readers.empty()) users_.erase(resource);
+  void remove(JobState& job) {
+    for_each_use(job, [&](const void* resource, const Use& /*use*/) {
+      std::vector<Use>& uses = uses_[resource];
+      std::erase_if(uses, [&](const Use& use) { return use.job == &job; });
+      if (uses.empty()) uses_.erase(resource);
     });
   }
 
  private:
-  struct Users {
-    JobState* writer = nullptr;
-    std::vector<JobState*> readers;  // since that writer
+  struct Use {
+    JobState* job;
+    Range bytes;
+    bool writes;
   };
 
-  static void for_each_use(const JobState& job, const std::function<void(const void*, bool)>& visit) {
-    for (const Argument& argument : job.launch.arguments)
-      visit(argument.storage.get(), argument.access != Access::read);
-    if (job.partitioner) visit(job.partitioner.get(), true);
+  static void for_each_use(JobState& job, const std::function<void(const void*, const Use&)>& visit) {
+    constexpr Range kAll{0, std::numeric_limits<std::size_t>::max()};
+    for (const Argument& argument : job.launch.arguments) {
+      visit(argument.storage.get(),
+            {&job, argument.tiling ? argument.extent() : kAll, argument.access != Access::read});
+    }
+    if (job.partitioner) visit(job.partitioner.get(), {&job, kAll, true});
   }
 
-  std::unordered_map<const void*, Users> users_;
+  std::unordered_map<const void*, std::vector<Use>> uses_;
 };
 
 }  // namespace yoke::detail

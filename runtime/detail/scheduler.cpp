@@ -18,12 +18,11 @@ void guarded(JobState& job, const Step& step) {
 std::vector<Range> resident_items(const Launch& launch, unsigned node) {
   std::vector<Range> items;
   for (const Argument& argument : launch.arguments) {
-    const std::size_t width = argument.item_bytes;
-    if (width == 0 || argument.access == Access::write || !items.empty()) continue;
+    if (argument.item_bytes == 0 || argument.access == Access::write || !items.empty()) continue;
     for (const Range held : argument.storage->resident(node)) {
-      const bool whole_items = held.begin % width == 0 && held.end % width == 0;
-      const Range inside{divide_up(held.begin, width), held.end / width};
-      if (inside.begin < inside.end && (whole_items || argument.storage->unified() != nullptr)) items.push_back(inside);
+      const Range inside = argument.items_within(held);
+      const bool usable = argument.bytes_of(inside) == held || argument.storage->unified() != nullptr;
+      if (!inside.empty() && usable) items.push_back(inside);
     }
   }
   return items;
@@ -88,9 +87,10 @@ void Scheduler::conclude(JobState& job) {
     if (!job.error) guarded(job, [&] { target.combine(target.storage->host(), total->host(), total->bytes()); });
   }
   for (const Argument& argument : job.launch.arguments) {
-    if (argument.access != Access::read) argument.storage->error = job.error;
+    const bool covers_all = argument.extent().size() == argument.storage->bytes();
+    if (argument.access != Access::read && (job.error || covers_all)) argument.storage->error = job.error;
     if (argument.access != Access::read && argument.item_bytes != 0) {
-      job.report.shared_pages += job.writers.shared_pages(argument.item_bytes);
+      job.report.shared_pages += job.writers.shared_pages([&](Range items) { return argument.bytes_of(items); });
     }
     for (const auto& driver : drivers_) {
       if (!driver->worker().is_device()) continue;
@@ -167,7 +167,8 @@ void Scheduler::account(Driver& driver, Chunk& chunk) {
   share.items += items;
   share.chunks += ranges.size();
   share.busy_seconds += end - start;
-  if (timeline_) job.report.timeline.push_back({worker.name, span, start, end, wait + compiling});
+  if (timeline_ || job.launch.timeline)
+    job.report.timeline.push_back({worker.name, span, start, end, wait + compiling});
   if (!job.counter || worker.is_device()) job.items_done += items;  // a CPU counts each claim as it goes
 
   if (chunk.error) job.fail(*chunk.error);

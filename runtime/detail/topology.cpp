@@ -2,6 +2,7 @@
 
 #include <hwloc.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -15,6 +16,11 @@ bool Machine::has(const Worker& device, const std::string& capability) const {
   return std::ranges::any_of(devices, [&](const DeviceInfo& info) {
     return info.worker.name == device.name && std::ranges::count(info.capabilities, capability) != 0;
   });
+}
+
+std::size_t physical_memory_bytes() {
+  static const auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return bytes;
 }
 
 std::size_t Machine::usable_cores() const {

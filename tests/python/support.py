@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +12,8 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = shutil.which("yoke", path=ROOT / "build/release/bin")
+needs_program = pytest.mark.skipif(PROGRAM is None, reason="needs the yoke program, which scripts/build makes")
 
 
 def shared(path):

@@ -1,20 +1,17 @@
 import io
 import json
-import shutil
 import struct
 import subprocess
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import yoke
+from support import PROGRAM, needs_program
 
 BOUNDARIES = "zero", "periodic", "fixed"
-PROGRAM = shutil.which("yoke", path=Path(__file__).parents[2] / "build/release/bin")
-needs_program = pytest.mark.skipif(PROGRAM is None, reason="needs the yoke program, which scripts/build makes")
 
 
 def scipy_steps(grid, weights, steps, boundary, coefficients=1.0):

@@ -4,7 +4,7 @@
 #include "yoke/tests/cuda/support.hpp"
 #include "yoke/tests/support/kernels.hpp"
 #include "yoke/tests/support/shell.hpp"
-#include "yoke/workloads/workload.hpp"
+#include "yoke/workloads/chai/workloads.hpp"
 
 namespace yoke::test {
 namespace {
@@ -52,7 +52,8 @@ DEVICE_TEST_CASE("unified: every workload verifies, however it is shared out") {
     // A real key would take the stand-in minutes. Such workloads have tests of their own there.
     const bool has_key = workload->name() == "paillier" || workload->name() == "rsa";
     if (has_key && on_stand_in()) continue;
-    if (workload->name() == "pingpong") continue;  // which uses no worker
+    if (workload->name() == "pingpong") continue;                        // which uses no worker
+    if (std::ranges::count(chai::workloads(), workload) != 0) continue;  // see chai_test.cpp
     const std::string size = workload->spread() == Spread::by_itself ? "6x5x32" : has_key ? "24" : "150";
     for (const std::string policy : {"static:0.5", "dmda", "shared"}) {
       INFO(workload->name() << ", " << policy);

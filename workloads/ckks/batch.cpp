@@ -1,9 +1,10 @@
 #include "yoke/workloads/ckks/batch.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
+
+#include "yoke/runtime/machine.hpp"
 
 namespace yoke::ckks {
 
@@ -14,7 +15,7 @@ Batch::Batch(Parameters parameters, std::size_t count, Form form, bool is_secret
     throw std::invalid_argument(fmt::format("an item must have 1 to 16 polynomials and 1 to {} primes, not {} and {}",
                                             parameters_.primes().size(), form.size, form.primes));
   }
-  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const auto memory = physical_memory_bytes();
   if (count > memory / item_bytes()) {
     throw std::invalid_argument(
         fmt::format("{} items of {} KiB do not fit this machine's {} MiB", count, item_bytes() >> 10, memory >> 20));

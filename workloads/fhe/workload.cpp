@@ -1,7 +1,6 @@
 #include "yoke/workloads/fhe/workload.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -26,7 +25,7 @@ Problem generated_problem(const RunRequest& request) {
 Report run_generated(Runtime& runtime, const Problem& problem, std::optional<Method> method,
                      const RunRequest& request) {
   const std::size_t cells = Equation(problem).cells();
-  if (const auto most = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 32; cells > most)
+  if (const auto most = physical_memory_bytes() / 32; cells > most)
     throw std::invalid_argument(fmt::format("this machine has the memory to verify {} cells, and not {}", most, cells));
   const Source grid = [&](std::size_t first, std::span<double> values) {
     stencil::seeded_grid<double>(request.seed)(first, values);

@@ -1,7 +1,6 @@
 #include "yoke/workloads/modular/runner.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 namespace yoke::modular {
 
@@ -9,8 +8,7 @@ void require_room(std::size_t rows, std::size_t words) {
   if (rows > kMostRows) {
     throw std::invalid_argument(fmt::format("a batch may have {} numbers, and this one has {}", kMostRows, rows));
   }
-  // Pages are given only when they are touched, so the allocation would succeed and the process be killed later.
-  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const auto memory = physical_memory_bytes();
   if (const std::size_t bytes = rows * words * sizeof(Word); bytes > memory) {
     throw std::invalid_argument(fmt::format("a batch of {} numbers takes {} MiB, and this machine has {} MiB", rows,
                                             bytes >> 20, memory >> 20));

@@ -1,0 +1,170 @@
+// A job for every kind of worker from one piece of source, for items on which a group of threads works together. On a
+// CPU the group is one thread. All of a group's threads must make the same calls of those marked "together".
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstring>
+
+#include "yoke/runtime/item_kernel.hpp"
+
+// The host's side of runtime/group_dialect.cl.
+#define YOKE_LOCAL
+#define YOKE_FUNCTION static
+/// A loop over k from 0 to `count`, whose turns the group's threads share. One k always falls to the same thread.
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define YOKE_EACH(k, count) for (yoke_u64 k = 0, k##_end = (count); k < k##_end; ++k)
+
+constexpr yoke_u32 yoke_thread() { return 0; }
+/// At most 128.
+constexpr yoke_u32 yoke_threads() { return 1; }
+/// Together: what each thread has written becomes visible to the group.
+inline void yoke_sync() {}
+constexpr yoke_u64 yoke_least(yoke_u64 a, yoke_u64 b) { return a < b ? a : b; }
+inline yoke_u64 yoke_double_bits(double value) { return std::bit_cast<yoke_u64>(value); }
+inline double yoke_bits_double(yoke_u64 bits) { return std::bit_cast<double>(bits); }
+
+/// Atomic among the group's threads. Like all atomics here, it returns the value before.
+inline yoke_u32 yoke_group_add(yoke_u32* address, yoke_u32 value) { return yoke_atomic_add(address, value); }
+/// Together: the sum of all threads' values, through one word of `fast`.
+inline yoke_u32 yoke_group_sum(yoke_u32* /*word*/, yoke_u32 value) { return value; }
+/// Together: the sum of the earlier threads' values, through a word of `fast` for each thread.
+inline yoke_u32 yoke_sum_before(yoke_u32* /*words*/, yoke_u32 /*value*/) { return 0; }
+/// Together: copies elements, which may overlap if they move to higher addresses, and then syncs.
+inline void yoke_move_up(yoke_u64* to, const yoke_u64* from, yoke_u64 count) {
+  if (count != 0) std::memmove(to, from, count * sizeof(yoke_u64));
+}
+
+/// Atomic among all items of the job, for a buffer passed as anywhere().
+inline yoke_u32 yoke_global_add(yoke_u32* address, yoke_u32 value) {
+  return std::atomic_ref(*address).fetch_add(value, std::memory_order_relaxed);
+}
+template <class Unsigned>
+Unsigned yoke_global_min(Unsigned* address, std::type_identity_t<Unsigned> value) {
+  const std::atomic_ref word(*address);
+  Unsigned before = word.load(std::memory_order_relaxed);
+  while (value < before && !word.compare_exchange_weak(before, value, std::memory_order_relaxed)) {
+  }
+  return before;
+}
+inline yoke_u64 yoke_global_min64(yoke_u64* address, yoke_u64 value) { return yoke_global_min(address, value); }
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+/// Defines the type `Name` from structs, enums and YOKE_FUNCTIONs that several kernels use.
+#define YOKE_KERNEL_HELPERS(Name, ...)                         \
+  struct Name {                                                \
+    static constexpr std::string_view kHelpers = #__VA_ARGS__; \
+    __VA_ARGS__                                                \
+  }
+
+/// As YOKE_ITEM_KERNEL, with `i` and `first`. The body also has the group's own uninitialised memory: `fast`, of
+/// yoke::kFastWords words on the chip, and `scratch`, of the bytes that the launch asks for.
+#define YOKE_GROUP_KERNEL(Name, parameters, ...) \
+  YOKE_DETAIL_GROUP_KERNEL(yoke::detail::NoHelpers, Name, #parameters, #__VA_ARGS__, parameters, __VA_ARGS__)
+#define YOKE_GROUP_KERNEL_WITH(Helpers, Name, parameters, ...) \
+  YOKE_DETAIL_GROUP_KERNEL(Helpers, Name, #parameters, #__VA_ARGS__, parameters, __VA_ARGS__)
+
+// The text is taken a level up, before the host's definitions of the dialect replace any of it.
+#define YOKE_DETAIL_GROUP_KERNEL(Helpers, Name, parameter_text, body_text, parameters, ...)                         \
+  struct Name : Helpers {                                                                                           \
+    static constexpr std::string_view kName = #Name, kParameters = parameter_text, kBody = body_text;               \
+    static void item([[maybe_unused]] yoke_u64 first, [[maybe_unused]] yoke_u64 i, [[maybe_unused]] yoke_u32* fast, \
+                     [[maybe_unused]] yoke_u8* scratch, YOKE_DETAIL_UNWRAP parameters) __VA_ARGS__                  \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+namespace yoke {
+
+inline constexpr std::size_t kFastWords = 1024;
+
+/// The size of each group's `scratch`, which is aligned for any number.
+struct Scratch {
+  std::size_t bytes = 0;
+};
+
+namespace detail {
+
+struct NoHelpers {
+  static constexpr std::string_view kHelpers{};
+};
+
+/// The device kernels of one YOKE_GROUP_KERNEL.
+class GroupKernels {
+ public:
+  struct Plan {
+    const Kernel& kernel;
+    Grid grid;
+    std::size_t stride;  ///< between the groups' parts of `scratch`
+    DeviceSpan<yoke_u8> scratch;
+  };
+
+  GroupKernels(std::string_view name, std::string_view helpers, std::string_view parameters, std::string_view body);
+  Plan plan(Device& device, std::size_t items, Scratch scratch, bool claiming) const;
+  static std::size_t min_chunk(const Worker& worker);
+
+ private:
+  std::vector<Kernel> kernels_;  // by 2 * claiming + alone
+};
+
+template <class Source, class... Values>
+[[gnu::flatten]] void run_portably(Range items, yoke_u8* scratch, Values... values) {
+  alignas(64) std::array<yoke_u32, kFastWords> fast;
+  for (std::size_t i = 0; i < items.size(); ++i) Source::item(items.begin, i, fast.data(), scratch, values...);
+}
+
+#ifdef __x86_64__
+template <class Source, class... Values>
+[[gnu::flatten, gnu::target("avx2")]] void run_with_avx2(Range items, yoke_u8* scratch, Values... values) {
+  run_portably<Source>(items, scratch, values...);
+}
+#endif
+
+template <class Given>
+using KernelValue = decltype(as_kernel_value(std::declval<typename Parameter<Given>::OnHost>()));
+
+}  // namespace detail
+
+/// Runs items on this thread, as a CPU worker would. A pointer that is split by item points at that of items.begin.
+template <class Source, class... Values>
+void run_items(Range items, Scratch scratch, Values... values) {
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would fill it
+  const auto memory = std::make_unique_for_overwrite<yoke_u8[]>(scratch.bytes);
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return detail::run_with_avx2<Source>(items, memory.get(), values...);
+#endif
+  detail::run_portably<Source>(items, memory.get(), values...);
+}
+
+/// The launch of a YOKE_GROUP_KERNEL, with a buffer argument for each pointer among its parameters.
+template <class Source, class... Given>
+Launch group_launch(Scratch scratch, const Given&... given) {
+  static_assert(std::is_same_v<decltype(Source::item),
+                               void(yoke_u64, yoke_u64, yoke_u32*, yoke_u8*, detail::KernelValue<Given>...)>,
+                "the arguments must have exactly the kernel's types, and only a buffer that is read is const");
+  static const detail::GroupKernels kernels(Source::kName, Source::kHelpers, Source::kParameters, Source::kBody);
+  static const Codelet<Scratch, Given...> codelet{
+      .name = std::string(Source::kName),
+      .cpu = [](Range range, Scratch room,
+                auto... values) { run_items<Source>(range, room, detail::as_kernel_value(values)...); },
+      .device =
+          [](Device& device, Range range, Scratch room, const auto&... values) {
+            const auto plan = kernels.plan(device, range.size(), room, false);
+            device.launch(plan.kernel, plan.grid, range.begin, range.size(), plan.grid.groups, plan.stride,
+                          plan.scratch, values...);
+          },
+      .min_chunk = detail::GroupKernels::min_chunk,
+      .claiming =
+          [](Device& device, Worklist& worklist, Scratch room, const auto&... values) {
+            const auto plan = kernels.plan(device, worklist.items(), room, true);
+            const Worklist::Arguments shared = worklist.open(plan.grid.groups, 1);
+            device.launch(plan.kernel, plan.grid, shared.counter, shared.log, plan.stride, plan.scratch, values...);
+          }};
+  return codelet(scratch, given...);
+}
+
+template <class Source, class... Given>
+Launch group_launch(const Given&... given) {
+  return group_launch<Source>(Scratch{}, given...);
+}
+
+}  // namespace yoke

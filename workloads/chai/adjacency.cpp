@@ -1,0 +1,85 @@
+#include "yoke/workloads/chai/adjacency.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+#include <queue>
+
+#include "yoke/formats/graph.hpp"
+
+namespace yoke::chai {
+namespace {
+
+formats::Graph road_map(Input& input) {
+  const std::size_t vertices = input.size(0);
+  if (vertices > formats::Graph::kMostVertices)
+    throw std::invalid_argument(fmt::format("a graph has at most {} vertices", formats::Graph::kMostVertices));
+  input.claim(4 * vertices * sizeof(formats::Edge));
+  formats::Graph graph{.vertices = vertices};
+  graph.edges.reserve(4 * vertices);
+  const auto side = static_cast<std::size_t>(std::sqrt(static_cast<double>(vertices))) + 1;
+  for (std::size_t from = 0; from < vertices; ++from) {
+    const auto join = [&](std::size_t to, std::uint64_t length) {
+      if (to >= vertices) return;
+      graph.edges.push_back({static_cast<yoke_u32>(from), static_cast<yoke_u32>(to), static_cast<double>(length)});
+      graph.edges.push_back({static_cast<yoke_u32>(to), static_cast<yoke_u32>(from), static_cast<double>(length)});
+    };
+    const std::uint64_t bits = input.random(from);
+    const auto has_street = [&](int shift) { return from < side || (bits >> shift) % 8 != 0; };
+    if ((from + 1) % side != 0 && has_street(0)) join(from + 1, 1 + (bits >> 8) % 100);
+    if (has_street(3)) join(from + side, 1 + (bits >> 24) % 100);
+    if (bits >> 54 == 0) join(input.random(~from) % vertices, 1 + (bits >> 40) % 100);
+  }
+  return graph;
+}
+
+}  // namespace
+
+Adjacency adjacency_of(Input& input, bool weighted) {
+  const formats::Graph graph = input.file().empty() ? road_map(input) : formats::read_graph(input.file(), weighted);
+  const std::size_t first = graph.first_number;
+  if (graph.vertices == 0 && input.request().parameters.contains("source"))
+    throw std::invalid_argument("the graph has no vertex for --source to name");
+  const std::size_t source = input.option("source", first + graph.source, first, first + graph.vertices - 1) - first;
+  input.claim(32 * graph.vertices);  // the reference's
+
+  Adjacency made{graph.vertices, static_cast<yoke_u32>(source), input.zeros<yoke_u32>(graph.vertices + 1),
+                 input.zeros<yoke_u32>(graph.edges.size()), input.zeros<double>(weighted ? graph.edges.size() : 0)};
+  const std::span<yoke_u32> starts = made.starts.write();
+  const std::span<yoke_u32> targets = made.targets.write();
+  const std::span<double> weights = made.weights.write();
+  for (const formats::Edge& edge : graph.edges) ++starts[edge.from];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (const formats::Edge& edge : graph.edges) {
+    const yoke_u32 place = --starts[edge.from];
+    targets[place] = edge.to;
+    if (weighted) weights[place] = edge.weight;
+  }
+  return made;
+}
+
+std::vector<double> plain_distances(const Adjacency& graph) {
+  const std::span<const yoke_u32> starts = graph.starts.read();
+  const std::span<const yoke_u32> targets = graph.targets.read();
+  const std::span<const double> weights = graph.weights.read();
+  std::vector<double> distances(graph.vertices, -1);
+  using Open = std::pair<double, yoke_u32>;
+  std::priority_queue<Open, std::vector<Open>, std::greater<>> open;
+  const auto reach = [&](yoke_u32 vertex, double distance) {
+    if (distances[vertex] >= 0 && distances[vertex] <= distance) return;
+    distances[vertex] = distance;
+    open.emplace(distance, vertex);
+  };
+  if (graph.vertices != 0) reach(graph.source, 0);
+  while (!open.empty()) {
+    const auto [distance, vertex] = open.top();
+    open.pop();
+    if (distance > distances[vertex]) continue;
+    for (std::size_t edge = starts[vertex]; edge < starts[vertex + 1]; ++edge)
+      reach(targets[edge], distance + (weights.empty() ? 1 : weights[edge]));
+  }
+  return distances;
+}
+
+}  // namespace yoke::chai

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "yoke/workloads/chai/problem.hpp"
+
+namespace yoke::chai {
+
+/// A directed graph as compressed rows, and the vertex to search from.
+struct Adjacency {
+  std::size_t vertices = 0;
+  yoke_u32 source = 0;
+  Buffer<yoke_u32> starts;  ///< of each vertex's edges, and then the end of the last
+  Buffer<yoke_u32> targets;
+  Buffer<double> weights;  ///< empty unless asked for
+};
+
+/// That of --input, or else a road map: a square lattice with some streets missing and a few long links.
+Adjacency adjacency_of(Input& input, bool weighted);
+
+/// Dijkstra's distances, where an edge without a weight counts 1, and -1 for no path.
+std::vector<double> plain_distances(const Adjacency& graph);
+
+}  // namespace yoke::chai

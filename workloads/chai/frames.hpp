@@ -1,0 +1,23 @@
+#pragma once
+
+#include "yoke/workloads/chai/problem.hpp"
+
+namespace yoke::chai {
+
+/// Grey pictures of one size, which has a pixel or more.
+struct Frames {
+  std::size_t count = 0;
+  std::size_t rows = 1;
+  std::size_t columns = 1;
+  std::size_t levels = 4096;  ///< pixels are below this, which is at most 65536
+  Buffer<yoke_u16> pixels;
+
+  std::size_t area() const { return rows * columns; }
+  /// Makes (pixel * scale) >> 32 equal to pixel * bins / levels, rounded down.
+  yoke_u64 scale_for(std::size_t bins) const { return divide_up(bins << 32, levels); }
+};
+
+/// Those of --input, or else noisy patches that drift, with 12 bits a pixel.
+Frames frames_of(Input& input, std::size_t count, std::size_t rows, std::size_t columns);
+
+}  // namespace yoke::chai

@@ -1,0 +1,127 @@
+// What one of Chai's patterns has to say for itself. Sizes, phases, reports and benchmarks are common to all.
+#pragma once
+
+#include "yoke/formats/bytes.hpp"
+#include "yoke/runtime/group_kernel.hpp"
+#include "yoke/workloads/chai/bare_tbb.hpp"
+#include "yoke/workloads/job_runner.hpp"
+
+namespace yoke::chai {
+
+using Size = std::vector<std::size_t>;
+using Figures = std::map<std::string, double>;
+
+/// What a problem is made from. Whatever takes the user's values throws std::invalid_argument.
+class Input {
+ public:
+  /// Kernels index and count in 32 bits.
+  static constexpr std::size_t kMostElements = 0xffffffff;
+
+  Input(Runtime& runtime, const RunRequest& request, Size size);
+
+  Runtime& runtime() const { return runtime_; }
+  const RunRequest& request() const { return request_; }
+  std::size_t size(std::size_t axis) const { return size_.at(axis); }
+  /// Empty if the input is to be generated.
+  std::string file() const { return parameter(request_, "input", ""); }
+  std::size_t option(const std::string& name, std::size_t usual, std::size_t least, std::size_t most) const;
+  /// The batch for a stream of `items`, from --queue.
+  std::size_t queue(std::size_t usual, std::size_t items) const;
+
+  /// A hash of the seed and the index, so that inputs are made in parallel and can be made again for checking.
+  std::uint64_t random(std::uint64_t index) const { return mix(key_ + index * 0x9e3779b97f4a7c15); }
+
+  /// Refuses if all that was claimed is more than the machine's memory.
+  void claim(std::size_t bytes);
+
+  template <class T, class ValueAt>
+  Buffer<T> generate(std::size_t count, const ValueAt& value_at) {
+    claim_buffer(count, sizeof(T));
+    Buffer<T> made = runtime_.buffer<T>(count);
+    runtime_.parallel_for(count, [&value_at, values = made.write()](Range part) {
+      for (std::size_t i = part.begin; i < part.end; ++i) values[i] = static_cast<T>(value_at(i));
+    });
+    return made;
+  }
+
+  /// With its pages touched, so that no job pays for that.
+  template <class T>
+  Buffer<T> zeros(std::size_t count) {
+    return generate<T>(count, [](std::size_t /*index*/) { return T{}; });
+  }
+
+  template <class Predicate>
+  bool holds_for_all(std::size_t count, const Predicate& holds) const {
+    std::atomic<bool> all = true;
+    runtime_.parallel_for(count, [&](Range part) {
+      for (std::size_t i = part.begin; i < part.end; ++i) {
+        if (!holds(i)) all = false;
+      }
+    });
+    return all;
+  }
+
+ private:
+  // SplitMix64's finaliser.
+  static std::uint64_t mix(std::uint64_t bits) {
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+  }
+  void claim_buffer(std::size_t count, std::size_t element_bytes);
+
+  Runtime& runtime_;
+  const RunRequest& request_;
+  Size size_;
+  std::uint64_t key_;
+  std::size_t claimed_ = 0;
+};
+
+/// An input, which is solved once in either way.
+class Problem {
+ public:
+  explicit Problem(Input& input) : input_(input) {}
+  Problem(const Problem&) = delete;
+  Problem& operator=(const Problem&) = delete;
+  virtual ~Problem() = default;
+
+  /// Ends with the result on the host, so that its time includes every copy.
+  virtual void solve(JobRunner& runner) = 0;
+  /// The same algorithm and kernels with no runtime: the benchmark's baseline.
+  virtual void solve_with_tbb() = 0;
+  /// Compares the result with a reference that shares no code with the kernels.
+  virtual bool is_right() const = 0;
+  virtual Figures figures() const { return {}; }
+  virtual void write(const formats::ByteSink& /*sink*/) const {}
+
+ protected:
+  Input& input() const { return input_; }
+
+ private:
+  Input& input_;
+};
+
+struct Description {
+  std::string name;
+  std::string summary;
+  std::string axes;   ///< such as "ROWSxCOLUMNS". A benchmark grows the first.
+  std::string usual;  ///< the default size
+  std::string small;  ///< for `yoke selftest`: several items, and nothing divides evenly
+  std::unique_ptr<Problem> (*make)(Input&);
+  std::vector<Workload::Option> options{};
+  Output output = Output::none;
+
+  /// "A", "AxB" and so on. Axes that are left out have their usual lengths.
+  Size parse_size(const std::string& text) const;
+};
+
+template <class Kind, auto... Choices>
+std::unique_ptr<Problem> make(Input& input) {
+  return std::make_unique<Kind>(input, Choices...);
+}
+
+Workload::Option input_option();
+Workload::Option percent_option();
+Workload::Option queue_option();
+
+}  // namespace yoke::chai

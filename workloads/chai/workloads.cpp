@@ -1,0 +1,104 @@
+#include "yoke/workloads/chai/workloads.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "yoke/formats/output_file.hpp"
+#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/workloads/chai/benchmark.hpp"
+#include "yoke/workloads/chai/patterns.hpp"
+
+namespace yoke::chai {
+namespace {
+
+class Pattern : public Workload {
+ public:
+  explicit Pattern(Description description) : about_(std::move(description)) {}
+
+  std::string name() const override { return about_.name; }
+  std::string description() const override {
+    return fmt::format("{}; --size {} ({})", about_.summary, about_.axes, about_.usual);
+  }
+  std::vector<Option> options() const override { return about_.options; }
+  Output output() const override { return about_.output; }
+
+  Report run(Runtime& runtime, const RunRequest& request) const override {
+    Report report = runtime.empty_report();
+    report.workload = name();
+    report.partitioner = request.partitioner()->name();
+    PhaseTimer timer(runtime, report);
+    std::optional<formats::OutputFile> file;
+    if (!request.output.empty()) file.emplace(request.output);
+    Input input(runtime, request, size_in(request));
+    const std::unique_ptr<Problem> problem = about_.make(input);
+    JobRunner runner(runtime, {.partitioner = request.partitioner, .workers = request.workers, .timeline = true});
+    timer.end("read");
+
+    problem->solve(runner);
+    timer.end("compute");
+
+    report.add_work(runner.take_report());
+    for (const WorkerReport& share : report.workers) report.items += share.items;
+    report.result = problem->figures();
+    report.result["overlap_seconds"] = report.overlap_seconds();
+    if (!runtime.options().timeline) report.timeline.clear();
+    if (request.verify) report.verified = problem->is_right();
+    timer.end("verify");
+
+    if (file && report.verified != false) {
+      problem->write([&](std::string_view bytes) { file->write(bytes); });
+      file->commit();
+    }
+    timer.end("write");
+    return report;
+  }
+
+  JobModel model(const RunRequest& request) const override {
+    const Size size = size_in(request);
+    return {.label = name(), .items = std::ranges::count(size, 0) == 0 ? 1U : 0U, .is_counted = false};
+  }
+
+  std::vector<Parameters> cases(const Parameters& /*given*/) const override { return {}; }
+
+  std::vector<Check> checks(Runtime& runtime, const Worker& worker) const override {
+    return {{fmt::format("size {}", about_.small), [this, &runtime, on = worker.name] {
+               return run(runtime, {.size = about_.small, .workers = {on}}).verified == true;
+             }}};
+  }
+
+  nlohmann::ordered_json benchmark(Runtime& runtime, const RunRequest& request, std::size_t rounds) const override {
+    return chai::benchmark(runtime, about_, request, size_in(request), rounds);
+  }
+
+ private:
+  Size size_in(const RunRequest& request) const {
+    if (request.parameters.contains("input") && parameter(request, "input", "").empty())
+      throw std::invalid_argument("--input needs the name of a file");
+    if (request.parameters.contains("input") && !request.size.empty())
+      throw std::invalid_argument("--size is for a generated input, so leave it out with --input");
+    return about_.parse_size(request.size);
+  }
+
+  Description about_;
+};
+
+}  // namespace
+
+std::span<const Workload* const> workloads() {
+  static const std::vector<Pattern> patterns = [] {
+    std::vector<Pattern> made;
+    for (const auto describe : {bezier, canny, histogram, histogram_bins, pad, ransac, compact, transpose, ransac_tasks,
+                                task_queue, frame_queue, bfs, sssp, canny_pipeline})
+      made.emplace_back(describe());
+    return made;
+  }();
+  static const std::vector<const Workload*> all = [] {
+    std::vector<const Workload*> made(patterns.size());
+    std::ranges::transform(patterns, made.begin(), [](const Pattern& each) { return &each; });
+    return made;
+  }();
+  return all;
+}
+
+}  // namespace yoke::chai

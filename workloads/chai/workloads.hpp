@@ -1,0 +1,10 @@
+// The collaboration patterns of Chai (Gómez-Luna et al., ISPASS 2017).
+#pragma once
+
+#include "yoke/workloads/workload.hpp"
+
+namespace yoke::chai {
+
+std::span<const Workload* const> workloads();
+
+}  // namespace yoke::chai
