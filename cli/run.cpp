@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "yoke/cli/session.hpp"
@@ -54,7 +55,8 @@ int run_command(ComputeArguments compute, const WorkloadArguments& arguments) {
       by_items ? run_by_items(session.runtime(), workload, request) : workload.run(session.runtime(), request);
   const int status = session.finish(report);
   for (const auto& [name, value] : report.result) {
-    if (is_first && output != "-" && output != "/dev/stdout") print(fmt::format("{} {:g}\n", name, value));
+    const int digits = value == std::floor(value) ? 15 : 6;  // a count is shown whole
+    if (is_first && output != "-" && output != "/dev/stdout") print(fmt::format("{} {:.{}g}\n", name, value, digits));
   }
   return status;
 }

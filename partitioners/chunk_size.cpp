@@ -18,6 +18,7 @@ constexpr double kMostOfShare = 0.05;
 constexpr double kLeastOfRun = 0.005;  // in a long run, smaller chunks gain nothing and crowd the runtime's lock
 // Workers queue for one lock to get a chunk, and no chunk's time shows that. It counts as this much for each of them.
 constexpr double kQueueSeconds = 1e-6;
+constexpr double kNotWorthSharingSeconds = 30e-6;  // a worker that is asleep, or in another job, comes later than this
 constexpr double kLeastInFixedCosts = 3;
 // A chunk lasts this many times what may be a fixed cost, or one that hides in the first chunk would never be found.
 constexpr double kLeastInPossibleFixedCosts = 2;
@@ -50,7 +51,7 @@ double chunk_seconds(const Outlook& outlook) {
                                 static_cast<double>(outlook.tracker.items_done()) / 2);
   const double longest =
       std::min(kMostOfWindow * window, outlook.progress.workers == 1 ? window : kMostOfShare * share / own.rate);
-  return std::min(window, std::max(shortest, std::min(wanted, longest)));
+  return std::min(std::max(window, kNotWorthSharingSeconds), std::max(shortest, std::min(wanted, longest)));
 }
 
 }  // namespace

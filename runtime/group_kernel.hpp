@@ -119,6 +119,18 @@ template <class Source, class... Values>
 }
 #endif
 
+// Takes the kernel's own types, so that every caller runs one compiled function.
+template <class Source, class... Values>
+[[gnu::noinline]] void run_as(void (* /*item*/)(yoke_u64, yoke_u64, yoke_u32*, yoke_u8*, Values...), Range items,
+                              Scratch scratch, std::type_identity_t<Values>... values) {
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would fill it
+  const auto memory = std::make_unique_for_overwrite<yoke_u8[]>(scratch.bytes);
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return run_with_avx2<Source>(items, memory.get(), values...);
+#endif
+  run_portably<Source>(items, memory.get(), values...);
+}
+
 template <class Given>
 using KernelValue = decltype(as_kernel_value(std::declval<typename Parameter<Given>::OnHost>()));
 
@@ -127,12 +139,7 @@ using KernelValue = decltype(as_kernel_value(std::declval<typename Parameter<Giv
 /// Runs items on this thread, as a CPU worker would. A pointer that is split by item points at that of items.begin.
 template <class Source, class... Values>
 void run_items(Range items, Scratch scratch, Values... values) {
-  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would fill it
-  const auto memory = std::make_unique_for_overwrite<yoke_u8[]>(scratch.bytes);
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return detail::run_with_avx2<Source>(items, memory.get(), values...);
-#endif
-  detail::run_portably<Source>(items, memory.get(), values...);
+  detail::run_as<Source>(Source::item, items, scratch, values...);
 }
 
 /// The launch of a YOKE_GROUP_KERNEL, with a buffer argument for each pointer among its parameters.

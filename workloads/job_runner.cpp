@@ -56,7 +56,9 @@ void JobRunner::stream(std::size_t items, std::size_t batch, const Stage& first,
     const std::size_t queue = turn % kQueues;
     for (const Stage* stage : {&first, &second})
       jobs.push_back(start(stage->launch(part, {queue * batch, queue * batch + part.size()}), stage->team, queue));
-    // Twice as many as can run at once, so that no worker waits for this thread to wake.
+    // This thread wakes seldom, and while twice as many jobs are left as can run at once, so no worker waits for it.
+    if (jobs.size() < 16 * kQueues) continue;
+    jobs[12 * kQueues].wait();
     for (; jobs.size() > 4 * kQueues; jobs.pop_front()) finish(jobs.front());
   }
   for (const Job& job : jobs) finish(job);

@@ -218,7 +218,8 @@ void ChunkData::add_to_total(std::size_t argument, const std::shared_ptr<Storage
 }
 
 std::unique_ptr<ChunkData> make_chunk_data(JobState& job, Range items, ChunkData::Expect expect) {
-  if (job.unified != nullptr || job.counter) return std::make_unique<InPlaceData>(job, items, std::move(expect));
+  const bool has_device = job.report.workers.back().worker.is_device();  // the runtime, whose devices come last
+  if (job.unified != nullptr || !has_device) return std::make_unique<InPlaceData>(job, items, std::move(expect));
   return std::make_unique<CopiedData>(job, items, std::move(expect));
 }
 

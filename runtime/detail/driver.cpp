@@ -20,6 +20,8 @@ constexpr int kStepsPerLook = 4;
 // Nothing rings when a copy ends, so a waiting driver looks again after a quarter of the time it has waited.
 constexpr Clock::duration kShortestNap = 20us;
 constexpr Clock::duration kLongestNap = 10ms;
+// A CPU worker with nothing to do stays awake this long, since the next job is often near, and waking takes 50 us.
+constexpr Clock::duration kAlertness = 300us;
 constexpr Clock::duration kAllocationPatience = 10s;
 constexpr int kGivingWay = 10;  // niceness, which leaves a thread a tenth of a contested core
 
@@ -90,6 +92,8 @@ Driver::Next Driver::serve() {
     if (next == Next::stop || next == Next::abandon) return next;
     if (next == Next::sleep) {
       if (backend_) RetiredMemory::on(starpu_.memory_node).free();
+      for (const auto end = Clock::now() + kAlertness; !backend_ && wakeup_->rings() == seen && Clock::now() < end;)
+        std::this_thread::yield();
       wakeup_->wait(seen);
       continue;
     }

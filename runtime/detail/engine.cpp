@@ -19,6 +19,20 @@ std::atomic<bool> engine_exists = false;
 // An engine that cannot be shut down stays here until the process ends.
 const Engine* volatile unstoppable = nullptr;
 
+// The engine's mutex is held for a few microseconds, and a thread that sleeps on it takes far longer to wake.
+std::unique_lock<std::mutex> lock_soon(std::mutex& mutex) {
+  std::unique_lock lock(mutex, std::try_to_lock);
+  if (lock) return lock;
+  const auto start = std::chrono::steady_clock::now();
+  for (std::chrono::nanoseconds pause(250); pause < std::chrono::microseconds(30); pause += pause / 2) {
+    while (std::chrono::steady_clock::now() < start + pause) {
+    }
+    if (lock.try_lock()) return lock;
+  }
+  lock.lock();
+  return lock;
+}
+
 }  // namespace
 
 std::shared_ptr<Engine> Engine::start(const RuntimeOptions& options) {
@@ -133,7 +147,7 @@ void Engine::stop_drivers() {
 }
 
 Driver::Next Engine::attend(Driver& driver) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock = lock_soon(mutex_);
   if (!stopping_ && !abandoned_) return scheduler_.attend(driver) ? Driver::Next::step : Driver::Next::sleep;
 
   // Once all have stopped, no codelet is running and no thread is inside StarPU.
@@ -155,7 +169,7 @@ void Engine::abandon(const std::string& reason) {
 /// The mutex as a user's thread holds it. On leaving, that thread disposes of the jobs that have ended.
 class Engine::Visit : public std::unique_lock<std::mutex> {
  public:
-  explicit Visit(Engine& engine) : std::unique_lock<std::mutex>(engine.mutex_), engine_(engine) {}
+  explicit Visit(Engine& engine) : std::unique_lock<std::mutex>(lock_soon(engine.mutex_)), engine_(engine) {}
   Visit(const Visit&) = delete;
   Visit& operator=(const Visit&) = delete;
   ~Visit() {
@@ -282,6 +296,7 @@ std::shared_ptr<JobState> Engine::submit(Launch launch, std::shared_ptr<Partitio
 
 bool Engine::wait(const JobState& job, std::optional<std::chrono::milliseconds> limit) {
   auto lock = enter();
+  job.awaited = true;
   if (limit) return changed_.wait_for(lock, *limit, [&] { return job.ended; });
   changed_.wait(lock, [&] { return job.ended; });
   return true;

@@ -59,6 +59,7 @@ struct JobState {
   double started_at = 0;
   bool started = false;
   bool ended = false;
+  mutable bool awaited = false;  ///< so its end must wake a thread
   std::atomic<std::size_t> items_done = 0;
   std::optional<std::string> error;
   std::atomic<bool> failed = false;  ///< so that queued chunks can tell outside the mutex

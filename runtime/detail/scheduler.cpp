@@ -120,11 +120,11 @@ void Scheduler::end(const std::shared_ptr<JobState>& job) {
     running_.remove(ending);
     ended_.push_back(ending);
     if (idle()) busy_before_ += now() - busy_since_;
+    if (idle() || ending->awaited) changed_.notify_all();
     for (const auto& next : std::exchange(ending->dependents, {})) {
       if (--next->blockers == 0 && !start(next)) over.push_back(next);
     }
   }
-  changed_.notify_all();
 }
 
 void Scheduler::fail_all(const std::string& reason) {

@@ -13,7 +13,7 @@ namespace yoke::detail {
 /// the engine's mutex.
 class Scheduler {
  public:
-  /// `changed` is notified when a job ends, and when the host's turn at a buffer starts.
+  /// `changed` is notified when an awaited job or the last one ends, and when the host's turn at a buffer starts.
   Scheduler(const std::vector<std::unique_ptr<Driver>>& drivers, std::condition_variable& changed, bool timeline)
       : drivers_(drivers), changed_(changed), timeline_(timeline) {}
 

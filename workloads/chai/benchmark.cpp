@@ -37,7 +37,9 @@ nlohmann::ordered_json benchmark(Runtime& runtime, const Description& about, con
 
   const bool from_file = request.parameters.contains("input");
   while (request.size.empty() && !from_file) {
-    const double seconds = std::min(bare(false).value_or(0), bare(false).value_or(0));
+    double seconds = HUGE_VAL;
+    for (int tries = 0; tries < 3 && seconds >= kLeastSeconds; ++tries)
+      seconds = std::min(seconds, bare(false).value_or(0));
     if (seconds >= kLeastSeconds) break;
     const Size before = size;
     size[0] = static_cast<std::size_t>(static_cast<double>(size[0]) * std::min(16.0, 1.2 * kLeastSeconds / seconds));

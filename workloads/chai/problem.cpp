@@ -28,6 +28,8 @@ std::size_t Input::option(const std::string& name, std::size_t usual, std::size_
 }
 
 std::size_t Input::queue(std::size_t usual, std::size_t items) const {
+  // A batch costs two jobs, which a long stream would feel.
+  usual = std::clamp(items / 64, usual, 8 * usual);
   return std::min(option("queue", usual, 1, kMostElements), std::max<std::size_t>(1, items));
 }
 

@@ -25,7 +25,7 @@ class Input {
   /// Empty if the input is to be generated.
   std::string file() const { return parameter(request_, "input", ""); }
   std::size_t option(const std::string& name, std::size_t usual, std::size_t least, std::size_t most) const;
-  /// The batch for a stream of `items`, from --queue.
+  /// The batch for a stream of `items`, from --queue. By default it is `usual`, or up to 8 times that.
   std::size_t queue(std::size_t usual, std::size_t items) const;
 
   /// A hash of the seed and the index, so that inputs are made in parallel and can be made again for checking.
