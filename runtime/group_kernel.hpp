@@ -21,6 +21,7 @@ constexpr yoke_u32 yoke_threads() { return 1; }
 /// Together: what each thread has written becomes visible to the group.
 inline void yoke_sync() {}
 constexpr yoke_u64 yoke_least(yoke_u64 a, yoke_u64 b) { return a < b ? a : b; }
+constexpr yoke_i32 yoke_abs(yoke_i32 value) { return value < 0 ? -value : value; }
 inline yoke_u64 yoke_double_bits(double value) { return std::bit_cast<yoke_u64>(value); }
 inline double yoke_bits_double(yoke_u64 bits) { return std::bit_cast<double>(bits); }
 

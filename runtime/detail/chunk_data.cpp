@@ -143,7 +143,7 @@ class InPlaceData : public ChunkData {
       memory.push_back(
           bytes.empty() ? Memory{} : Memory{static_cast<std::byte*>(storage.host()) + bytes.begin, bytes.size(), true});
       UnifiedBlock* block = storage.unified();
-      if (block == nullptr || unclaimed(argument)) continue;
+      if (block == nullptr || bytes.empty() || unclaimed(argument)) continue;
       const bool writes = argument.access != Access::read;
       if (driver.backend() != nullptr) {
         block->to_device(bytes, *driver.backend(), driver.starpu().memory_node, writes, storage.traffic);
@@ -160,7 +160,7 @@ class InPlaceData : public ChunkData {
       UnifiedBlock* block = used_[i]->unified();
       const bool returns = argument.access == Access::reduce || unclaimed(argument) ||
                            (argument.copy_back && argument.access != Access::read);
-      if (block == nullptr || !returns) continue;
+      if (block == nullptr || !returns || bytes_of(argument).empty()) continue;
       const std::function<void()> done = expect();
       try {
         block->send_home(bytes_of(argument), *driver.backend(), driver.starpu().memory_node, used_[i]->traffic, done);
@@ -184,7 +184,8 @@ class InPlaceData : public ChunkData {
   void set_unclaimed_free() const {
     for (const Argument& argument : arguments()) {
       UnifiedBlock* block = argument.storage->unified();
-      if (block != nullptr && unclaimed(argument)) block->set_free(bytes_of(argument), argument.storage->traffic);
+      const Range bytes = bytes_of(argument);
+      if (block != nullptr && !bytes.empty() && unclaimed(argument)) block->set_free(bytes, argument.storage->traffic);
     }
   }
 

@@ -45,10 +45,9 @@ DEVICE_TEST_CASE("tiling: uneven and empty items change their own elements alone
   for (const MemoryMode memory : {MemoryMode::explicit_copies, MemoryMode::unified}) {
     Runtime runtime({.devices = "cpu," + kind + ":0", .memory = memory});
     std::vector<std::size_t> starts{2, 2, 5, 5, 5, 140, 141, 141};
+    const auto bounds = runtime.wrap(std::span(starts));
     auto cells = runtime.buffer<yoke_u32>(150);
-    const auto launch = [&] {
-      return group_launch<AddItemNumber>(whole(runtime.wrap(std::span(starts))), inout(cells, Tiling(starts)));
-    };
+    const auto launch = [&] { return group_launch<AddItemNumber>(whole(bounds), inout(cells, Tiling(starts))); };
     runtime.run(launch(), Static(0.5));
     runtime.run(launch(), Dynamic(1));
     runtime.run(launch(), Static(0.0));

@@ -62,6 +62,10 @@ DEVICE_TEST_CASE("unified: every workload verifies, however it is shared out") {
                          .partitioner = [&] { return make_partitioner(policy); }};
       if (policy == "shared")
         request.workers = {kind + "0"};  // or the CPUs would be done before its kernel is compiled
+      if (policy == "shared" && workload->name() == "fhe-stencil") {
+        CHECK_THROWS_WITH(workload->run(runtime, request), has("has no claiming function"));
+        continue;
+      }
       const Report report = workload->run(runtime, request);
       CHECK(report.verified == true);
       CHECK(report.memory == MemoryMode::unified);

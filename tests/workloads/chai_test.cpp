@@ -136,7 +136,7 @@ TEST_CASE("chai: Oclgrind finds no overrun, race or divergent barrier") {
   for (const ChaiCase& one : kChaiCases) runs.push_back(fmt::format("{} --size {}", one.name, one.small));
   for (const std::string& run : runs) {
     const Outcome outcome = sandbox.run(fmt::format(
-        "STARPU_SUBALLOCATOR=0 oclgrind --data-races yoke run {} -q --devices opencl --partitioner static", run));
+        "STARPU_SUBALLOCATOR=0 oclgrind --data-races yoke run {} -q --devices opencl --partitioner dynamic:16", run));
     INFO(run);
     CHECK(outcome.status == 0);
     CHECK(outcome.err.empty());

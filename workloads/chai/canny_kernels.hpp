@@ -32,8 +32,8 @@ YOKE_KERNEL_HELPERS(CannySteps,
         YOKE_GLOBAL const yoke_u8* c = b + columns;
         const yoke_i32 x = weigh(a[2], b[2], c[2]) - weigh(a[0], b[0], c[0]);
         const yoke_i32 y = weigh(c[0], c[1], c[2]) - weigh(a[0], a[1], a[2]);
-        const yoke_i32 across = x < 0 ? -x : x;
-        const yoke_i32 down = y < 0 ? -y : y;
+        const yoke_i32 across = yoke_abs(x);
+        const yoke_i32 down = yoke_abs(y);
         yoke_i32 direction = (x ^ y) < 0 ? kRising : kFalling;
         if (12 * across <= 5 * down) direction = kUpright;  // 5/12 is near the tangent of 22.5 degrees
         if (12 * down <= 5 * across) direction = kFlat;
