@@ -10,8 +10,16 @@ namespace yoke::chai {
 namespace {
 
 // clang-format off
-// Each thread packs a strip. It stores before it knows whether to keep, since that branch cannot be predicted.
-YOKE_GROUP_KERNEL(PackTile,
+YOKE_KERNEL_HELPERS(Packing,
+  // Stores a zero too, for the next value to overwrite, since that branch cannot be predicted.
+  YOKE_FUNCTION yoke_u64 keep(YOKE_GLOBAL yoke_u32* to, yoke_u64 place, yoke_u32 value) {
+    to[place] = value;
+    return place + (value != 0 ? 1 : 0);
+  }
+);
+
+// Each thread packs a strip, four values at a time, since a core may hold a load until earlier stores have addresses.
+YOKE_GROUP_KERNEL_WITH(Packing, PackTile,
     (YOKE_GLOBAL const yoke_u32* values, YOKE_GLOBAL yoke_u32* staged, YOKE_GLOBAL yoke_u32* counts, yoke_u64 total,
      yoke_u64 tile), {
   const yoke_u64 size = yoke_least(tile, total - (first + i) * tile);
@@ -21,11 +29,13 @@ YOKE_GROUP_KERNEL(PackTile,
   for (yoke_u64 k = begin; k < end; ++k) own += values[k] != 0 ? 1 : 0;
   yoke_u64 place = yoke_sum_before(fast, own);
   const yoke_u64 last = place + own;
-  for (yoke_u64 k = begin; place < last; ++k) {
-    const yoke_u32 value = values[k];
-    staged[i * tile + place] = value;
-    place += value != 0 ? 1 : 0;
+  YOKE_GLOBAL yoke_u32* to = staged + i * tile;
+  yoke_u64 k = begin;
+  for (; place + 4 <= last; k += 4) {
+    const yoke_u32 a = values[k], b = values[k + 1], c = values[k + 2], d = values[k + 3];
+    place = keep(to, keep(to, keep(to, keep(to, place, a), b), c), d);
   }
+  for (; place < last; ++k) place = keep(to, place, values[k]);
   if (yoke_thread() + 1 == yoke_threads()) counts[i] = (yoke_u32)last;
 });
 
