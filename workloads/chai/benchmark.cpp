@@ -13,7 +13,7 @@ namespace yoke::chai {
 
 nlohmann::ordered_json benchmark(Runtime& runtime, const Description& about, const RunRequest& request, Size size,
                                  std::size_t rounds) {
-  constexpr double kLeastSeconds = 0.115;  // so that noise leaves every round above 0.1
+  constexpr double kLeastSeconds = 0.15;  // so that a host that speeds up by a third still takes 0.1
   BesideTbb race(runtime);
   const auto timed = [&](const std::function<void(Problem&)>& solve) {
     return [&, solve](bool checks) -> std::optional<double> {
