@@ -34,10 +34,15 @@ def best_static(summary: Any) -> Any:
     return shared_cases(summary)[summary["groups"][0]["best_static"]]
 
 
+def cpus_alone(summary: Any) -> Any:
+    return next(case for case in summary["groups"][0]["cases"] if case["workers"] == "cpus")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sizes", type=Path, help="what `yoke bench chai --json` printed")
     parser.add_argument("--program", default="build/release/bin/yoke", help="the yoke program")
+    parser.add_argument("--scale", type=float, default=1, help="of each size's first axis, for fewer cores")
     parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--only", choices=WORKLOADS, nargs="+", default=WORKLOADS)
     parser.add_argument("-o", "--output", type=Path, help="default: standard output")
@@ -47,7 +52,8 @@ def main() -> None:
     result: dict[str, Any] = {"schema": 1, "command": shlex.join(["python", *sys.argv]), "method": METHOD}
     rows = []
     for name in given.only:
-        size = benchmarks[name]["rows"][0]["size"]
+        first, *others = benchmarks[name]["rows"][0]["size"].split("x")
+        size = "x".join([str(round(int(first) * given.scale)), *others])
         command = [given.program, "sweep", name, "--size", size, *for_sweep]
         centre = min(max(best_static(sweep(command, [k / 10 for k in range(11)], 1))["alpha"], 0.1), 0.9)
         summary = sweep(command, [centre + k / 20 for k in range(-2, 3)], given.repeats)
@@ -57,6 +63,7 @@ def main() -> None:
             {
                 "workload": name,
                 "size": size,
+                "cpus_alone_ms": round(1e3 * cpus_alone(summary)["seconds"], 1),
                 "best_alpha": static["alpha"],
                 "static_ms": round(1e3 * static["seconds"], 1),
                 "adaptive_ms": round(1e3 * adaptive["seconds"], 1),

@@ -30,11 +30,10 @@ YOKE_GROUP_KERNEL_WITH(Cubics, BezierRow,
                          }
                        });
 
-double de_casteljau(double t, std::array<double, 4> points) {
-  for (std::size_t left = 3; left != 0; --left) {
-    for (std::size_t k = 0; k < left; ++k) points[k] += t * (points[k + 1] - points[k]);
-  }
-  return points[0];
+double de_casteljau(double t, const std::array<double, 4>& points) {
+  const auto between = [t](double from, double to) { return from + t * (to - from); };
+  const double middle = between(points[1], points[2]);
+  return between(between(between(points[0], points[1]), middle), between(middle, between(points[2], points[3])));
 }
 
 class Bezier : public Problem {
