@@ -42,11 +42,13 @@ YOKE_KERNEL_HELPERS(CannySteps,
     }
   }
 
+  // Masks, since GCC would move the loads into branches, and then not vectorise the loop.
+  YOKE_FUNCTION yoke_i32 only_if(bool wanted, yoke_i32 value) { return -(yoke_i32)wanted & value; }
+
   YOKE_FUNCTION yoke_i32 magnitude_toward(yoke_i32 direction, yoke_i32 flat, yoke_i32 upright, yoke_i32 falling,
                                           yoke_i32 rising) {
-    const yoke_i32 straight = direction == kFlat ? flat : upright;
-    const yoke_i32 slanted = direction == kFalling ? falling : rising;
-    return (direction < kFalling ? straight : slanted) >> 2;
+    return (only_if(direction == kFlat, flat) | only_if(direction == kUpright, upright) |
+            only_if(direction == kFalling, falling) | only_if(direction == kRising, rising)) >> 2;
   }
 
   // Keeps the pixels that are highest along their gradient. Of two equal ones, the earlier stays.
@@ -62,11 +64,8 @@ YOKE_KERNEL_HELPERS(CannySteps,
         const yoke_i32 own = b[1] >> 2;
         const yoke_i32 before = magnitude_toward(b[1] & 3, b[0], a[1], a[0], a[2]);
         const yoke_i32 after = magnitude_toward(b[1] & 3, b[2], c[1], c[2], c[0]);
-        yoke_i32 kind = own >= high ? (yoke_i32)kEdge : (yoke_i32)kWeak;
-        if (own <= before) kind = 0;
-        if (own < after) kind = 0;
-        if (own < low) kind = 0;
-        edges[row * columns + k + 2] = (yoke_u8)kind;
+        const yoke_i32 kind = only_if(own >= low, kWeak) | only_if(own >= high, kEdge);
+        edges[row * columns + k + 2] = (yoke_u8)only_if(own > before, only_if(own >= after, kind));
       }
     }
     yoke_sync();
