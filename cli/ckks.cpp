@@ -58,7 +58,7 @@ class CkksCommand {
   }
 
  private:
-  static const ComputeArguments& checked(const ComputeArguments& compute, const CkksArguments& given) {
+  static ComputeArguments checked(const ComputeArguments& compute, const CkksArguments& given) {
     protect_files({given.parms, given.key, given.first, given.second}, {given.output, compute.report, compute.trace});
     return compute;
   }

@@ -203,7 +203,7 @@ Graph read_edge_list(GraphLines& lines, const EdgeColumns& columns, std::vector<
   Graph graph{.source = Graph::kMostVertices};
   for (const Edge& edge : edges) {
     graph.vertices = std::max<std::size_t>(graph.vertices, std::max(edge.from, edge.to) + 1);
-    graph.source = std::min<std::size_t>(graph.source, std::min(edge.from, edge.to));
+    graph.source = std::min({graph.source, std::size_t{edge.from}, std::size_t{edge.to}});
   }
   graph.edges = std::move(edges);
   return graph;

@@ -47,7 +47,7 @@ Routine::Routine(Runtime& runtime, Program program)
 const Program& Routine::program() const { return prepared_->program; }
 
 Launch Routine::launch(std::size_t items, const Inputs& inputs, Words& results, bool copy_back,
-                       std::shared_ptr<const std::atomic<bool>> cancelled) {
+                       const std::shared_ptr<const std::atomic<bool>>& cancelled) {
   if (items == 0) throw std::invalid_argument(program().name() + ": there are no items");
   if (program().needs_seeds() && inputs.seeds == nullptr)
     throw std::invalid_argument(program().name() + ": there are no seeds");

@@ -27,7 +27,7 @@ class Routine {
 
   /// Throws std::invalid_argument if a buffer has too few rows. The buffers must outlive the job, and the launch this.
   Launch launch(std::size_t items, const Inputs& inputs, Words& results, bool copy_back = true,
-                std::shared_ptr<const std::atomic<bool>> cancelled = {});
+                const std::shared_ptr<const std::atomic<bool>>& cancelled = {});
 
  private:
   struct Prepared;

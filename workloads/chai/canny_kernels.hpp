@@ -5,6 +5,7 @@
 
 namespace yoke::chai {
 
+// NOLINTBEGIN(modernize-use-auto, performance-enum-size): this is also OpenCL C
 // clang-format off
 YOKE_KERNEL_HELPERS(CannySteps,
   enum { kFlat, kUpright, kFalling, kRising };  // a gradient's direction, in its low two bits
@@ -135,5 +136,6 @@ YOKE_GROUP_KERNEL_WITH(CannySteps, CannyEdges,
   trace_edges(gradients + i * rows * columns, edges + i * rows * columns, fast, scratch, rows, columns, low, high);
 });
 // clang-format on
+// NOLINTEND(modernize-use-auto, performance-enum-size)
 
 }  // namespace yoke::chai

@@ -10,6 +10,7 @@
 namespace yoke::chai {
 namespace {
 
+// NOLINTBEGIN(modernize-use-auto): this is also OpenCL C
 // clang-format off
 YOKE_GROUP_KERNEL(CountTile,
     (YOKE_GLOBAL const yoke_u16* pixels, YOKE_GLOBAL yoke_u32* counts, yoke_u64 total, yoke_u64 tile, yoke_u64 bins,
@@ -48,6 +49,7 @@ YOKE_GROUP_KERNEL(CountFrame, (YOKE_GLOBAL const yoke_u8* queue, YOKE_GLOBAL yok
   YOKE_EACH(bin, 256) counts[256 * i + bin] = fast[bin];
 });
 // clang-format on
+// NOLINTEND(modernize-use-auto)
 
 bool is_histogram(std::span<const yoke_u32> counts, std::span<const yoke_u16> pixels, std::size_t levels) {
   std::vector<yoke_u32> by_level(levels);

@@ -7,6 +7,7 @@
 namespace yoke::chai {
 namespace {
 
+// NOLINTBEGIN(modernize-use-auto, performance-enum-size): this is also OpenCL C
 // clang-format off
 // An item is a tile of the frontier. What it finds gathers in `fast`, and joins the next frontier in one piece.
 YOKE_KERNEL_HELPERS(Frontiers,
@@ -70,6 +71,7 @@ YOKE_GROUP_KERNEL_WITH(Frontiers, RelaxEdges,
   close_tile(fast, next, count);
 });
 // clang-format on
+// NOLINTEND(modernize-use-auto, performance-enum-size)
 
 class Paths : public Problem {
  public:

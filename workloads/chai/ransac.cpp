@@ -8,6 +8,7 @@
 namespace yoke::chai {
 namespace {
 
+// NOLINTBEGIN(performance-enum-size): this is also OpenCL C
 // clang-format off
 YOKE_KERNEL_HELPERS(Flow,
   enum { kOne = 1024, kTolerance = 3 };  // the fixed point's unit; pixels
@@ -59,6 +60,7 @@ YOKE_GROUP_KERNEL_WITH(Flow, ScoreModel,
   score(models[i], field, vectors, fast, inliers + i);
 });
 // clang-format on
+// NOLINTEND(performance-enum-size)
 
 class Ransac : public Problem {
  public:

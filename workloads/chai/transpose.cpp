@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t kSwapsInItem = 64;
 
+// NOLINTBEGIN(modernize-use-auto): this is also OpenCL C
 // clang-format off
 // An item makes its swaps in order. They touch no run of another item's.
 YOKE_GROUP_KERNEL(SwapRuns,
@@ -37,6 +38,7 @@ YOKE_GROUP_KERNEL(TransposeTile, (YOKE_GLOBAL yoke_u32* cells, yoke_u64 rows, yo
   }
 });
 // clang-format on
+// NOLINTEND(modernize-use-auto)
 
 /// The swaps that transpose a matrix of runs, as pairs of places, in levels that must follow each other.
 class SwapPlan {

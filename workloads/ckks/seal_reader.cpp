@@ -54,7 +54,7 @@ class Fields {
   template <class T = std::uint64_t>
   T next() {
     T value{};
-    std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+    take(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
   Fields nested() {
