@@ -14,7 +14,7 @@ from typing import Any
 
 WORKLOADS = "bezier", "canny", "histogram", "histogram-bins", "pad", "ransac", "compact", "transpose"
 METHOD = (
-    "A first sweep over alphas 0.1 apart finds the best region. A second times adaptive beside the five alphas 0.05 "
+    "A first sweep over alphas 0.2 apart finds the best region. A second times adaptive beside the five alphas 0.05 "
     "apart around it, and only that one is reported. Times are medians of first runs, and include transfers."
 )
 
@@ -55,7 +55,7 @@ def main() -> None:
         first, *others = benchmarks[name]["rows"][0]["size"].split("x")
         size = "x".join([str(round(int(first) * given.scale)), *others])
         command = [given.program, "sweep", name, "--size", size, *for_sweep]
-        centre = min(max(best_static(sweep(command, [k / 10 for k in range(11)], 1))["alpha"], 0.1), 0.9)
+        centre = best_static(sweep(command, [0.1, 0.3, 0.5, 0.7, 0.9], 3))["alpha"]
         summary = sweep(command, [centre + k / 20 for k in range(-2, 3)], given.repeats)
         result |= {key: summary[key] for key in ("version", "hardware", "drivers")}
         static, adaptive = best_static(summary), shared_cases(summary)["adaptive"]

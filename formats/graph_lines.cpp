@@ -62,11 +62,29 @@ void GraphLines::split(std::string_view text) {
   }
   if (!split_cells(plain, delimiter_, fields_) && !is_dimacs_comment) fail("a quote is not closed");
   if (is_dimacs_comment) fields_ = {"c"};
+  if (delimiter_ == ';') refuse_thousands_points();
   if (brace == std::string_view::npos || is_dimacs_comment) return;
   constexpr std::string_view kKey = "'weight':";
   const std::size_t key = text.find(kKey, brace);
   const std::string_view value = key == std::string_view::npos ? "1" : text.substr(key + kKey.size());
   fields_.emplace_back(trim(value.substr(0, value.find_first_of(",}"))));
+}
+
+// Beside decimal commas, 1.200 is more likely twelve hundred than what it would be read as.
+void GraphLines::refuse_thousands_points() {
+  for (const std::string& field : fields_) {
+    if (field.find_first_not_of("0123456789.,") != std::string::npos) continue;
+    has_decimal_comma_ = has_decimal_comma_ || field.find(',') != std::string::npos;
+    if (like_thousands_.empty() && field.size() > 4 && field.find('.') == field.size() - 4) {
+      like_thousands_ = field;
+      like_thousands_line_ = line_number();
+    }
+  }
+  if (has_decimal_comma_ && !like_thousands_.empty()) {
+    fail_at(like_thousands_line_, fmt::format("{} has a point, and other numbers have a decimal comma; save the file "
+                                              "without separators of thousands",
+                                              quote(like_thousands_)));
+  }
 }
 
 void GraphLines::fail_at(std::size_t line, const std::string& cause) const {

@@ -39,12 +39,16 @@ class GraphLines {
 
  private:
   void split(std::string_view text);
+  void refuse_thousands_points();
 
   LineReader reader_;
   bool weighted_;
   bool skips_c_ = false;
   std::string line_;
   char delimiter_ = ' ';
+  bool has_decimal_comma_ = false;
+  std::string like_thousands_;  // the first number so far that looks like 1.200
+  std::size_t like_thousands_line_ = 0;
   std::vector<std::string> fields_;
   std::vector<std::string> banner_;
   std::size_t banner_line_ = 0;

@@ -39,6 +39,7 @@ TEST_CASE("graphs: one graph in every format and spelling") {
            "\xEF\xBB\xBF\"u\",\"v\",\"w\"\n0,1,\"2.5\"\n1, 2, 4\n",
            ",Weight,Source,Target\n0,2.5,0,1\n1,4,1,2\n",
            "0;1;2,5\n1;2;4\n",
+           "0;1;2.500\n1;2;4\n",
            "0.000e+00 1.000e+00 2.500e+00\n1.000e+00 2.000e+00 4.000e+00\n",
            "0 1 {'colour': 'red', 'weight': 2.5}\n1 2 {'weight': 4, 'lanes': 2}\n",
        }) {
@@ -92,6 +93,8 @@ TEST_CASE("graphs: an error names the line and the cause") {
       {"0 1 -2\n1 2 3\n", "g:1: the weight -2 is negative"},
       {"0 1\n1 2 3\n", "g:2: this has 3 fields, and the first line 2"},
       {"0 1\n1.5 2\n", "g:2: a vertex must be a whole number"},
+      {"0;1;2,5\n1;2;1.200\n", "g:2: '1.200' has a point, and other numbers have a decimal comma"},
+      {"0;1.000;2\n1;2;0,5\n", "g:1: '1.000' has a point"},
       {"0 1 2 3\n", "g:1: expected 'from to weight'"},
       {"from to speed\n0 1 2\n", "g:1: no column is named weight"},
   };
