@@ -30,6 +30,8 @@ endforeach()
 add_library(yoke_options INTERFACE)
 target_compile_options(yoke_options INTERFACE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
                                               $<$<BOOL:${YOKE_WARNINGS_AS_ERRORS}>:-Werror>)
+# A short loop that happens to cross a cache line ran a third slower on Zen 4.
+target_compile_options(yoke_options INTERFACE -falign-loops=32)
 target_compile_definitions(yoke_options INTERFACE YOKE_VERSION="${PROJECT_VERSION}")
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS partitioners/*.cpp formats/*.cpp runtime/*.cpp codelets/*.cpp

@@ -120,10 +120,16 @@ template <class Source, class... Values>
 }
 #endif
 
+#if __has_cpp_attribute(gnu::noipa)
+#define YOKE_DETAIL_ONE_COPY [[gnu::noipa]]  // GCC clones a function that is only noinline
+#else
+#define YOKE_DETAIL_ONE_COPY [[gnu::noinline]]
+#endif
+
 // Takes the kernel's own types, so that every caller runs one compiled function.
 template <class Source, class... Values>
-[[gnu::noinline]] void run_as(void (* /*item*/)(yoke_u64, yoke_u64, yoke_u32*, yoke_u8*, Values...), Range items,
-                              Scratch scratch, std::type_identity_t<Values>... values) {
+YOKE_DETAIL_ONE_COPY void run_as(void (* /*item*/)(yoke_u64, yoke_u64, yoke_u32*, yoke_u8*, Values...), Range items,
+                                 Scratch scratch, std::type_identity_t<Values>... values) {
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would fill it
   const auto memory = std::make_unique_for_overwrite<yoke_u8[]>(scratch.bytes);
 #ifdef __x86_64__
