@@ -15,7 +15,7 @@ YOKE_GROUP_KERNEL(AddItemNumber, (YOKE_GLOBAL const yoke_u64* starts, YOKE_GLOBA
 });
 
 YOKE_GROUP_KERNEL(SumSquares, (YOKE_GLOBAL yoke_u32 * total), {
-  YOKE_GLOBAL yoke_u32* squares = (YOKE_GLOBAL yoke_u32*)scratch;
+  YOKE_GLOBAL yoke_u32* squares = (YOKE_GLOBAL yoke_u32*)scratch;  // NOLINT(modernize-use-auto): it is OpenCL C too
   YOKE_EACH(k, 200) squares[k] = (yoke_u32)(k * k);
   yoke_sync();
   yoke_u32 own = 0;

@@ -46,8 +46,7 @@ Program Evaluator::program(std::string_view name, std::size_t primes) const {
 }
 
 void Evaluator::run(Routine& routine, std::size_t items, const Inputs& inputs, Words& results, bool copy_back) {
-  run_job(items,
-          [&](auto cancelled) { return routine.launch(items, inputs, results, copy_back, std::move(cancelled)); });
+  run_job(items, [&](const auto& cancelled) { return routine.launch(items, inputs, results, copy_back, cancelled); });
 }
 
 Batch Evaluator::compute(std::string_view name, std::size_t count, const Form& form, const Builder& build,
