@@ -10,10 +10,14 @@
 namespace yoke::formats {
 namespace {
 
+ReadFailure cannot(std::string_view action, const ByteSource& source) {
+  return ReadFailure(fmt::format("{}: cannot {}: {}", source.name(), action, std::strerror(errno)));
+}
+
 void read_file_at(const ByteSource& source, int file, std::size_t offset, std::span<char> bytes) {
   while (!bytes.empty()) {
     const ssize_t got = TEMP_FAILURE_RETRY(pread(file, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
-    if (got < 0) throw source.error(fmt::format("cannot read: {}", std::strerror(errno)));
+    if (got < 0) throw cannot("read", source);
     if (got == 0) throw source.error("the file became shorter while it was read");
     offset += got;
     bytes = bytes.subspan(got);
@@ -25,7 +29,7 @@ class FileSource : public ByteSource {
   explicit FileSource(const std::string& path)
       : ByteSource(path == "-" ? "standard input" : path),
         file_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-    if (file_ < 0) throw error(fmt::format("cannot open: {}", std::strerror(errno)));
+    if (file_ < 0) throw cannot("open", *this);
     fstat(file_, &status_);
   }
   ~FileSource() override { close(file_); }
@@ -38,7 +42,7 @@ class FileSource : public ByteSource {
     auto scratch = std::make_unique<Scratch>(name());
     SecretText block(std::size_t{64} << 10);
     while (const ssize_t got = TEMP_FAILURE_RETRY(::read(file_, block.data(), block.size()))) {
-      if (got < 0) throw error(fmt::format("cannot read: {}", std::strerror(errno)));
+      if (got < 0) throw cannot("read", *this);
       scratch->append(view(block).substr(0, got));
     }
     return scratch;
@@ -112,12 +116,7 @@ void Scratch::write_to_file(std::size_t offset, std::string_view bytes) {
     if (file_ < 0) throw failure();
     unlink(path.c_str());
   }
-  while (!bytes.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(pwrite(file_, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
-    if (written < 0) throw failure();
-    offset += written;
-    bytes.remove_prefix(written);
-  }
+  if (!write_at(file_, offset, bytes)) throw failure();
 }
 
 void Scratch::read_within(std::size_t offset, std::span<char> bytes) const {
@@ -132,6 +131,16 @@ std::unique_ptr<ByteSource> open_input(const std::string& path) {
   auto file = std::make_unique<FileSource>(path);
   if (file->is_whole_file()) return file;
   return file->copy();
+}
+
+bool write_at(int file, std::size_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+    if (written < 0) return false;
+    offset += written;
+    bytes.remove_prefix(written);
+  }
+  return true;
 }
 
 }  // namespace yoke::formats

@@ -22,6 +22,11 @@ std::span<char> writable_chars_of(std::span<T> values) {
   return {reinterpret_cast<char*>(values.data()), values.size_bytes()};
 }
 
+/// The system refused to open or read a file, which says nothing of its content.
+struct ReadFailure : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
+
 class ByteSource {
  public:
   explicit ByteSource(std::string name) : name_(std::move(name)) {}
@@ -83,7 +88,10 @@ class Scratch : public ByteSource {
   int file_ = -1;
 };
 
-/// A file. A pipe, such as standard input for "-", is first copied to a Scratch. Throws std::invalid_argument.
+/// A file. A pipe, such as standard input for "-", is first copied to a Scratch. Throws ReadFailure.
 std::unique_ptr<ByteSource> open_input(const std::string& path);
+
+/// All of `bytes`, to a file descriptor. False, with errno set, if the system refuses any.
+bool write_at(int file, std::size_t offset, std::string_view bytes);
 
 }  // namespace yoke::formats

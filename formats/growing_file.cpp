@@ -52,13 +52,9 @@ void GrowingFile::cut(std::size_t bytes) {
 }
 
 void GrowingFile::append(std::string_view bytes) {
+  if (!write_at(file_, size_, bytes)) fail();
   checksum_->add(bytes);
-  while (!bytes.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(pwrite(file_, bytes.data(), bytes.size(), static_cast<off_t>(size_)));
-    if (written < 0) fail();
-    size_ += static_cast<std::size_t>(written);
-    bytes.remove_prefix(static_cast<std::size_t>(written));
-  }
+  size_ += bytes.size();
   // Writing to the disk starts now, so that a sync() on a signal has little left to do.
   constexpr std::size_t kFlushBytes = std::size_t{16} << 20;
   if (size_ - flushed_ < kFlushBytes) return;

@@ -21,7 +21,7 @@ struct NewerFormat : std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
-/// Throws std::invalid_argument for damage, and NewerFormat for a later release's file.
+/// Throws std::invalid_argument for damage, NewerFormat for a later release's file, and ReadFailure.
 class ProgressFile {
  public:
   explicit ProgressFile(const std::string& path);

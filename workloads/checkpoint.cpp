@@ -23,6 +23,20 @@ constexpr std::string_view kLockName = "yoke.lock";
 constexpr int kWorkPerSave = 50;
 constexpr int kWorkPerMark = 200;
 
+// Empty for none. A later release's file, or one that cannot be read just now, is not damaged and must be kept.
+std::string damage_found_by(const std::function<void()>& read) {
+  try {
+    read();
+    return "";
+  } catch (const formats::NewerFormat&) {
+    throw;
+  } catch (const formats::ReadFailure&) {
+    throw;
+  } catch (const std::invalid_argument& error) {
+    return error.what();
+  }
+}
+
 }  // namespace
 
 Checkpoint::Checkpoint(CheckpointOptions options)
@@ -86,28 +100,16 @@ void Checkpoint::refuse_other_job(const formats::Progress& saved) const {
 // Null if it is damaged, and `damage` then says how.
 std::unique_ptr<formats::ProgressFile> Checkpoint::open_progress(std::string& damage) const {
   std::unique_ptr<formats::ProgressFile> saved;
-  try {
-    saved = std::make_unique<formats::ProgressFile>(progress_path_);
-  } catch (const formats::NewerFormat&) {
-    throw;
-  } catch (const std::invalid_argument& error) {
-    damage = error.what();
-    return nullptr;
-  }
+  damage = damage_found_by([&] { saved = std::make_unique<formats::ProgressFile>(progress_path_); });
+  if (!saved) return nullptr;
   refuse_other_job(saved->progress());
-  damage = failure_of([&] { saved->check(); }).value_or("");
+  damage = damage_found_by([&] { saved->check(); });
   return damage.empty() ? std::move(saved) : nullptr;
 }
 
 std::unique_ptr<formats::ProgressFile> Checkpoint::resume() {
-  std::unique_ptr<formats::ProgressFile> saved;
   std::string damage;
-  if (fs::exists(progress_path_)) saved = open_progress(damage);
-  if (!damage.empty()) {
-    // A file that cannot be read just now is not damaged, and must be kept. This throws for one.
-    formats::checksum_of(*formats::open_input(progress_path_));
-    saved = open_progress(damage);
-  }
+  std::unique_ptr<formats::ProgressFile> saved = fs::exists(progress_path_) ? open_progress(damage) : nullptr;
   if (saved && output_->keep(saved->progress().output_bytes, saved->progress().output_checksum)) {
     resumed_at_ = saved->progress().done;
     return saved;

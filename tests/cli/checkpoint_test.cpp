@@ -18,6 +18,10 @@ void stop_half_way(const ResumableJobs& sandbox, const ResumableJob& job) {
   CHECK_FALSE(std::filesystem::exists(sandbox.path(job.output)));
 }
 
+double resumed_at(const Sandbox& sandbox) {
+  return nlohmann::json::parse(sandbox.read("report.json"))["result"]["checkpoint_resumed_at"];
+}
+
 /// Where the run went on from.
 double resume(ResumableJobs& sandbox, const ResumableJob& job, const std::string& prefix = "",
               const std::string& options = "") {
@@ -27,7 +31,7 @@ double resume(ResumableJobs& sandbox, const ResumableJob& job, const std::string
   CHECK(sandbox.is_right(job));
   CHECK(std::filesystem::is_empty(sandbox.path("saved")));
   std::filesystem::remove(sandbox.path(job.output));
-  return nlohmann::json::parse(sandbox.read("report.json"))["result"]["checkpoint_resumed_at"];
+  return resumed_at(sandbox);
 }
 
 }  // namespace
@@ -122,6 +126,23 @@ TEST_CASE("checkpoints: a damaged one is never trusted") {
   }
 }
 
+TEST_CASE("checkpoints: an error in any read is not taken for damage, and loses nothing") {
+  ResumableJobs sandbox(GENERATE("modexp", "stencil"));
+  const ResumableJob& job = sandbox.jobs[0];
+  stop_half_way(sandbox, job);
+  std::size_t errors_in_checkpoint = 0;
+  for (std::size_t call = 1;; ++call) {
+    const Outcome outcome = sandbox.attempt(job, ResumableJobs::disk_fault("unreadable", call), "--report report.json");
+    if (outcome.err.find("struck") == std::string::npos) break;
+    REQUIRE(outcome.status == 2);
+    REQUIRE_THAT(outcome.err, has("cannot read: Input/output error") && !has("starts from the beginning"));
+    if (outcome.err.find("saved/yoke.") != std::string::npos) ++errors_in_checkpoint;
+  }
+  CHECK(errors_in_checkpoint > 0);
+  CHECK(resumed_at(sandbox) > 0);
+  CHECK(sandbox.is_right(job));
+}
+
 TEST_CASE("checkpoints: a newer release's, a directory in use and one that cannot be made are refused") {
   ResumableJobs sandbox("modexp");
   const ResumableJob& job = sandbox.jobs[0];
@@ -161,7 +182,7 @@ TEST_CASE("checkpoints: the stored samples resume") {
     INFO(command);
     CHECK(sandbox.ok(fmt::format("yoke {} --checkpoint {} --report report.json", command, name)) ==
           sandbox.ok("yoke " + command));
-    CHECK(nlohmann::json::parse(sandbox.read("report.json"))["result"]["checkpoint_resumed_at"] > 0);
+    CHECK(resumed_at(sandbox) > 0);
   }
   CHECK(count == 3);
 }

@@ -8,6 +8,8 @@
 //   kill, term, int, usr1   sends the process that signal
 //   full                    fails with ENOSPC, as does every later write and flush
 //   count                   does nothing, and at exit prints how many calls there were
+//
+// With the kind `unreadable`, it counts calls of pread there instead, and the Nth alone fails with EIO.
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -44,7 +46,8 @@ struct Plan {
 Plan plan;
 
 // True if the call is to fail.
-bool disk_fails(const fs::path& path) {
+bool disk_fails(const fs::path& path, bool is_read = false) {
+  if (is_read != (plan.kind == "unreadable")) return false;
   std::error_code ignored;
   if (plan.call == 0 || !fs::absolute(path, ignored).string().starts_with(plan.directory)) return false;
   const std::size_t call = ++plan.calls;
@@ -54,14 +57,14 @@ bool disk_fails(const fs::path& path) {
     if (signals.contains(plan.kind)) kill(getpid(), signals.at(plan.kind));
     std::this_thread::sleep_for(std::chrono::milliseconds(20));  // so that the signal lands here
   }
-  errno = ENOSPC;
-  return plan.kind == "full" && call >= plan.call;
+  errno = is_read ? EIO : ENOSPC;
+  return is_read ? call == plan.call : plan.kind == "full" && call >= plan.call;
 }
 
-bool disk_fails(int descriptor) {
+bool disk_fails(int descriptor, bool is_read = false) {
   std::error_code ignored;
   const fs::path path = fs::read_symlink("/proc/self/fd/" + std::to_string(descriptor), ignored);
-  return path.is_absolute() && disk_fails(path);
+  return path.is_absolute() && disk_fails(path, is_read);
 }
 
 }  // namespace
@@ -80,6 +83,10 @@ ssize_t write(int file, const void* bytes, std::size_t count) {
 
 ssize_t pwrite(int file, const void* bytes, std::size_t count, off_t offset) {
   return disk_fails(file) ? -1 : REAL(pwrite)(file, bytes, count, offset);
+}
+
+ssize_t pread(int file, void* bytes, std::size_t count, off_t offset) {
+  return disk_fails(file, true) ? -1 : REAL(pread)(file, bytes, count, offset);
 }
 
 int fsync(int file) { return disk_fails(file) ? -1 : REAL(fsync)(file); }
