@@ -1,4 +1,4 @@
-"""What --checkpoint costs, and how soon a signal stops a run. Writes JSON, in about five minutes.
+"""What --checkpoint costs, and how soon a signal stops a run. Writes JSON, in about a quarter of an hour.
 
 Needs yoke on PATH, NumPy, and 2 GB in TMPDIR.
 """
@@ -21,6 +21,7 @@ COMMANDS = [
     "modexp rows.txt",
     "paillier encrypt --key key.json values.npy",
     "stencil grid.npy --weights heat --steps 1500",
+    "stencil grid.npy --weights heat --steps 12000",  # long enough for saves to fall due
     "fhe stencil --plan plan.json --key public.key grid.enc",
 ]
 
@@ -74,19 +75,21 @@ def seconds_to_stop(arguments: str, folder: Path, after: float) -> float:
 def measure(command: str, folder: Path, rounds: int) -> dict[str, Any]:
     plain = f"{command} --devices cpu -o out.npy"
     saving = f"{plain} --checkpoint saved --report report.json"
-    times, extra, shares = [], [], []
+    times, extra, shares, saves = [], [], [], []
     for turn in range(rounds):
         taken = {each: seconds_of(each, folder) for each in ((plain, saving) if turn % 2 else (saving, plain))}
         report = json.loads(Path(folder, "report.json").read_text())
         times.append(taken[plain])
         extra.append(round(100 * (taken[saving] / taken[plain] - 1), 1))
         shares.append(100 * report["result"]["checkpoint_seconds"] / report["seconds"])
+        saves.append(int(report["result"]["checkpoint_saves"]))
     seconds = statistics.median(times)
     return {
         "command": command,
         "seconds": round(seconds, 2),
         "extra_percent": statistics.median(extra),
         "pairs": extra,
+        "saves": statistics.median(saves),
         "saving_percent": round(statistics.median(shares), 2),
         "stop_seconds": round(max(seconds_to_stop(plain, folder, seconds * k / 4) for k in (1, 2, 3)), 2),
     }
