@@ -12,6 +12,14 @@
 
 namespace yoke {
 
+void WorkerReport::add(const WorkerReport& more) {
+  items += more.items;
+  chunks += more.chunks;
+  busy_seconds += more.busy_seconds;
+  bytes_in += more.bytes_in;
+  bytes_out += more.bytes_out;
+}
+
 std::size_t Report::bytes_moved() const {
   std::size_t bytes = 0;
   for (const WorkerReport& share : workers) bytes += share.bytes_in + share.bytes_out;
@@ -45,13 +53,8 @@ void Report::add_work(const Report& part) {
   shared_pages += part.shared_pages;
   workers.resize(part.workers.size());
   for (std::size_t i = 0; i < workers.size(); ++i) {
-    const WorkerReport& more = part.workers[i];
-    workers[i].worker = more.worker;
-    workers[i].items += more.items;
-    workers[i].chunks += more.chunks;
-    workers[i].busy_seconds += more.busy_seconds;
-    workers[i].bytes_in += more.bytes_in;
-    workers[i].bytes_out += more.bytes_out;
+    workers[i].worker = part.workers[i].worker;
+    workers[i].add(part.workers[i]);
   }
   timeline.insert(timeline.end(), part.timeline.begin(), part.timeline.end());
   faults.insert(faults.end(), part.faults.begin(), part.faults.end());

@@ -19,6 +19,9 @@ struct WorkerReport {
   double busy_seconds = 0;
   std::size_t bytes_in = 0;   ///< host to device
   std::size_t bytes_out = 0;  ///< device to host
+
+  /// Adds the figures of another run.
+  void add(const WorkerReport& more);
 };
 
 /// One chunk. Times are seconds since the runtime started.

@@ -218,15 +218,7 @@ void Tally::add(const Report& part) {
     total.items += more.items;
     const auto share =
         std::ranges::find(total.workers, more.worker.name, [](const WorkerReport& each) { return each.worker.name; });
-    if (share == total.workers.end()) {
-      total.workers.push_back(more);
-      continue;
-    }
-    share->items += more.items;
-    share->chunks += more.chunks;
-    share->busy_seconds += more.busy_seconds;
-    share->bytes_in += more.bytes_in;
-    share->bytes_out += more.bytes_out;
+    share == total.workers.end() ? total.workers.push_back(more) : share->add(more);
   }
 }
 

@@ -1,5 +1,6 @@
 // 200 seeded faults and kills, 50 for each group of commands. After each, the output is right or absent, and the same
 // command then finishes the job.
+#include "yoke/tests/support/faults.hpp"
 #include "yoke/tests/support/resumable_jobs.hpp"
 
 namespace yoke::test {
@@ -22,8 +23,7 @@ InjectedFault draw_fault(std::mt19937& random, std::size_t disk_calls) {
     return {ResumableJobs::disk_fault(kind, 1 + random() % disk_calls), "", {0, status}};
   }
   const std::string& kind = of_device[random() % of_device.size()];
-  return {fmt::format("LD_PRELOAD={}/libfaulty_opencl.so FAULTY_OPENCL={}:{}", YOKE_BIN_DIR, kind,
-                      kind == "build" ? 1 : 1 + random() % 6),
+  return {with_fault("opencl", fmt::format("{}:{}", kind, kind == "build" ? 1 : 1 + random() % 6)),
           fmt::format("--devices cpu,opencl --partitioner {} {}", random() % 2 == 0 ? "static:0.5" : "dynamic",
                       kind == "hang"      ? "--device-timeout 1"
                       : kind == "corrupt" ? "--verify all"

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "yoke/tests/support/command_sandbox.hpp"
+#include "yoke/tests/support/faults.hpp"
 
 namespace yoke::test {
 namespace {
@@ -20,9 +21,8 @@ void check_verification(const std::string& inputs, const std::string& command, c
     INFO(extent);
     CHECK(verdict(extent) == true);
     const std::size_t files = shell.file_count();
-    const Outcome lied = shell.run(fmt::format("LD_PRELOAD=" YOKE_BIN_DIR
-                                               "/libfaulty_opencl.so FAULTY_OPENCL=corrupt:1 {} --verify {} -o wrong",
-                                               run, extent));
+    const Outcome lied =
+        shell.run(with_fault("opencl", "corrupt:1") + fmt::format("{} --verify {} -o wrong", run, extent));
     CHECK(lied.status == 1);
     CHECK_THAT(lied.err, has("verification failed: " + operation) && has(", computed by opencl0, differs"));
     CHECK(shell.file_count() == files);
