@@ -177,7 +177,7 @@ def medians(times: list[dict[str, float]], ratios: dict[str, tuple[str, str]]) -
 def measure_server(method: Any, grid: Grid, program: str, rounds: int) -> dict[str, Any]:
     expected = np.asarray(yoke.stencil(grid, "heat", STEPS), np.float64)
     plan = fhe.plan(grid, "heat", STEPS, method=method, tolerance=TOLERANCE)
-    secret, public = fhe.keygen(plan)
+    public, secret = fhe.keygen(plan)
     encrypted = fhe.encrypt(plan, secret, grid)
     errors = {"yoke": checked_error(fhe.decrypt(plan, secret, fhe.stencil(plan, public, encrypted)), expected, "yoke")}
     peers = {}

@@ -27,7 +27,7 @@ def main() -> None:
     plan = fhe.plan(start, WEIGHTS, given.steps, "periodic", reaction=RATE, tolerance=TOLERANCE, round_steps=2)
     print(plan)
 
-    secret, public = fhe.keygen(plan)
+    public, secret = fhe.keygen(plan)
     grid = fhe.encrypt(plan, secret, start)
     for done in range(plan.rounds):
         if done:

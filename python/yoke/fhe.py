@@ -209,11 +209,11 @@ def _result(data: bytes, out: Path | None) -> Encrypted:
     return Encrypted(data) if out is None else Encrypted.load(out)
 
 
-def keygen(plan: Plan, secret: SecretKey | None = None, **run: Unpack[Options]) -> tuple[SecretKey, PublicKey]:
-    """A new pair, or a public key for a secret one that you have."""
+def keygen(plan: Plan, secret: SecretKey | None = None, **run: Unpack[Options]) -> tuple[PublicKey, SecretKey]:
+    """A new pair, or a public key for a secret one that you have. The public key comes first, as for Paillier."""
     call = _call(plan, run)
     native = call.secret_key() if secret is None else native_of(secret, SecretKey)
-    return SecretKey(plan, native), PublicKey(plan, call.public_key(native))
+    return PublicKey(plan, call.public_key(native)), SecretKey(plan, native)
 
 
 def encrypt(

@@ -107,7 +107,7 @@ def test_a_compressed_object_is_the_plain_one_deflated():
 def test_a_stencil_runs_on_a_secret_key_that_seal_made():
     plan = fhe.plan([0.5, 1.0], [0, 2, 0])
     made = Seal(plan.parameters).keys.secret_key().to_string()
-    secret, public = fhe.keygen(plan, fhe.SecretKey.from_bytes(plan, made))
+    public, secret = fhe.keygen(plan, fhe.SecretKey.from_bytes(plan, made))
     result = fhe.stencil(plan, public, fhe.encrypt(plan, public, [0.5, 1.0]))
     assert fhe.decrypt(plan, secret, result) == pytest.approx([1, 2], abs=1e-6)
 

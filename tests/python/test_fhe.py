@@ -30,7 +30,7 @@ def in_the_clear(grid, weights, steps, boundary, coefficients=None, reaction=0):
 
 
 def through_a_server(plan, grid, coefficients=None, *, public_key=False):
-    secret, public = fhe.keygen(plan)
+    public, secret = fhe.keygen(plan)
     key = public if public_key else secret
     if plan.problem["encrypts_coefficients"]:
         coefficients = fhe.encrypt_coefficients(plan, key, coefficients)
@@ -103,7 +103,7 @@ def test_everything_can_be_saved_streamed_and_pickled(random, tmp_path):
     grid = np.asfortranarray(random.integers(-9, 9, (40, 30)))
     fhe.plan(None, [[1, 0, -1]], shape=(40, 30), range=9).save(tmp_path / "plan")
     plan = fhe.Plan.load(tmp_path / "plan")
-    for key, name in zip(fhe.keygen(plan), ("secret", "public"), strict=True):
+    for key, name in zip(fhe.keygen(plan), ("public", "secret"), strict=True):
         key.save(tmp_path / name)
     secret, public = fhe.SecretKey.load(plan, tmp_path / "secret"), fhe.PublicKey.load(plan, tmp_path / "public")
     fhe.encrypt(plan, secret, grid, out=tmp_path / "in").save(tmp_path / "copy")
@@ -120,7 +120,7 @@ def test_everything_can_be_saved_streamed_and_pickled(random, tmp_path):
         ),
         (ValueError, "outside the plan's range", lambda: fhe.encrypt(plan, secret, grid + 5)),
         (ValueError, "the plan's shape", lambda: fhe.encrypt(plan, secret, grid.T)),
-        (ValueError, "another key", lambda: fhe.decrypt(plan, fhe.keygen(plan)[0], result)),
+        (ValueError, "another key", lambda: fhe.decrypt(plan, fhe.keygen(plan)[1], result)),
         (ValueError, "truncated", lambda: fhe.decrypt(plan, secret, fhe.Encrypted(result.to_bytes()[:-1]))),
         (ValueError, "must be finite", lambda: fhe.plan([1, np.nan], "heat")),
         (ValueError, "boundary must be", lambda: fhe.plan(grid, "heat", boundary="open")),

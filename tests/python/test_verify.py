@@ -38,7 +38,7 @@ def ckks_calls(private, random):
 def fhe_calls(private, random):
     grid = random.random((9, 11))
     plan = fhe.plan(grid, "heat", 2, tolerance=1e-3, reaction=0.1)
-    secret, public = fhe.keygen(plan)
+    public, secret = fhe.keygen(plan)
     fhe.decrypt(plan, secret, fhe.stencil(plan, public, fhe.encrypt(plan, secret, grid)), partial=True)
 
 
