@@ -20,13 +20,17 @@ struct Vector {
   [[gnu::always_inline]] static Lanes& at(T* address) { return *reinterpret_cast<Lanes*>(address); }
 };
 
-/// Asks for `Bytes` from element `first` on, in the second-level cache. They may lie past the array's end.
+/// Into the second-level cache. Any address will do.
+[[gnu::always_inline]] inline void prefetch_line(std::uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Asks for `Bytes` from element `first` on. They may lie past the array's end.
 template <std::size_t Bytes, class T>
 [[gnu::always_inline]] inline void prefetch(const T* array, std::size_t first) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(array) + first * sizeof(T);
 #pragma GCC unroll 32
-  for (std::size_t line = 0; line < Bytes; line += 64)
-    __builtin_prefetch(reinterpret_cast<const void*>(address + line), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  for (std::size_t line = 0; line < Bytes; line += 64) prefetch_line(address + line);
 }
 
 /// `Body::run<Bytes>` must be always_inline, which is how it takes on each function's instruction set.

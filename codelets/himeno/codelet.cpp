@@ -11,9 +11,22 @@
 namespace yoke::himeno {
 namespace {
 
-// The formula takes a block's constants out of order, which defeats the hardware's prefetcher. Asking for them this far
-// ahead is worth a third.
 constexpr std::size_t kCellsAhead = 320;
+
+// The formula takes a block's constants out of order, which defeats the hardware's prefetcher. So for each `Bytes` that
+// are read, this asks for as many of the next four pages, from each page in turn: a core reads four streams faster
+// than one.
+template <std::size_t Bytes>
+[[gnu::always_inline]] inline void prefetch_constants(const float* reading) {
+  constexpr std::size_t kPages = 4;
+  constexpr std::size_t kPageLines = 64;
+  const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(reading) / 64 + kPages * kPageLines;
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < Bytes / 64; ++i) {
+    const std::uintptr_t turn = (first + i) % (kPages * kPageLines);
+    simd::prefetch_line(64 * (first + i - turn + turn % kPages * kPageLines + turn / kPages));
+  }
+}
 
 /// One line along k, which has an interior. Its two end cells are computed too, from neighbours in the lines beside it,
 /// and then put right.
@@ -27,7 +40,7 @@ struct Line {
     for (std::ptrdiff_t block = 0; block < nk; block += kBlock, constants += kFields * kBlock) {
       for (std::size_t lane = 0; lane < kBlock; lane += V::kCount) {
         const float* const p = in + block + lane;
-        simd::prefetch<kFields * Bytes>(constants, kFields * (kCellsAhead + lane));
+        prefetch_constants<kFields * Bytes>(constants + kFields * lane);
         simd::prefetch<Bytes>(p, plane + nk + kCellsAhead);
         simd::prefetch<Bytes>(out, block + lane + kCellsAhead);
 #define NEIGHBOUR(di, dj, dk) V::at(p + (di) * plane + (dj) * nk + (dk))
