@@ -11,7 +11,7 @@ namespace yoke::formats {
 namespace {
 
 ReadFailure cannot(std::string_view action, const ByteSource& source) {
-  return ReadFailure(fmt::format("{}: cannot {}: {}", source.name(), action, std::strerror(errno)));
+  return ReadFailure{fmt::format("{}: cannot {}: {}", source.name(), action, std::strerror(errno))};
 }
 
 void read_file_at(const ByteSource& source, int file, std::size_t offset, std::span<char> bytes) {
