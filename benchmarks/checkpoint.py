@@ -1,4 +1,4 @@
-"""What --checkpoint costs, and how soon a signal stops a run. Writes JSON, in about a quarter of an hour.
+"""What --checkpoint costs, and how soon a signal stops a run. Writes JSON, in about ten minutes.
 
 Needs yoke on PATH, NumPy, and 2 GB in TMPDIR.
 """
@@ -27,9 +27,10 @@ COMMANDS = [
 
 METHOD = (
     "Whole processes on the CPU workers, with default intervals between saves. Runs with and without --checkpoint take "
-    "turns, in alternating order, and extra_percent is the median over the pairs. saving_percent is the time in saves, "
-    "by the report. stop_seconds is the longest of three times from SIGTERM to exit, at a quarter, a half and three "
-    "quarters of a run."
+    "turns, in alternating order, and extra_percent is the median over the pairs. over_busy_percent is the same for "
+    "each run's time over its workers' busy time, which cancels changes in the cores' speed, but would miss kernels "
+    "that ran slower. saving_percent is the time in saves, by the report. stop_seconds is the longest of three times "
+    "from SIGTERM to exit, at a quarter, a half and three quarters of a run."
 )
 
 
@@ -72,23 +73,32 @@ def seconds_to_stop(arguments: str, folder: Path, after: float) -> float:
         return time.perf_counter() - began
 
 
+def timed_report(arguments: str, folder: Path) -> dict[str, Any]:
+    seconds = seconds_of(f"{arguments} --report report.json", folder)
+    report = json.loads(Path(folder, "report.json").read_text())
+    busy = sum(worker["busy_seconds"] for worker in report["workers"])
+    return {"seconds": seconds, "over_busy": seconds / busy, **report["result"]}
+
+
 def measure(command: str, folder: Path, rounds: int) -> dict[str, Any]:
     plain = f"{command} --devices cpu -o out.npy"
-    saving = f"{plain} --checkpoint saved --report report.json"
-    times, extra, shares, saves = [], [], [], []
+    saving = f"{plain} --checkpoint saved"
+    times, extra, over_busy, shares, saves = [], [], [], [], []
     for turn in range(rounds):
-        taken = {each: seconds_of(each, folder) for each in ((plain, saving) if turn % 2 else (saving, plain))}
-        report = json.loads(Path(folder, "report.json").read_text())
-        times.append(taken[plain])
-        extra.append(round(100 * (taken[saving] / taken[plain] - 1), 1))
-        shares.append(100 * report["result"]["checkpoint_seconds"] / report["seconds"])
-        saves.append(int(report["result"]["checkpoint_saves"]))
+        runs = {each: timed_report(each, folder) for each in ((plain, saving) if turn % 2 else (saving, plain))}
+        times.append(runs[plain]["seconds"])
+        extra.append(round(100 * (runs[saving]["seconds"] / runs[plain]["seconds"] - 1), 1))
+        over_busy.append(round(100 * (runs[saving]["over_busy"] / runs[plain]["over_busy"] - 1), 1))
+        shares.append(100 * runs[saving]["checkpoint_seconds"] / runs[saving]["seconds"])
+        saves.append(int(runs[saving]["checkpoint_saves"]))
     seconds = statistics.median(times)
     return {
         "command": command,
         "seconds": round(seconds, 2),
         "extra_percent": statistics.median(extra),
         "pairs": extra,
+        "over_busy_percent": statistics.median(over_busy),
+        "over_busy_pairs": over_busy,
         "saves": statistics.median(saves),
         "saving_percent": round(statistics.median(shares), 2),
         "stop_seconds": round(max(seconds_to_stop(plain, folder, seconds * k / 4) for k in (1, 2, 3)), 2),
@@ -97,7 +107,7 @@ def measure(command: str, folder: Path, rounds: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--rounds", type=positive, default=9)
+    parser.add_argument("--rounds", type=positive, default=5)
     given = parser.parse_args()
     machine = json.loads(subprocess.check_output(["yoke", "devices", "--json"]))
     with tempfile.TemporaryDirectory() as folder:
