@@ -1,4 +1,4 @@
-"""What --checkpoint costs, and how soon a signal stops a run. Writes JSON, in about ten minutes.
+"""What --checkpoint costs, and how soon a signal stops a run. Writes JSON, in about 25 minutes.
 
 Needs yoke on PATH, NumPy, and 2 GB in TMPDIR.
 """
@@ -80,12 +80,15 @@ def timed_report(arguments: str, folder: Path) -> dict[str, Any]:
     return {"seconds": seconds, "over_busy": seconds / busy, **report["result"]}
 
 
-def measure(command: str, folder: Path, rounds: int) -> dict[str, Any]:
+def measure(command: str, folder: Path, rounds: int, least_seconds: int) -> dict[str, Any]:
     plain = f"{command} --devices cpu -o out.npy"
     saving = f"{plain} --checkpoint saved"
-    times, extra, over_busy, shares, saves = [], [], [], [], []
-    for turn in range(rounds):
-        runs = {each: timed_report(each, folder) for each in ((plain, saving) if turn % 2 else (saving, plain))}
+    times: list[float] = []
+    extra, over_busy, shares, saves = [], [], [], []
+    deadline = time.monotonic() + least_seconds
+    while len(times) < rounds or time.monotonic() < deadline:
+        order = (plain, saving) if len(times) % 2 else (saving, plain)
+        runs = {each: timed_report(each, folder) for each in order}
         times.append(runs[plain]["seconds"])
         extra.append(round(100 * (runs[saving]["seconds"] / runs[plain]["seconds"] - 1), 1))
         over_busy.append(round(100 * (runs[saving]["over_busy"] / runs[plain]["over_busy"] - 1), 1))
@@ -95,9 +98,9 @@ def measure(command: str, folder: Path, rounds: int) -> dict[str, Any]:
     return {
         "command": command,
         "seconds": round(seconds, 2),
-        "extra_percent": statistics.median(extra),
+        "extra_percent": round(statistics.median(extra), 1),
         "pairs": extra,
-        "over_busy_percent": statistics.median(over_busy),
+        "over_busy_percent": round(statistics.median(over_busy), 1),
         "over_busy_pairs": over_busy,
         "saves": statistics.median(saves),
         "saving_percent": round(statistics.median(shares), 2),
@@ -107,12 +110,14 @@ def measure(command: str, folder: Path, rounds: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--rounds", type=positive, default=5)
+    parser.add_argument("--rounds", type=positive, default=5, help="pairs of runs of each command, at least")
+    # On a shared host two equal runs differ by 10%, so it takes dozens of pairs to see a cost of 3%.
+    parser.add_argument("--seconds", type=positive, default=270, help="time spent on each command, at least")
     given = parser.parse_args()
     machine = json.loads(subprocess.check_output(["yoke", "devices", "--json"]))
     with tempfile.TemporaryDirectory() as folder:
         write_inputs(Path(folder))
-        rows = [measure(command, Path(folder), given.rounds) for command in COMMANDS]
+        rows = [measure(command, Path(folder), given.rounds, given.seconds) for command in COMMANDS]
     record({"hardware": {"cpu": machine["cpu"]["model"]}, "method": METHOD, "rows": rows}, given.output)
 
 
