@@ -11,7 +11,7 @@
 namespace yoke::himeno {
 namespace {
 
-constexpr std::size_t kCellsAhead = 320;
+constexpr std::size_t kCellsAhead = 320;  // how far ahead both grids of pressures are prefetched
 
 // The formula takes a block's constants out of order, which defeats the hardware's prefetcher. So for each `Bytes` that
 // are read, this asks for as many of the next four pages, from each page in turn: a core reads four streams faster
