@@ -110,8 +110,8 @@ def measure(command: str, folder: Path, rounds: int, least_seconds: int) -> dict
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--rounds", type=positive, default=25, help="pairs of runs of each command, at least")
     # On a shared host two equal runs differ by 10%, so it takes dozens of pairs to see a cost of 3%.
+    parser.add_argument("--rounds", type=positive, default=25, help="pairs of runs of each command, at least")
     parser.add_argument("--seconds", type=positive, default=270, help="time spent on each command, at least")
     given = parser.parse_args()
     machine = json.loads(subprocess.check_output(["yoke", "devices", "--json"]))
