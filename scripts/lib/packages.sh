@@ -27,7 +27,7 @@ install_packages() {
 }
 
 install_build_packages() {
-  install_packages g++ make cmake ninja-build pkg-config ca-certificates curl libhwloc-dev libgmp-dev libssl-dev \
+  install_packages g++ make cmake ninja-build pkg-config patch ca-certificates curl libhwloc-dev libgmp-dev libssl-dev \
     libtbb-dev libfmt-dev libcli11-dev nlohmann-json3-dev ocl-icd-opencl-dev pocl-opencl-icd libpng-dev \
     zlib1g-dev libzstd-dev libxxhash-dev
   [[ ${YOKE_MPI:-1} == 0 ]] || command -v mpicc >/dev/null || install_packages libopenmpi-dev openmpi-bin

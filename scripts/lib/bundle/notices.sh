@@ -41,10 +41,10 @@ EOF
   if [[ -e $prefix/complete ]]; then # which scripts/starpu leaves
     mkdir "$notices/starpu/lib"
     cp scripts/starpu "$notices/starpu/"
-    cp scripts/lib/starpu.sed "$notices/starpu/lib/"
+    cp -r scripts/lib/starpu-patches "$notices/starpu/lib/"
     cat <<EOF
 **This copy is changed.** [starpu/starpu](starpu/starpu) is the script that fetched, patched and built it. It gives the
-checksum of Debian's copy of that source, turns off cuBLAS, and applies [starpu/lib/starpu.sed](starpu/lib/starpu.sed).
+checksum of Debian's copy of that source, and applies [starpu/lib/starpu-patches/](starpu/lib/starpu-patches/).
 EOF
   else
     echo "This copy is the one that was installed on the build machine. Whoever built it has its options and patches."
