@@ -107,7 +107,8 @@ class Checkpoint {
 /// A job's output, which waits in the checkpoint, if there is one, until it is whole.
 class ResumableOutput {
  public:
-  ResumableOutput(const std::string& path, Checkpoint* checkpoint) : file_(path), checkpoint_(checkpoint) {}
+  ResumableOutput(const std::string& path, Checkpoint* checkpoint, formats::OutputOptions options = {})
+      : file_(path, std::move(options)), checkpoint_(checkpoint) {}
 
   void write(std::string_view bytes) { checkpoint_ != nullptr ? checkpoint_->write(bytes) : file_.write(bytes); }
   void commit() { checkpoint_ != nullptr ? checkpoint_->deliver(file_) : file_.commit(); }

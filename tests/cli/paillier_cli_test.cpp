@@ -135,6 +135,81 @@ TEST_CASE("paillier cli: bad input is named, and leaves the output as it was") {
   CHECK(box.read("out") == "precious\n");
 }
 
+TEST_CASE("paillier cli: an import that is past its bound is not packed into other numbers") {
+  const PaillierShell box;
+  box.output_of(R"(printf '1000\n2\n3\n' | p encrypt - --exponent 0 -o v.jsonl; p convert v.jsonl --bound 100 -o v)");
+  box.refuses("p pack v.jsonl --bound 100 | d -", "past the tensor's bound 100");
+  box.refuses("p cumsum v | p pack - | d -", "past the tensor's bound 300");
+  CHECK(box.output_of("p pack v.jsonl --bound 1000 | d -") == "1000\n2\n3\n");
+}
+
+TEST_CASE("paillier cli: small cleartext is kept or refused, and a file is judged as a whole") {
+  const PaillierShell box;
+  box.write("tiny.csv", "1e-40\n0\n-3e-41\n");
+  box.write("mixed.csv", "1e-40\n1e-40\n2\n");
+  box.output_of("p encrypt 1e6 -o a; p encrypt v.csv -o v; p encrypt tiny.csv --exponent -50 | d - -o tiny.npy");
+  for (const char* command :
+       {"mul a 1e-20", "encrypt 1e-40", "encrypt tiny.npy", "sub tiny.csv v", "matmul tiny.csv v"})
+    box.refuses(fmt::format("p {} -o out", command), "fewer than 24 bits; declare an exponent with --exponent");
+  CHECK(std::stod(box.output_of("p mul a 1e-20 --exponent -32 | d -")) == 1e6 * 1e-20);
+  CHECK(box.output_of("p encrypt mixed.csv --block 1 | d -; p matmul mixed.csv v --block 1 | d -") == "0\n0\n2\n1\n");
+  box.refuses("p bins v mixed.csv --count 3 -o out", "not a whole number");
+}
+
+TEST_CASE("paillier cli: a wrong key prints no number") {
+  const PaillierShell box;
+  box.output_of(
+      "yoke paillier keygen --bits 1024 --private other; seq 8 | p encrypt - -o v.jsonl; split -l 1 v.jsonl c");
+  const Outcome outcome = box.shell("for c in ca?; do d $c --key other || echo $?; done");
+  CHECK(outcome.out == "2\n2\n2\n2\n2\n2\n2\n2\n");
+  CHECK_THAT(outcome.err, has("the key is wrong"));
+}
+
+TEST_CASE("paillier cli: an operand that is both a number and a file is refused, and no message holds a number") {
+  const PaillierShell box;
+  box.output_of("p encrypt 3 -o a; echo 5 > 271828; cp a 314159; mkdir 7");
+  for (const char* command :
+       {"p mul a 271828", "p encrypt 271828", "p add 314159 a", "p sum 161803", "p bins a 161803 --count 2",
+        "p encrypt 161803 --bound 9", "p mul a 1.61803e-30", "p add 161803 161803"}) {
+    const Outcome outcome = box.shell(fmt::format("{} -o out", command));
+    INFO(command);
+    CHECK(outcome.status == 2);
+    CHECK_THAT(outcome.err, !has("71828") && !has("14159") && !has("61803"));
+  }
+  box.refuses("p mul a 271828 -o out", "write ./ before it");
+  CHECK(box.output_of("p mul a ./271828 | d -; p mul a 0271828 | d -; p mul 314159 7 | d -") == "15\n815484\n21\n");
+}
+
+TEST_CASE("paillier cli: output that shows values or how they were computed has mode 0600") {
+  const PaillierShell box;
+  CHECK(box.output_of("umask 022; p encrypt v.csv -o v; p convert v -o copy; p sum v -o s; stat -c %a v copy s") ==
+        "644\n644\n644\n");
+  CHECK(box.output_of("umask 022; touch old; d v -o new.npy; d v -o old; d v -o resumed --checkpoint saved;"
+                      "p encrypt v.csv --obfuscation none -o bare; p sum v --no-rerandomise -o s;"
+                      "stat -c %a new.npy old resumed bare s") == "600\n600\n600\n600\n600\n");
+}
+
+TEST_CASE("paillier cli: the checkpoints of release 0.1.0 resume, for every command and option") {
+  const PaillierShell box;
+  box.output_of("cp -r " YOKE_SOURCE_DIR "/tests/samples/paillier-checkpoints-1/* .");
+  const nlohmann::json jobs = nlohmann::json::parse(box.read("jobs.json"));
+  REQUIRE(jobs.size() == 16);
+  for (const auto& job : jobs.items()) {
+    const std::string command = job.value()["command"];
+    const std::string output = job.value()["output"];
+    INFO(command);
+    const Outcome outcome = box.shell(fmt::format(
+        "yoke paillier {} -q --key private.json --block 1 --checkpoint {} -o {}", command, job.key(), output));
+    CHECK(outcome.status == 0);
+    CHECK(outcome.err.empty());  // a checkpoint that is not used is warned of
+    const std::string values = job.value()["values"];
+    if (output == "out.npy") box.output_of("p encrypt out.npy -o out");
+    CHECK((output == "out.txt" ? box.read(output) : box.output_of(output == "out.npy" ? "d out" : "d " + output)) ==
+          values);
+  }
+  box.refuses("p pack x.jsonl --bound 2^300 --block 1 --checkpoint pack-import -o out", "no check of its bound");
+}
+
 TEST_CASE("paillier cli: pheutil's ciphertexts keep their exponents, and give its answers") {
   SKIP_UNLESS(exists(kSharedData / "paillier"), "there is no ../shared/data");
   const PaillierShell box;

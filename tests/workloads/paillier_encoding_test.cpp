@@ -32,8 +32,10 @@ TEST_CASE("paillier encoding: a double or an integer is rounded to nearest, ties
       if (abs(mantissa) > plain.encoding().limit) {
         CHECK_THROWS_WITH(plain.set(0, value), has("past the bound"));
       } else {
-        plain.set(0, value);
+        const paillier::Precision kept = plain.set(0, value);
         CHECK(plain.mantissa(0) == mantissa);
+        CHECK((kept.rounded != 0) == (paillier::scaled(mantissa, exponent) != wanted));
+        CHECK((kept.high_bits != 0) == (paillier::bits_in(mantissa) >= 24));
       }
     };
     check(real, real);
@@ -90,6 +92,23 @@ TEST_CASE("paillier encoding: defaults keep doubles whole, and refuse what is no
   CHECK(!encode(0.5).integer(1));
 }
 
+TEST_CASE("paillier encoding: with no declared exponent, values that are all tiny are refused") {
+  using paillier::Role;
+  const auto encode = [](const std::vector<double>& values, Role role, const paillier::Declaration& declared = {}) {
+    return Plain::from_reals(values, {values.size()}, role, declared).reals();
+  };
+  for (const auto& [role, least] : {std::pair(Role::value, 0x1p-105), std::pair(Role::multiplier, 0x1p-41)}) {
+    for (const double tiny : {0.99 * least, -least / 3e9, 5e-324})
+      CHECK_THROWS_WITH(encode({0, tiny}, role), has("fewer than 24 bits") && has("--exponent"));
+    CHECK(std::abs(encode({1.01 * least}, role)[0] / (1.01 * least) - 1) < 0x1p-23);
+    CHECK(encode({1e-300, -1, 1e-300}, role) == std::vector{0.0, -1.0, 0.0});
+    CHECK(encode({0, -0.0}, role) == std::vector{0.0, 0.0});
+    CHECK(encode({least / 1024}, role) == std::vector{least / 1024});  // nothing is lost
+    CHECK(encode({1e-40}, role, {.exponent = -50}) == std::vector{1e-40});
+    CHECK(encode({1e-40}, role, {.exponent = -16}) == std::vector{0.0});
+  }
+}
+
 TEST_CASE("paillier keys: made to measure, and checked when they are given") {
   const paillier::PrivateKey key = paillier::PrivateKey::generate(1027);
   const mpz_class p = key.p().to_mpz();
@@ -108,6 +127,7 @@ TEST_CASE("paillier keys: made to measure, and checked when they are given") {
   CHECK_THROWS_WITH(key_of(1, p * q), has("different primes"));
   CHECK_THROWS_WITH(paillier::PrivateKey(key.public_key(), key.p(), key.p()), has("is not its n"));
   CHECK_THROWS_WITH(paillier::PublicKey(2 * p * q), has("odd"));
+  CHECK_THROWS_WITH(paillier::PublicKey(q * q), has("a square"));
   CHECK_THROWS_WITH(paillier::PublicKey(p), has("1024 to 4096 bits"));
   CHECK_THROWS_WITH(paillier::PrivateKey::generate(8192), has("1024 to 4096 bits"));
 }

@@ -32,7 +32,8 @@ mpz_class little_endian(std::string_view bytes) {
 std::vector<double> read_as_documented(std::string_view file, const mpz_class& p, const mpz_class& q) {
   const auto field = [&](std::size_t at, std::size_t bytes) { return little_endian(file.substr(at, bytes)).get_ui(); };
   REQUIRE(file.substr(0, 16) == "\x89YOKE\r\n\x1Apaillier");
-  REQUIRE(field(16, 4) == 1);
+  const bool is_checked = (field(40 + 36, 4) & 8) != 0;
+  REQUIRE(field(16, 4) == (is_checked ? 2 : 1));
   std::string payload;
   for (std::size_t at = 40 + field(20, 4) + 32; at < file.size(); at += field(24, 8) + 32) {
     payload += file.substr(at, std::min(field(24, 8), field(32, 8) - payload.size()));
@@ -62,12 +63,14 @@ std::vector<double> read_as_documented(std::string_view file, const mpz_class& p
     if (m > n / 2) m -= n;
     const auto exponent = static_cast<std::int32_t>(
         own_exponents ? little_endian(payload.substr(at + 16 * words, 4)).get_ui() : field(40 + 40, 4));
+    std::uint64_t weight = 1;
     for (std::size_t left = std::min(slots, run - values.size() % run); left != 0; --left) {
       mpz_class mantissa = m;
       if (packed_axes != 0) {
         const mpz_class half = mpz_class(1) << (slot_bits - 1);
-        mantissa = ((m + half) & (2 * half - 1)) - half;
-        m = (m - mantissa) >> slot_bits;
+        mantissa = ((m * power(weight, -1, 2 * half) + half) & (2 * half - 1)) - half;
+        m = (m - mantissa * weight) >> slot_bits;
+        if (is_checked) weight *= 0x9E3779B97F4A7C15;
       }
       values.push_back(std::ldexp(mantissa.get_d(), 4 * exponent));
     }
@@ -174,12 +177,13 @@ TEST_CASE("paillier files: a key may be reformatted, and a damaged one shows no 
   }
 }
 
-TEST_CASE("paillier files: version 1 is read, by yoke and by its description alone") {
+TEST_CASE("paillier files: every version is read, by yoke and by its description alone") {
   Runtime runtime({.devices = "cpu"});
   const Evaluator evaluator(runtime, stored_key());
   for (const auto& [name, values] :
        std::map<std::string, std::vector<double>>{{"matrix-1.bin", {1.5, -2, 0.1, 0, 1e6, -7.25}},
                                                   {"packed-1.bin", {1, -2, 3, -4, 5, -6, 7, -8}},
+                                                  {"packed-2.bin", {1, -2, 3, -4, 5, -6, 7, -8}},
                                                   {"exponents-1.bin", {0.5, -3}}}) {
     INFO(name);
     const std::string file = test::read_text(stored(name));
@@ -188,8 +192,8 @@ TEST_CASE("paillier files: version 1 is read, by yoke and by its description alo
     CHECK(read_as_documented(file, stored_key().p().to_mpz(), stored_key().q().to_mpz()) == values);
     const bool is_written_alike = tensor_to_bytes(evaluator, tensor) == file;
     CHECK(is_written_alike);
-    const Tensor sum = evaluator.add(tensor, tensor);
-    const bool is_rerandomised = tensor_to_bytes(evaluator, sum) != tensor_to_bytes(evaluator, sum);
+    const Tensor opposite = evaluator.negate(tensor);
+    const bool is_rerandomised = tensor_to_bytes(evaluator, opposite) != tensor_to_bytes(evaluator, opposite);
     CHECK(is_rerandomised);
   }
 }
@@ -207,7 +211,7 @@ TEST_CASE("paillier files: a bad tensor is refused with its cause") {
   };
   CHECK_THROWS_WITH(load(file.substr(0, file.size() - 1)), has("t: the file is truncated"));
   CHECK_THROWS_WITH(load(with_header(0, "x")), has("t: wrong key") && has(stored_key().public_key().short_name()));
-  CHECK_THROWS_WITH(load(forged(file, [](auto&, auto&) {}, 2)), has("use a newer yoke"));
+  CHECK_THROWS_WITH(load(forged(file, [](auto&, auto&) {}, 3)), has("use a newer yoke"));
   CHECK_THROWS_WITH(load(with_second_row('\0')), has("t: ciphertext 1 is 0"));
   CHECK_THROWS_WITH(load(with_second_row('\xFF')), has("t: ciphertext 1 is not below n^2"));
   CHECK_THROWS_WITH(load(with_header(64, "\xFF\xFF\xFF\x0F")), has("bytes of ciphertexts"));

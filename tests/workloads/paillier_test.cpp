@@ -215,7 +215,7 @@ TEST_CASE("paillier: packed values add, scale and sum in their slots, and never 
   CHECK(party.owner.pack(running).rows.count() == (run == 2 ? 2 : 12));
   CHECK(party.opened(party.owner.pack(running)) == party.opened(party.owner.cumsum(party.hidden(a), 0)));
   const Tensor tight = party.owner.pack(party.hidden(a));
-  CHECK(tight.rows.count() == divide_up(a.size(), 10));
+  CHECK(tight.rows.count() == divide_up(a.size(), 9));
   CHECK(party.opened(tight) == exact(a));
 }
 
@@ -294,10 +294,124 @@ TEST_CASE("paillier: a computed ciphertext is re-randomised on export, and a fre
   };
   CHECK(leaving(fresh) == leaving(fresh));
   for (const Tensor& computed : {party.owner.subtract(fresh, fresh), party.owner.slice(fresh, 0, 0, 1),
-                                 party.owner.sum(fresh), party.owner.encrypt(party.drawn({1}), {Obfuscation::none})}) {
+                                 party.owner.concatenate(std::vector{fresh, fresh}), party.owner.sum(fresh),
+                                 party.owner.encrypt(party.drawn({1}), {Obfuscation::none})}) {
     CHECK(leaving(computed) != leaving(computed));
     CHECK(leaving(computed, Obfuscation::none) == leaving(computed, Obfuscation::none));
   }
+}
+
+TEST_CASE("paillier: after re-randomising, the Jacobi symbol says nothing of the multipliers") {
+  // Primes that are 1 or 3 mod 4, as python-paillier's may be.
+  const auto prime = [](int start, int residue) {
+    mpz_class p = mpz_class(start) << 509;
+    do mpz_nextprime(p.get_mpz_t(), p.get_mpz_t());
+    while (p % 4 != residue);
+    return p;
+  };
+  const auto [first, second] = GENERATE(table<int, int>({{3, 3}, {1, 1}, {1, 3}}));
+  const paillier::PublicKey key(prime(6, first) * prime(7, second));
+  Runtime runtime({.devices = "cpu"});
+  const Evaluator evaluator(runtime, key);
+  const auto is_odd = [&](const mpz_class& c) { return mpz_jacobi(c.get_mpz_t(), key.n().get_mpz_t()) == -1; };
+  Ciphertext input{2, 0};
+  while (!is_odd(input.value)) ++input.value;
+
+  constexpr std::size_t kEach = 256;
+  std::vector<std::int64_t> mask(2 * kEach);
+  std::fill_n(mask.begin() + kEach, kEach, 1);
+  const Tensor product =
+      evaluator.multiply(evaluator.import_ciphertexts({&input, 1}, {}),
+                         Clear::from_integers(mask, {mask.size()}, paillier::Role::multiplier, {.bound = 1}));
+  const auto odd_counts = [&](Obfuscation how) {
+    std::array<int, 2> counts{};
+    const std::vector<Ciphertext> sent = evaluator.export_ciphertexts(product, how);
+    for (std::size_t i = 0; i < sent.size(); ++i) counts[i / kEach] += is_odd(sent[i].value) ? 1 : 0;
+    return counts;
+  };
+  CHECK(odd_counts(Obfuscation::none) == std::array{0, 256});
+  // Seven deviations, which chance passes once in 10^11 times.
+  for (const int count : odd_counts(Obfuscation::short_exponent)) CHECK(std::abs(count - 128) <= 56);
+}
+
+TEST_CASE("paillier: short exponents leave the symbols modulo both primes uniform and independent") {
+  Party party;
+  const Tensor zeros = party.owner.encrypt(Clear({512}, {0, 1}), {Obfuscation::short_exponent});
+  std::array<int, 4> counts{};
+  for (const mpz_class& c : paillier::ciphertexts_of(zeros)) {
+    const auto bit = [&](const paillier::Natural& prime) {
+      return mpz_legendre(c.get_mpz_t(), prime.to_mpz().get_mpz_t()) == 1 ? 1 : 0;
+    };
+    ++counts[2 * bit(party.key.p()) + bit(party.key.q())];
+  }
+  for (const int count : counts) CHECK(std::abs(count - 128) <= 70);
+}
+
+TEST_CASE("paillier: packed imports decrypt to their values, or are refused if one is past the bound") {
+  Party party;
+  const paillier::Reference reference(party.key);
+  const auto packed = [&](const std::vector<mpz_class>& values, const std::optional<mpq_class>& bound) {
+    std::vector<Ciphertext> given(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) given[i].value = reference.encrypt(values[i], 1);
+    return party.owner.pack(party.owner.import_ciphertexts(given, {given.size()}, bound));
+  };
+  CHECK_THROWS_WITH(party.opened(packed({1000, 2, 3}, 100)), has("past the tensor's bound 100"));
+  CHECK_THROWS_WITH(party.opened(packed({1000, -1000, 3}, 100)), has("past the tensor's bound 100"));
+  CHECK_THROWS_WITH(party.opened(packed({mpz_class(1) << 82, 2, 3}, {})), has("past the tensor's bound"));
+
+  for (int round = 0; round < 40; ++round) {
+    const std::size_t bits = 1 + party.random() % (round % 2 == 0 ? 12 : 300);
+    const Clear plain = party.drawn({2 + party.random() % 12}, 0, bits);
+    const mpz_class& limit = plain.encoding().limit;
+    std::vector<mpz_class> values(plain.size());
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = plain.mantissa(i);
+    INFO("round " << round);
+    CHECK(party.opened(packed(values, limit)) == exact(plain));
+    // A whole number of slots' worth is what equal weights would take for a change to another slot.
+    const std::size_t shift = (paillier::bits_in(limit) + 1) * (1 + party.random() % 2);
+    values[party.random() % values.size()] += mpz_class(round % 4 < 2 ? 1 : -1) << shift;
+    CHECK_THROWS_WITH(party.opened(packed(values, limit)), has("past the tensor's bound"));
+  }
+
+  // The most slots, all at the limit; and arithmetic in the room that the slots have left.
+  const std::vector<mpz_class> full(400, -3);
+  CHECK(party.opened(packed(full, 3)) == Exact(400, -3));
+  const Clear addend = Clear::from_integers(std::array<std::int64_t, 3>{-9, 0, 9}, {3}, {}, {.bound = 9});
+  const Tensor sum = party.owner.add(party.owner.negate(packed({70, -70, 5}, 70)), addend);
+  CHECK(party.opened(party.owner.pack(sum)) == Exact{-79, 70, 4});
+}
+
+TEST_CASE("paillier: aligning exponents never brings an import within its bound") {
+  Party party;
+  const paillier::Reference reference(party.key);
+  const auto sum_with = [&](int mantissa, int exponent) {
+    const std::vector<Ciphertext> given{{reference.encrypt(mantissa, 2), exponent}, {reference.encrypt(2, 3), 0}};
+    return party.opened(party.owner.sum(party.owner.import_ciphertexts(given, {2}, 100)));
+  };
+  for (const int exponent : {5, 300}) {
+    CHECK(sum_with(0, exponent) == Exact{2});
+    CHECK_THROWS_WITH(sum_with(1, exponent), has("past the tensor's bound"));
+  }
+}
+
+TEST_CASE("paillier: an import under another key gives no number") {
+  Party party;
+  const paillier::PublicKey& key = party.key.public_key();
+  const paillier::Reference reference(party.key);
+  const auto opened = [&](const mpz_class& value, int exponent, const std::optional<mpq_class>& bound) {
+    return party.owner.decrypt(party.owner.import_ciphertexts(std::array{Ciphertext{value, exponent}}, {}, bound));
+  };
+  gmp_randclass numbers(gmp_randinit_default);
+  for (int round = 0; round < 16; ++round) {
+    const mpz_class foreign = numbers.get_z_range(key.n_squared());
+    CHECK_THROWS_WITH(opened(foreign, -32, {}), has("the key is wrong"));
+    CHECK_THROWS_WITH(opened(foreign, -263, 100), has("the key is wrong"));
+    CHECK_THROWS_WITH(opened(foreign, -32, 100), has("not this key's"));
+  }
+  const mpz_class long_value = mpz_class(-1) << 950;
+  CHECK(opened(reference.encrypt(long_value, 2), 0, {}).mantissa(0) == long_value);
+  for (const mpz_class& bound : {key.max_mantissa(), key.n()})
+    CHECK(opened(reference.encrypt(key.max_mantissa(), 2), 0, bound).mantissa(0) == key.max_mantissa());
 }
 
 TEST_CASE("paillier: a progress callback that throws stops the operation, and the next one runs") {

@@ -49,12 +49,13 @@ Tensor Evaluator::lower(const Tensor& tensor, int exponent) const {
             ring().raise(*runner_, tensor.rows, modular::Form::montgomery, modular::Form::montgomery, power,
                          fmt::format("shift-{}", power.bits() - 1))};
   }
-  // An element whose step is past the limit holds a value past the bound, or 0.
+  // Steps are exact modulo n, so that a value past its bound stays that value, and decryption can refuse it.
   const int highest = std::ranges::max(from.exponents);
-  Plain steps({from.exponents.size()},
-              {0, std::min(Encoding{highest, 1}.limit_at(exponent), mpz_class(result.encoding.limit + 1))});
+  Plain steps({from.exponents.size()}, {0, std::min(Encoding{highest, 1}.limit_at(exponent), key().n())});
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    steps.set_mantissa(i, std::min(Encoding{from.exponents[i], 1}.limit_at(exponent), steps.encoding().limit));
+    mpz_class step = 16;
+    mpz_powm_ui(step.get_mpz_t(), step.get_mpz_t(), from.exponents[i] - exponent, key().n().get_mpz_t());
+    steps.set_mantissa(i, step);
   }
   modular::Indices each(steps.size());
   std::iota(each.begin(), each.end(), 0);

@@ -76,6 +76,15 @@ Encoding Encoding::imported(int exponent, const std::optional<mpq_class>& bound)
 
 mpq_class Encoding::bound() const { return scaled(limit, exponent); }
 
+Word Packing::weight(std::size_t slot) const {
+  Word power = 1;
+  // Files depend on this number, which is 2^64 over the golden ratio.
+  for (Word square = 0x9E3779B97F4A7C15; is_checked && slot != 0; slot /= 2, square *= square) {
+    if (slot % 2 != 0) power *= square;
+  }
+  return power;
+}
+
 Shape Description::outer_shape() const {
   return {shape.begin(), shape.end() - static_cast<std::ptrdiff_t>(packing.axes)};
 }
@@ -99,7 +108,8 @@ void Description::check(const PublicKey& key) const {
     require_of_tensor(checked_exponent(exponent) >= encoding.exponent, "exponent is above an element's");
   if (packing.axes == 0) return require_of_tensor(packing == Packing{}, "packing has no axes");
   require_of_tensor(packing.axes <= shape.size() && packing.slots != 0 && packing.slot_bits > bits_in(encoding.limit) &&
-                        packing.slots <= packed_bits(key) / packing.slot_bits && !encoding.is_raw && exponents.empty(),
+                        packing.slots <= packed_bits(key, packing.is_checked) / packing.slot_bits && !encoding.is_raw &&
+                        exponents.empty(),
                     "packing does not fit its shape, its bound or its key");
 }
 

@@ -59,18 +59,28 @@ struct Encoding {
   bool is_raw = false;
 };
 
-/// Several mantissas in one ciphertext: the sum of mantissa[j] * 2^(j * slot_bits), each with its sign. The tensor's
-/// last `axes` axes are flattened into a run, and each run takes whole ciphertexts.
+/// Several mantissas in one ciphertext: the sum of mantissa[j] * weight(j) * 2^(j * slot_bits), each with its sign. The
+/// tensor's last `axes` axes are flattened into a run, and each run takes whole ciphertexts.
 struct Packing {
+  static constexpr std::size_t kWeightBits = 64;
+
+  /// Odd. It is 1 in slot 0, and in every slot unless the packing is checked.
+  Word weight(std::size_t slot) const;
+
   std::size_t axes = 0;  ///< 0 when nothing is packed
   std::size_t slots = 1;
   std::size_t slot_bits = 0;
+  /// With unlike weights, a mantissa that overflows its slot leaves a sum that decryption refuses. With equal ones it
+  /// would pass for a change to its neighbour, so those are only for values whose bound was checked in the clear.
+  bool is_checked = false;
 
   bool operator==(const Packing&) const = default;
 };
 
 /// The most that slots may take together, which keeps their sum within the key's max_mantissa().
-inline std::size_t packed_bits(const PublicKey& key) { return key.bits() - 2; }
+inline std::size_t packed_bits(const PublicKey& key, bool is_checked = false) {
+  return key.bits() - 2 - (is_checked ? Packing::kWeightBits : 0);
+}
 
 /// All that is public about an encrypted tensor, apart from its key and its ciphertexts.
 struct Description {
@@ -92,7 +102,8 @@ struct Description {
   Packing packing{};
   /// Each element's own, for imported ciphertexts that differ. None is below encoding.exponent.
   std::vector<int> exponents{};
-  /// Imported with no declared bound, and not computed on since. Decryption then takes all that python-paillier does.
+  /// Imported with no declared bound, and not computed on since. Decryption then takes any mantissa that is not about
+  /// as long as n.
   bool bound_is_assumed = false;
 };
 

@@ -54,7 +54,7 @@ class Evaluator {
   Report take_report() const { return runner_->take_report(); }
 
   Tensor encrypt(const Plain& plain, const EncryptOptions& options = {}) const;
-  /// Needs the private key. Refuses a value past the tensor's bound.
+  /// Needs the private key. Refuses a value past the tensor's bound, and an import that shows the key to be wrong.
   Plain decrypt(const Tensor& tensor) const;
   Tensor rerandomise(const Tensor& tensor, Obfuscation obfuscation = Obfuscation::standard) const;
 
@@ -94,6 +94,7 @@ class Evaluator {
   Tensor concatenate(std::span<const Tensor> parts, std::ptrdiff_t axis = 0) const;
 
   /// Packs all axes into as few ciphertexts as the bound allows, which makes them cheaper to send and to decrypt.
+  /// If an import is past its bound, decrypting the result is refused.
   Tensor pack(const Tensor& tensor) const;
 
   /// The tensor as it may leave this party: re-randomised, unless it is fresh or `obfuscation` is none.

@@ -70,6 +70,8 @@ PublicKey::PublicKey(const mpz_class& n, std::string id) {
   const std::size_t length = mpz_sizeinbase(n.get_mpz_t(), 2);
   check_key_bits(length);
   if (mpz_even_p(n.get_mpz_t())) throw std::invalid_argument("a Paillier key's n must be odd");
+  if (mpz_perfect_square_p(n.get_mpz_t()) != 0)
+    throw std::invalid_argument("a Paillier key's n must be a product of different primes, and this one is a square");
   Fields fields{n, n * n, n / 3 - 1, std::move(id), {}};
   std::vector<std::uint8_t> bytes((length + 7) / 8);
   Natural::from_mpz(n).to_big_endian(bytes);

@@ -18,7 +18,7 @@ inline constexpr std::size_t kDefaultKeyBits = 2048;
 /// The modulus n, with the generator n + 1. Cheap to copy.
 class PublicKey {
  public:
-  /// `id` is free text. Throws std::invalid_argument unless n is odd, and has 1024 to 4096 bits.
+  /// `id` is free text. Throws std::invalid_argument unless n is odd, is no square, and has 1024 to 4096 bits.
   explicit PublicKey(const mpz_class& n, std::string id = "");
 
   const mpz_class& n() const { return fields_->n; }

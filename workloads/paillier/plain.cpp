@@ -20,18 +20,20 @@ std::int64_t positive_part(std::int64_t value) {
 }
 
 template <class T>
-Plain plain_of(std::span<const T> values, Shape shape, Encoding encoding) {
+Plain plain_of(std::span<const T> values, Shape shape, Kind kind, Role role, const Declaration& declared) {
   if (values.size() != count_of(shape)) {
     throw std::invalid_argument(fmt::format("{} values do not make shape {}", values.size(), to_string(shape)));
   }
-  Plain plain(std::move(shape), std::move(encoding));
+  Plain plain(std::move(shape), Encoding::declare(kind, role, declared));
+  Precision precision;
   for (std::size_t i = 0; i < values.size(); ++i) {
     try {
-      plain.set(i, values[i]);
+      precision |= plain.set(i, values[i]);
     } catch (const std::invalid_argument& error) {
       throw std::invalid_argument(fmt::format("element {}: {}", i, error.what()));
     }
   }
+  if (!declared.exponent) precision.require_enough(plain.encoding().exponent);
   return plain;
 }
 
@@ -52,6 +54,14 @@ void negate_if(Word flag, std::span<Word> words) {
   }
 }
 
+void Precision::require_enough(int exponent) const {
+  if ((~mask_if_zero(rounded) & mask_if_zero(high_bits)) == 0) return;
+  throw std::invalid_argument(
+      fmt::format("the cleartext is too small for the exponent {}, at which its largest value would keep fewer than {} "
+                  "bits; declare an exponent with --exponent, or in a program with encode()'s or multiplier()'s",
+                  exponent, kLeastBits));
+}
+
 Plain::Plain(Shape shape, Encoding encoding, std::vector<int> exponents)
     : shape_(std::move(shape)),
       encoding_(std::move(encoding)),
@@ -64,14 +74,14 @@ Plain::Plain(Shape shape, Encoding encoding, std::vector<int> exponents)
 }
 
 Plain Plain::from_reals(std::span<const double> values, Shape shape, Role role, const Declaration& declared) {
-  return plain_of(values, std::move(shape), Encoding::declare(Kind::real, role, declared));
+  return plain_of(values, std::move(shape), Kind::real, role, declared);
 }
 
 Plain Plain::from_integers(std::span<const std::int64_t> values, Shape shape, Role role, const Declaration& declared) {
-  return plain_of(values, std::move(shape), Encoding::declare(Kind::integer, role, declared));
+  return plain_of(values, std::move(shape), Kind::integer, role, declared);
 }
 
-void Plain::set(std::size_t i, double value) {
+Precision Plain::set(std::size_t i, double value) {
   const auto bits = std::bit_cast<Word>(value);
   const Word biased = bits >> 52 & 0x7ff;
   if (biased == 0x7ff) throw std::invalid_argument(std::isnan(value) ? "the value is NaN" : "the value is infinite");
@@ -80,23 +90,24 @@ void Plain::set(std::size_t i, double value) {
     return set(i, mpz_class(value));
   }
   const Word normal = ~mask_if_zero(biased) & 1;
-  set_scaled(i, (bits << 12 >> 12) | normal << 52, bits >> 63, static_cast<std::int64_t>(biased - normal) - 1074);
+  return set_scaled(i, (bits << 12 >> 12) | normal << 52, bits >> 63,
+                    static_cast<std::int64_t>(biased - normal) - 1074);
 }
 
-void Plain::set(std::size_t i, std::int64_t value) {
+Precision Plain::set(std::size_t i, std::int64_t value) {
   if (encoding_.is_raw) return set(i, mpz_class(value));
   auto magnitude = static_cast<Word>(value);
   const Word sign = magnitude >> 63;
   negate_if(sign, {&magnitude, 1});
-  set_scaled(i, magnitude, sign, 0);
+  return set_scaled(i, magnitude, sign, 0);
 }
 
-void Plain::set(std::size_t i, std::uint64_t value) {
+Precision Plain::set(std::size_t i, std::uint64_t value) {
   if (encoding_.is_raw) return set(i, mpz_class(value));
-  set_scaled(i, value, 0, 0);
+  return set_scaled(i, value, 0, 0);
 }
 
-void Plain::set(std::size_t i, const mpz_class& value) {
+Precision Plain::set(std::size_t i, const mpz_class& value) {
   mpz_class rounded;
   if (encoding_.is_raw) {
     mpz_mod(rounded.get_mpz_t(), value.get_mpz_t(), mpz_class(encoding_.limit + 1).get_mpz_t());
@@ -106,10 +117,12 @@ void Plain::set(std::size_t i, const mpz_class& value) {
   if (exponent_of(i) <= 0) return set_mantissa(i, mpz_class(value << shift));
   rounded = value >> shift;  // rounds down, so a tie goes up only from an odd number
   rounded = (value + (mpz_class(1) << (shift - 1)) - (mpz_odd_p(rounded.get_mpz_t()) ? 0 : 1)) >> shift;
-  set_mantissa(i, rounded);
+  Precision precision = set_mantissa(i, rounded);
+  precision.rounded = rounded << shift == value ? 0 : 1;
+  return precision;
 }
 
-void Plain::set_scaled(std::size_t i, Word magnitude, Word negative, std::int64_t two_power) {
+Precision Plain::set_scaled(std::size_t i, Word magnitude, Word negative, std::int64_t two_power) {
   const std::int64_t shift = two_power - 4 * std::int64_t{exponent_of(i)};
   // Down by 65 bits leaves under a half, as any more would.
   const std::int64_t down = 65 - positive_part(65 - positive_part(-shift));
@@ -134,11 +147,17 @@ void Plain::set_scaled(std::size_t i, Word magnitude, Word negative, std::int64_
     std::ranges::fill(row, 0);
     refuse_past_bound(encoding_);
   }
+  // Down by 65 bits drops the lowest one from the fraction too.
+  Precision precision{static_cast<Word>(split) | (magnitude & mask_if_zero(static_cast<Word>(down) ^ 65)),
+                      row[0] >> (Precision::kLeastBits - 1)};
+  for (const Word word : row.subspan(1)) precision.high_bits |= word;
   negate_if(negative, row);
+  return precision;
 }
 
-void Plain::set_mantissa(std::size_t i, const mpz_class& mantissa) {
+Precision Plain::set_mantissa(std::size_t i, const mpz_class& mantissa) {
   set_mantissa(i, Natural::from_mpz(mantissa), mantissa < 0 ? 1 : 0);
+  return {.high_bits = bits_in(mantissa) / Precision::kLeastBits};
 }
 
 void Plain::set_mantissa(std::size_t i, const Natural& magnitude, Word negative) {

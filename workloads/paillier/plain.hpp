@@ -7,13 +7,30 @@ namespace yoke::paillier {
 /// In two's complement, if `flag` is 1, with no branch.
 void negate_if(Word flag, std::span<Word> words);
 
+/// What rounding left of some values, gathered with no branch. At an exponent that nobody declared, an operand is
+/// judged as a whole: tiny values beside ordinary ones are noise, but tiny values alone are the data.
+struct Precision {
+  static constexpr unsigned kLeastBits = 24;
+
+  void operator|=(const Precision& other) {
+    rounded |= other.rounded;
+    high_bits |= other.high_bits;
+  }
+
+  /// Throws std::invalid_argument if a value was rounded, and even the largest kept fewer than kLeastBits.
+  void require_enough(int exponent) const;
+
+  Word rounded = 0;    ///< not 0 if a value was rounded
+  Word high_bits = 0;  ///< not 0 if a mantissa has kLeastBits or more
+};
+
 /// A tensor of encoded cleartext. Its memory is wiped. Different threads may set different elements.
 class Plain {
  public:
   /// Zeros. Given `exponents`, each element has its own, and the limit is on its own mantissa.
   Plain(Shape shape, Encoding encoding, std::vector<int> exponents = {});
 
-  /// Each throws as set() does, naming the element.
+  /// Each throws as set() does, naming the element, and with no declared exponent as Precision::require_enough() does.
   static Plain from_reals(std::span<const double> values, Shape shape, Role role = Role::value,
                           const Declaration& declared = {});
   static Plain from_integers(std::span<const std::int64_t> values, Shape shape, Role role = Role::value,
@@ -28,11 +45,11 @@ class Plain {
   /// Rounds to the exponent, ties to even; a raw integer is reduced modulo n. Throws std::invalid_argument for NaN,
   /// infinity, a value past the bound, or a raw value that is no integer; the message does not hold the value. The
   /// first three take constant time when the tensor is not raw.
-  void set(std::size_t i, double value);
-  void set(std::size_t i, std::int64_t value);
-  void set(std::size_t i, std::uint64_t value);
-  void set(std::size_t i, const mpz_class& value);
-  void set_mantissa(std::size_t i, const mpz_class& mantissa);
+  Precision set(std::size_t i, double value);
+  Precision set(std::size_t i, std::int64_t value);
+  Precision set(std::size_t i, std::uint64_t value);
+  Precision set(std::size_t i, const mpz_class& value);
+  Precision set_mantissa(std::size_t i, const mpz_class& mantissa);
   /// `negative` is 0 or 1.
   void set_mantissa(std::size_t i, const Natural& magnitude, Word negative);
 
@@ -59,7 +76,7 @@ class Plain {
   Plain lowered(int exponent) const;
 
  private:
-  void set_scaled(std::size_t i, Word magnitude, Word negative, std::int64_t two_power);
+  Precision set_scaled(std::size_t i, Word magnitude, Word negative, std::int64_t two_power);
 
   Shape shape_;
   Encoding encoding_;

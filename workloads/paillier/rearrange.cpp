@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "yoke/workloads/paillier/evaluator.hpp"
+#include "yoke/workloads/paillier/multipliers.hpp"
 
 namespace yoke::paillier {
 namespace {
@@ -31,6 +32,16 @@ Description joined(const Description& a, const Description& b, std::size_t axis)
   both.encoding.limit =
       std::max(a.encoding.limit_at(both.encoding.exponent), b.encoding.limit_at(both.encoding.exponent));
   return both;
+}
+
+/// Each row's plaintext times the weight of the slot that it will take.
+modular::Rows weighted_rows(const modular::Ring& ring, modular::Runner& runner, const modular::Rows& rows,
+                            const Packing& packing) {
+  Plain weights({packing.slots}, {0, (mpz_class(1) << Packing::kWeightBits) - 1});
+  for (std::size_t slot = 0; slot < packing.slots; ++slot) weights.set(slot, packing.weight(slot));
+  modular::Indices slots(rows.count());
+  for (std::size_t i = 0; i < slots.size(); ++i) slots[i] = static_cast<std::uint32_t>(i % packing.slots);
+  return raise_each(ring, runner, with_inverses(ring, runner, rows), weights, slots);
 }
 
 }  // namespace
@@ -109,26 +120,29 @@ Tensor Evaluator::concatenate(std::span<const Tensor> parts, std::ptrdiff_t axis
     }
   }
   tidy_exponents(both);
-  return {key(), std::move(both), ring().take(*runner_, a.rows, b.rows, indices), a.is_fresh && b.is_fresh};
+  return {key(), std::move(both), ring().take(*runner_, a.rows, b.rows, indices)};
 }
 
 Tensor Evaluator::pack(const Tensor& tensor) const {
   if (tensor.encoding().is_raw) throw std::invalid_argument("raw integers cannot be packed");
   Description packed =
       result_of("packing", tensor, tensor.shape(), tensor.encoding().limit, tensor.encoding().exponent);
-  const Packing inner = packed.packing.axes != 0 ? packed.packing : Packing{0, 1, bits_in(packed.encoding.limit) + 1};
+  // Any ciphertext of one value may stem from an import, whose bound is only a promise.
+  const Packing inner =
+      packed.packing.axes != 0 ? packed.packing : Packing{0, 1, bits_in(packed.encoding.limit) + 1, true};
   const std::size_t count = tensor.rows.count();
   const std::size_t shift = inner.slots * inner.slot_bits;
-  const std::size_t joined_count = std::min(count, packed_bits(key()) / shift);
-  // Runs that leave slots empty would leave gaps.
-  if (joined_count <= 1 || packed.run_length() % inner.slots != 0) return tensor;
+  const std::size_t joined_count = std::min(count, packed_bits(key(), inner.is_checked) / shift);
+  // Runs that leave slots empty would leave gaps, and a slot's weight cannot change.
+  if (joined_count <= 1 || packed.run_length() % inner.slots != 0 || packed.packing.is_checked) return tensor;
 
-  packed.packing = {packed.shape.size(), joined_count * inner.slots, inner.slot_bits};
+  packed.packing = {packed.shape.size(), joined_count * inner.slots, inner.slot_bits, inner.is_checked};
+  modular::Rows rows = aligned(tensor).rows;
+  if (inner.is_checked) rows = weighted_rows(ring(), *runner_, rows, packed.packing);
   modular::Indices indices(round_up(count, joined_count), modular::kNoRow);
   for (std::uint32_t i = 0; i < count; ++i)
     indices[i / joined_count * joined_count + (joined_count - 1 - i % joined_count)] = i;
-  return {key(), std::move(packed),
-          ring().shifted_products(*runner_, aligned(tensor).rows, indices, joined_count, shift)};
+  return {key(), std::move(packed), ring().shifted_products(*runner_, rows, indices, joined_count, shift)};
 }
 
 }  // namespace yoke::paillier

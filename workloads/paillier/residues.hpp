@@ -9,7 +9,7 @@ namespace yoke::paillier {
 void encode_residue(const Natural& n, const Description& description, const Plain& plain, std::size_t index,
                     std::span<Word> residue);
 
-/// The other way. Throws std::invalid_argument for a value past the bound.
+/// The other way. Throws std::invalid_argument for a value past the bound, or one that shows the key to be wrong.
 void decode_residue(const Natural& n, const Description& description, std::span<const Word> residue, std::size_t index,
                     Plain& plain);
 

@@ -23,6 +23,12 @@ Natural inverse_for_division(const PublicKey& key) {
   return Natural::from_mpz(inverse);
 }
 
+mpz_class random_residue(const Natural& n) {
+  Natural drawn = n;
+  modular::random_below(drawn.words(), drawn.size(), n);
+  return drawn.to_mpz();
+}
+
 }  // namespace
 
 Scheme::Secret::Secret(Runtime& runtime, const PrivateKey& key, const modular::Ring& whole,
@@ -47,19 +53,26 @@ void Scheme::load_trivial(Program& program) const {
   program.add(program.one());
 }
 
-std::size_t Scheme::short_digits() const { return divide_up(divide_up(key_.bits(), 2), kShortWindow); }
+// Those of a, and then b.
+std::size_t Scheme::short_digits() const { return divide_up(divide_up(key_.bits(), 2), kShortWindow) + 1; }
 
-// x = (h^n)^a, times R, with h = -y^2 for a random y, and the item's digits as a. Each digit has a table of its own, so
-// there is no squaring. The base need not be secret.
+// x = (h^a * t^b)^n, times R, where h = -y^2 for a random y, and t is random with Jacobi symbol -1. Anyone can compute
+// a ciphertext's symbol, which follows the parity of its multipliers. h may have symbol 1, so t^b is what hides that.
+// Each digit has a table of its own, so there is no squaring. The bases need not be secret.
 void Scheme::load_short_power(Program& program) const {
-  Natural y = n_;
-  modular::random_below(y.words(), y.size(), n_);
-  mpz_class base = key_.n() - (y * y % n_).to_mpz();
-  mpz_powm(base.get_mpz_t(), base.get_mpz_t(), key_.n().get_mpz_t(), key_.n_squared().get_mpz_t());
+  const auto nth_power = [&](mpz_class value) {
+    mpz_powm(value.get_mpz_t(), value.get_mpz_t(), key_.n().get_mpz_t(), key_.n_squared().get_mpz_t());
+    return value;
+  };
+  const mpz_class y = random_residue(n_);
+  mpz_class base = nth_power(key_.n() - y * y % key_.n());
+  mpz_class t = 1;
+  while (mpz_jacobi(t.get_mpz_t(), key_.n().get_mpz_t()) != -1) t = random_residue(n_);  // n is no square
 
   const std::size_t words = ring_.words();
   program.table.resize(short_digits() * kShortEntries * words);
   for (std::size_t digit = 0; digit < short_digits(); ++digit) {
+    if (digit + 1 == short_digits()) base = nth_power(t);
     const std::size_t first = digit * kShortEntries;
     mpz_class power = 1;
     for (std::size_t entry = first; entry < first + kShortEntries; ++entry) {

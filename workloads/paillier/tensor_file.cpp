@@ -30,7 +30,7 @@ Tensor read_whole(const Evaluator& evaluator, const formats::ByteSource& source)
 }  // namespace
 
 void save_tensor(const Evaluator& evaluator, const std::string& path, const Tensor& tensor, Obfuscation obfuscation) {
-  formats::OutputFile file(path);
+  formats::OutputFile file(path, {.is_private = !tensor.is_fresh && obfuscation == Obfuscation::none});
   write_whole([&](std::string_view bytes) { file.write(bytes); }, evaluator.for_export(tensor, obfuscation));
   file.commit();
 }

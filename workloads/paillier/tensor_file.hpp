@@ -6,7 +6,7 @@
 
 namespace yoke::paillier {
 
-/// The file appears whole or not at all.
+/// The file appears whole or not at all. It has mode 0600 if it shows its values, or how they were computed.
 void save_tensor(const Evaluator& evaluator, const std::string& path, const Tensor& tensor,
                  Obfuscation obfuscation = Obfuscation::standard);
 Tensor load_tensor(const Evaluator& evaluator, const std::string& path);

@@ -11,10 +11,11 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "rows are stored as they lie in memory");
 
-constexpr formats::ContainerKind kTensorKind{"paillier", 1};
+constexpr formats::ContainerKind kTensorKind{"paillier", 2};
 constexpr std::uint64_t kRawFlag = 1;
 constexpr std::uint64_t kExponentsFlag = 2;
 constexpr std::uint64_t kAssumedBoundFlag = 4;
+constexpr std::uint64_t kCheckedPackingFlag = 8;
 constexpr std::size_t kRecordsAtOnce = 2048;
 
 std::string encode_header(const TensorHeader& header) {
@@ -22,7 +23,8 @@ std::string encode_header(const TensorHeader& header) {
   const Natural limit = Natural::from_mpz(description.encoding.limit).trimmed();
   const std::uint64_t flags = (description.encoding.is_raw ? kRawFlag : 0) |
                               (header.has_exponents ? kExponentsFlag : 0) |
-                              (description.bound_is_assumed ? kAssumedBoundFlag : 0);
+                              (description.bound_is_assumed ? kAssumedBoundFlag : 0) |
+                              (description.packing.is_checked ? kCheckedPackingFlag : 0);
   std::string bytes(header.fingerprint.begin(), header.fingerprint.end());
   for (const std::uint64_t field :
        {header.key_words, flags, static_cast<std::uint64_t>(description.encoding.exponent), description.shape.size(),
@@ -44,13 +46,14 @@ TensorHeader decode_header(std::string_view bytes) {
   description.encoding.is_raw = (flags & kRawFlag) != 0;
   header.has_exponents = (flags & kExponentsFlag) != 0;
   description.bound_is_assumed = (flags & kAssumedBoundFlag) != 0;
+  description.packing.is_checked = (flags & kCheckedPackingFlag) != 0;
   description.encoding.exponent = static_cast<std::int32_t>(fields.number(4));
   const std::size_t axes = fields.number(4);
   description.packing.axes = fields.number(4);
   description.packing.slots = fields.number(4);
   description.packing.slot_bits = fields.number(4);
   const std::size_t limit_words = fields.number(4);
-  if (flags >= 2 * kAssumedBoundFlag || axes > kMostAxes || description.packing.axes > axes ||
+  if (flags >= 2 * kCheckedPackingFlag || axes > kMostAxes || description.packing.axes > axes ||
       description.packing.slots == 0 || header.key_words < kLeastKeyBits / 64 || header.key_words > kMostKeyBits / 64 ||
       fields.rest().size() != 8 * (axes + limit_words) || description.encoding.exponent < -kMostExponent ||
       description.encoding.exponent > kMostExponent ||
@@ -61,6 +64,11 @@ TensorHeader decode_header(std::string_view bytes) {
   count_of(description.shape);
   mpz_import(description.encoding.limit.get_mpz_t(), limit_words, -1, 8, -1, 0, fields.rest().data());
   return header;
+}
+
+/// The lowest version that can hold it.
+formats::ContainerKind kind_of(const TensorHeader& header) {
+  return {kTensorKind.name, header.description.packing.is_checked ? 2U : 1U};
 }
 
 std::size_t payload_bytes(const TensorHeader& header) {
@@ -103,7 +111,7 @@ void write_records(const TensorHeader& header, const Tensor& tensor, const forma
 
 TensorWriter::TensorWriter(formats::ByteSink sink, TensorHeader header, std::string_view state)
     : header_(std::move(header)),
-      container_(std::move(sink), kTensorKind, encode_header(header_), payload_bytes(header_),
+      container_(std::move(sink), kind_of(header_), encode_header(header_), payload_bytes(header_),
                  formats::ContainerWriter::kBlockBytes, state) {}
 
 void TensorWriter::write(const Tensor& part) {

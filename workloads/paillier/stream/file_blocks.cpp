@@ -11,6 +11,34 @@
 #include "yoke/workloads/paillier/tensor_file.hpp"
 
 namespace yoke::paillier {
+namespace {
+
+// Checkpoints hold these codes, so they never change.
+int stored_code(Obfuscation obfuscation) {
+  switch (obfuscation) {
+    case Obfuscation::standard:
+      return 0;
+    case Obfuscation::short_exponent:
+      return 1;
+    case Obfuscation::none:
+      return 2;
+  }
+  throw std::logic_error("an obfuscation has no stored code");
+}
+
+int stored_code(CiphertextFormat format) {
+  switch (format) {
+    case CiphertextFormat::yoke:
+      return 0;
+    case CiphertextFormat::json:
+      return 1;
+    case CiphertextFormat::json_lines:
+      return 2;
+  }
+  throw std::logic_error("a format has no stored code");
+}
+
+}  // namespace
 
 void FileJob::depends_on(const std::string& name, std::string_view value) const {
   if (options_.checkpoint != nullptr) options_.checkpoint->depends_on(name, value);
@@ -31,19 +59,21 @@ void FileJob::resume() {
     depends_on("--exponent", declared.exponent ? std::to_string(*declared.exponent) : "");
     depends_on("--bound", declared.bound ? declared.bound->get_str() : "");
     depends_on("--raw", options_.raw ? "1" : "0");
-    depends_on("--obfuscation", fmt::format("{} {}", static_cast<int>(options_.obfuscation), options_.rerandomise));
+    depends_on("--obfuscation", fmt::format("{} {}", stored_code(options_.obfuscation), options_.rerandomise));
     depends_on("--decimal", {&options_.table.decimal_mark, 1});
-    depends_on("output format", fmt::format("{} {}", static_cast<int>(format_named_by(options_.output)),
+    depends_on("output format", fmt::format("{} {}", stored_code(format_named_by(options_.output)),
                                             formats::names_npy(options_.output)));
     if (const auto saved = options_.checkpoint->resume()) {
       const std::string state = saved->state();
       formats::FieldReader fields(state);
       place_ = saved->progress().done;
       resumed_ = {std::string(fields.text()), fields.number(8), fields.number(8), std::string(fields.text())};
+      resumed_.packs_unchecked = fields.rest().empty();
     }
     seconds = options_.checkpoint->step_seconds();
   }
   place_ = of_first_rank(options_.ranks, place_);
+  resumed_.packs_unchecked = of_first_rank(options_.ranks, resumed_.packs_unchecked);
 
   std::size_t filling = 0;
   for (const Worker& worker : runtime_.workers()) filling += modexp::min_chunk(worker, 2 * evaluator_.key().words());
@@ -60,6 +90,7 @@ void FileJob::mark(BlockOutput& output, std::size_t terms, const std::function<s
     formats::put_field(state, terms == 0 ? 0 : block_size_, 8);
     formats::put_field(state, terms, 8);
     formats::put_text(state, held ? held() : "");
+    if (!resumed_.packs_unchecked) formats::put_field(state, 1, 1);
     return state;
   });
 }

@@ -48,14 +48,31 @@ void FileJob::advance(std::size_t step, std::size_t total) {
   total_ = total;
 }
 
+std::optional<formats::Number> FileJob::number_in(const FileOperand& operand) const {
+  return formats::parse_number(operand.path, options_.table.decimal_mark == ',' ? ',' : '.');
+}
+
 std::unique_ptr<formats::ByteSource> FileJob::open_source(const FileOperand& operand) {
   std::error_code ignored;
-  const bool is_number =
-      formats::parse_number(operand.path, options_.table.decimal_mark == ',' ? ',' : '.').has_value();
+  const std::filesystem::file_status status = std::filesystem::status(operand.path, ignored);
   std::unique_ptr<formats::ByteSource> source;
-  if (!is_number || std::filesystem::exists(operand.path, ignored)) source = formats::open_input(operand.path);
+  if (!number_in(operand) || (exists(status) && !is_directory(status))) source = formats::open_input(operand.path);
   depends_on(operand, source.get());
   return source;
+}
+
+std::unique_ptr<formats::ByteSource> FileJob::open_file(const FileOperand& operand) {
+  std::unique_ptr<formats::ByteSource> source = open_source(operand);
+  if (!source) throw std::invalid_argument("a number was given where a file is needed, and no file has that name");
+  return source;
+}
+
+void FileJob::refuse_file_named_as_number(const FileOperand& operand) const {
+  if (const auto number = number_in(operand); number && formats::non_finite_name(*number).empty()) {
+    throw std::invalid_argument(
+        "an operand is a number, and also the name of a file; write ./ before it to mean the file, or spell the "
+        "number in another way, such as with a leading zero");
+  }
 }
 
 std::unique_ptr<PlainInput> FileJob::open_plain(const FileOperand& operand, std::unique_ptr<formats::ByteSource> source,
@@ -67,13 +84,21 @@ std::unique_ptr<PlainInput> FileJob::open_plain(const FileOperand& operand, std:
     return Encoding::declare(kind, role,
                              {options_.declared.exponent, operand.bound ? operand.bound : options_.declared.bound});
   };
-  if (source) return std::make_unique<PlainInput>(std::move(source), encoding_of, options_.table);
-  const char mark = options_.table.decimal_mark == ',' ? ',' : '.';
-  if (options_.table.decimal_mark == '\0' && operand.path.find(',') != std::string::npos) {
+  std::unique_ptr<PlainInput> input;
+  if (source) {
+    refuse_file_named_as_number(operand);
+    input = std::make_unique<PlainInput>(std::move(source), encoding_of, options_.table);
+  } else if (options_.table.decimal_mark == '\0' && operand.path.find(',') != std::string::npos) {
     throw std::invalid_argument("a number with a comma needs --decimal comma or --decimal point");
+  } else {
+    input = std::make_unique<PlainInput>(number_in(operand).value_or(0.0), "the number given", encoding_of);
   }
-  return std::make_unique<PlainInput>(formats::parse_number(operand.path, mark).value_or(0.0), "the number given",
-                                      encoding_of);
+  try {
+    if (!options_.declared.exponent) input->precision().require_enough(input->encoding().exponent);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(fmt::format("{}: {}", input->name(), error.what()));
+  }
+  return input;
 }
 
 std::unique_ptr<EncryptedInput> FileJob::open_encrypted(const FileOperand& operand,
@@ -90,8 +115,7 @@ std::unique_ptr<EncryptedInput> FileJob::open_encrypted(const FileOperand& opera
 }
 
 std::unique_ptr<EncryptedInput> FileJob::open_alone(const FileOperand& operand) {
-  std::unique_ptr<formats::ByteSource> source = formats::open_input(operand.path);
-  depends_on(operand, source.get());
+  std::unique_ptr<formats::ByteSource> source = open_file(operand);
   // One that is cut within its first bytes is best described by the reader.
   if (!holds_ciphertexts(*source) && source->size() != 0 && formats::view(source->head(2)) != "\x89Y") {
     throw source->error("this is not encrypted: it is neither in yoke's format nor pheutil's JSON");
@@ -107,9 +131,13 @@ std::array<FileJob::Input, 2> FileJob::open_pair(const FileOperand& a, const Fil
   std::array sources{open_source(a), open_source(b)};
   const std::array is_encrypted{sources[0] && holds_ciphertexts(*sources[0]),
                                 sources[1] && holds_ciphertexts(*sources[1])};
-  if (role == Role::multiplier && is_encrypted[0] && is_encrypted[1]) {
-    throw std::invalid_argument(fmt::format(
-        "{} and {} are both encrypted, and Paillier can multiply a ciphertext only by cleartext", a.path, b.path));
+  // The only encrypted operand cannot have been meant as a number.
+  if (is_encrypted[0] && is_encrypted[1]) {
+    for (const FileOperand* operand : operands) refuse_file_named_as_number(*operand);
+    if (role == Role::multiplier) {
+      throw std::invalid_argument(fmt::format(
+          "{} and {} are both encrypted, and Paillier can multiply a ciphertext only by cleartext", a.path, b.path));
+    }
   }
 
   std::array<Input, 2> inputs;
@@ -161,10 +189,13 @@ void FileJob::write(EncryptedOutput& output, const Tensor& block, bool is_comput
   timer_.end("write");
 }
 
-EncryptedOutput FileJob::open_output(Shape shape, Packing packing) {
-  resume();
-  return {evaluator_, options_.output,     options_.ranks.rank() == 0, std::move(shape),
-          packing,    options_.checkpoint, resumed_.output_state};
+Destination FileJob::destination(bool is_private) const {
+  return {options_.output, options_.ranks.rank() == 0, is_private, options_.checkpoint};
+}
+
+EncryptedOutput FileJob::open_output(Shape shape, Packing packing, bool is_computed) {
+  const bool is_exposed = options_.obfuscation == Obfuscation::none || (is_computed && !options_.rerandomise);
+  return {evaluator_, destination(is_exposed), std::move(shape), packing, resumed_.output_state};
 }
 
 Report FileJob::finish(std::size_t items) {
@@ -186,6 +217,7 @@ Report FileJob::encrypt(const FileOperand& in, const std::optional<mpz_class>& p
   depends_on("--pack", pack_headroom ? pack_headroom->get_str() : "");
   std::unique_ptr<formats::ByteSource> source = open_source(in);
   if (source && holds_ciphertexts(*source)) {
+    refuse_file_named_as_number(in);
     throw source->error("this is JSON or is encrypted already; an array is a .npy file or a table");
   }
   const std::unique_ptr<PlainInput> input = open_plain(in, std::move(source), Role::value, false);
@@ -198,7 +230,8 @@ Report FileJob::encrypt(const FileOperand& in, const std::optional<mpz_class>& p
     const Plain none(whole.shape.empty() ? Shape{} : Shape{0, whole.shape.back()}, input->encoding());
     whole.packing = evaluator_.encrypt(none, {Obfuscation::none, pack_headroom}).description.packing;
   }
-  EncryptedOutput output = open_output(whole.shape, whole.packing);
+  resume();
+  EncryptedOutput output = open_output(whole.shape, whole.packing, false);
   const Shape view = runs_of(whole);
   in_turn(view, block_for(whole.packing), whole.packing.slots, 1, output, [&](const Box& box) {
     advance(count_of(box.extent), count_of(view));
@@ -213,7 +246,7 @@ Report FileJob::decrypt(const FileOperand& in) {
   timer_.end("read");
   const Description& whole = input->description();
   resume();
-  PlainOutput output(options_.output, options_.ranks.rank() == 0, whole, options_.checkpoint);
+  PlainOutput output(destination(true), whole);
   const Shape view = runs_of(whole);
   in_turn(view, block_for(whole.packing), whole.packing.slots, 1, output, [&](const Box& box) {
     advance(count_of(box.extent), count_of(view));
@@ -236,7 +269,8 @@ Report FileJob::convert(const FileOperand& in) {
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
   timer_.end("read");
   const Description& whole = input->description();
-  EncryptedOutput output = open_output(whole.shape, whole.packing);
+  resume();
+  EncryptedOutput output = open_output(whole.shape, whole.packing, false);
   const Shape view = runs_of(whole);
   in_turn(view, options_.block, whole.packing.slots, 1, output, [&](const Box& box) {
     advance(count_of(box.extent), count_of(view));
@@ -255,17 +289,34 @@ Report FileJob::pack(const FileOperand& in) {
     throw std::invalid_argument(fmt::format("{}: it is packed already, in runs that cannot be joined", input->name()));
   }
 
-  // More than fit one ciphertext show how the whole is packed.
+  resume();
+  // A checkpoint whose packed output has no weights must go on without them, which is safe only for no import.
+  const std::size_t slot_bits = bits_in(from.encoding.limit) + 1;
+  const bool is_unchecked =
+      resumed_.packs_unchecked && from.packing.axes == 0 && 2 * slot_bits <= packed_bits(evaluator_.key());
+  if (is_unchecked && (input->is_imported() || from.bound_is_assumed)) {
+    throw std::invalid_argument(fmt::format(
+        "{}: an earlier release made this checkpoint, and packed the import with no check of its bound; delete the "
+        "checkpoint to start again",
+        input->name()));
+  }
   const Shape view{count_of(from.shape)};
-  const std::size_t enough = slots * (evaluator_.key().bits() / (slots * bits_in(from.encoding.limit) + 1) + 1);
-  Packing packing = evaluator_.pack(read(*input, view, {{0}, {std::min(enough, view[0])}})).description.packing;
+  const auto packed = [&](const Box& box) {
+    // A last ciphertext that is alone is left as it is, so it is aligned first.
+    Tensor block = evaluator_.lower(read(*input, view, box), from.encoding.exponent);
+    if (is_unchecked) block.description.packing = {1, 1, slot_bits};
+    return evaluator_.pack(block);
+  };
+
+  // More than fit one ciphertext show how the whole is packed.
+  const std::size_t most_joined = evaluator_.key().bits() / (slots * slot_bits);
+  Packing packing = packed({{0}, {std::min(slots * (most_joined + 1), view[0])}}).description.packing;
   packing.axes = packing.slots == slots ? from.packing.axes : from.shape.size();
 
   EncryptedOutput output = open_output(from.shape, packing);
   in_turn(view, options_.block / (packing.slots / slots), packing.slots, 1, output, [&](const Box& box) {
     advance(box.extent[0], view[0]);
-    // A last ciphertext that is alone is left as it is, so it is aligned first.
-    write(output, evaluator_.pack(evaluator_.lower(read(*input, view, box), from.encoding.exponent)));
+    write(output, packed(box));
   });
   return finish(view[0]);
 }

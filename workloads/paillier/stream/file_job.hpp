@@ -10,7 +10,7 @@
 
 namespace yoke::paillier {
 
-/// A file, "-" for standard input, or a number.
+/// A file, "-" for standard input, or a number. It is refused where it could be both a file and a number.
 struct FileOperand {
   std::string path;
   /// For cleartext or imported ciphertexts, in place of FileOptions::declared.
@@ -81,11 +81,16 @@ class FileJob {
     std::string output_state;
     std::size_t block_size = 0;  ///< if the block at that place is half summed
     std::size_t terms = 0;
-    std::string held;  ///< the sum of those terms, or what running sums carry
+    std::string held;              ///< the sum of those terms, or what running sums carry
+    bool packs_unchecked = false;  ///< the job was begun by release 0.1.0, whose pack gave slots no weights
   };
 
-  /// Null for a number.
+  std::optional<formats::Number> number_in(const FileOperand& operand) const;
+  /// Null for a number that names no file.
   std::unique_ptr<formats::ByteSource> open_source(const FileOperand& operand);
+  /// For an operand that cannot be a number.
+  std::unique_ptr<formats::ByteSource> open_file(const FileOperand& operand);
+  void refuse_file_named_as_number(const FileOperand& operand) const;
   std::unique_ptr<PlainInput> open_plain(const FileOperand& operand, std::unique_ptr<formats::ByteSource> source,
                                          Role role, bool beside_raw);
   std::unique_ptr<EncryptedInput> open_encrypted(const FileOperand& operand,
@@ -97,8 +102,9 @@ class FileJob {
   Tensor read(EncryptedInput& input, const Shape& view, const Box& box);
   Plain read(const PlainInput& input, const Shape& view, const Box& box);
   void write(EncryptedOutput& output, const Tensor& block, bool is_computed = true);
-  /// Resumes too.
-  EncryptedOutput open_output(Shape shape, Packing packing);
+  Destination destination(bool is_private) const;
+  /// After resume(). The file is private if its ciphertexts will show their values, or how they were computed.
+  EncryptedOutput open_output(Shape shape, Packing packing, bool is_computed = true);
 
   void depends_on(const std::string& name, std::string_view value) const;
   void depends_on(const FileOperand& operand, const formats::ByteSource* source);

@@ -24,10 +24,23 @@ Shape view_for(const Description& result, Shape shape, bool is_packed) {
   return shape;
 }
 
+// Checkpoints hold these names, so they never change.
+std::string_view stored_command(Elementwise operation) {
+  switch (operation) {
+    case Elementwise::add:
+      return "paillier elementwise 0";
+    case Elementwise::subtract:
+      return "paillier elementwise 1";
+    case Elementwise::multiply:
+      return "paillier elementwise 2";
+  }
+  throw std::logic_error("an operation has no stored name");
+}
+
 }  // namespace
 
 Report FileJob::elementwise(Elementwise operation, const FileOperand& a, const FileOperand& b) {
-  depends_on("command", fmt::format("paillier elementwise {}", static_cast<int>(operation)));
+  depends_on("command", stored_command(operation));
   std::array<Input, 2> inputs = open_pair(a, b, operation == Elementwise::multiply ? Role::multiplier : Role::value);
   timer_.end("read");
   Description whole{broadcast(inputs[0].shape(), inputs[1].shape())};
@@ -46,6 +59,7 @@ Report FileJob::elementwise(Elementwise operation, const FileOperand& a, const F
     throw std::invalid_argument("a multiplier must have length 1 on packed axes");
   }
 
+  resume();
   EncryptedOutput output = open_output(whole.shape, whole.packing);
   const auto compute = [&](const Box& box) {
     const bool subtracts = operation == Elementwise::subtract;
@@ -88,6 +102,7 @@ Report FileJob::matmul(const FileOperand& a, const FileOperand& b) {
   const Shape right_view{inner, view[1]};
   Shape shape(left.begin(), left.end() - 1);
   shape.insert(shape.end(), right.begin() + 1, right.end());
+  resume();
   EncryptedOutput output = open_output(shape, packing);
 
   // A tile of the result is a sum of partial products, each of as many terms as keep both operands within a block.

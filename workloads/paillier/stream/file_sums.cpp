@@ -55,6 +55,7 @@ Report FileJob::sum(const FileOperand& in, std::optional<std::ptrdiff_t> axis) {
   encoding_of_sums(from, view[1]);
   Shape shape = from.shape;
   shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(summed));
+  resume();
   EncryptedOutput output = open_output(shape, from.packing);
 
   // Wide enough that what is read lies in long stretches, and with room for several terms of each sum.
@@ -84,6 +85,7 @@ Report FileJob::cumsum(const FileOperand& in, std::ptrdiff_t axis) {
   const Description& from = input->description();
   const Shape view = four_axes(from, outer_axis(from, axis));
   const Encoding encoding = encoding_of_sums(from, view[1]);
+  resume();
   EncryptedOutput output = open_output(from.shape, from.packing);
 
   // The sums so far, where a block stops short of the axis's end.
@@ -119,9 +121,9 @@ Report FileJob::sum_by_bin(const FileOperand& in, const FileOperand& bins, std::
   depends_on("command", "paillier bins");
   depends_on("--count", std::to_string(bin_count));
   const std::unique_ptr<EncryptedInput> input = open_alone(in);
-  std::unique_ptr<formats::ByteSource> source = formats::open_input(bins.path);
-  depends_on(bins, source.get());
-  const PlainInput numbers(std::move(source), bin_encoding, options_.table);
+  const PlainInput numbers(open_file(bins), bin_encoding, options_.table);
+  if (numbers.precision().rounded != 0)
+    throw std::invalid_argument(fmt::format("{}: a bin is not a whole number", numbers.name()));
   timer_.end("read");
   const Description& from = input->description();
   const Shape view = four_axes(from, outer_axis(from, 0));
@@ -135,6 +137,7 @@ Report FileJob::sum_by_bin(const FileOperand& in, const FileOperand& bins, std::
   Shape shape = from.shape;
   shape[0] = bin_count;
   if (numbers.shape().size() == 2) shape.insert(shape.begin(), features);
+  resume();
   EncryptedOutput output = open_output(shape, from.packing);
 
   const std::size_t per_row = view[2] * from.run_ciphertexts() * divide_up(features, 8);

@@ -15,8 +15,9 @@ constexpr std::size_t kTextBytesAtOnce = std::size_t{1} << 20;
 
 }  // namespace
 
-BlockOutput::BlockOutput(const std::string& path, bool is_first_rank, Checkpoint* checkpoint) {
-  if (is_first_rank) file_.emplace(path, checkpoint);
+BlockOutput::BlockOutput(const Destination& destination) {
+  if (!destination.is_first_rank) return;
+  file_.emplace(destination.path, destination.checkpoint, formats::OutputOptions{.is_private = destination.is_private});
 }
 
 void BlockOutput::put(std::string_view bytes) {
@@ -27,18 +28,18 @@ void BlockOutput::commit() {
   if (file_) file_->commit();
 }
 
-EncryptedOutput::EncryptedOutput(const Evaluator& evaluator, const std::string& path, bool is_first_rank, Shape shape,
-                                 Packing packing, Checkpoint* checkpoint, std::string resumed_state)
-    : BlockOutput(path, is_first_rank, checkpoint),
+EncryptedOutput::EncryptedOutput(const Evaluator& evaluator, const Destination& destination, Shape shape,
+                                 Packing packing, std::string resumed_state)
+    : BlockOutput(destination),
       evaluator_(evaluator),
-      format_(format_named_by(path)),
+      format_(format_named_by(destination.path)),
       whole_{std::move(shape), {}, packing},
       resumed_state_(std::move(resumed_state)) {
   if (format_ == CiphertextFormat::yoke) return;
   const std::size_t count = count_of(whole_.shape);
   const auto refusal = [&](std::string_view holds, std::string_view result) {
     return std::invalid_argument(
-        fmt::format("{}: {}, and the result {}; any other name gets yoke's format", path, holds, result));
+        fmt::format("{}: {}, and the result {}; any other name gets yoke's format", destination.path, holds, result));
   };
   const std::string has_shape = fmt::format("has shape {}", to_string(whole_.shape));
   if (packing.axes != 0) throw refusal("JSON has a ciphertext for each value", "is packed");
@@ -83,13 +84,12 @@ void EncryptedOutput::commit() {
   BlockOutput::commit();
 }
 
-PlainOutput::PlainOutput(const std::string& path, bool is_first_rank, const Description& description,
-                         Checkpoint* checkpoint)
-    : BlockOutput(path, is_first_rank, checkpoint),
-      is_npy_(formats::names_npy(path)),
+PlainOutput::PlainOutput(const Destination& destination, const Description& description)
+    : BlockOutput(destination),
+      is_npy_(formats::names_npy(destination.path)),
       is_integer_(description.encoding.exponent >= 0),
       columns_(description.shape.size() < 2 ? 1 : description.shape.back()) {
-  if (is_npy_ && is_first_rank && (checkpoint == nullptr || checkpoint->output().size() == 0))
+  if (is_npy_ && is_first_rank() && (destination.checkpoint == nullptr || destination.checkpoint->output().size() == 0))
     put(formats::npy_header(is_integer_ ? formats::NpyType::int64 : formats::NpyType::float64, description.shape));
 }
 

@@ -8,10 +8,17 @@
 
 namespace yoke::paillier {
 
+struct Destination {
+  std::string path;
+  bool is_first_rank = true;
+  bool is_private = false;  ///< the file has mode 0600
+  Checkpoint* checkpoint = nullptr;
+};
+
 /// Rank 0's file. The other ranks hold what they write, until it is sent there.
 class BlockOutput {
  public:
-  BlockOutput(const std::string& path, bool is_first_rank, Checkpoint* checkpoint = nullptr);
+  explicit BlockOutput(const Destination& destination);
   virtual ~BlockOutput() = default;
 
   /// On rank 0: what another rank's output held.
@@ -34,8 +41,8 @@ class BlockOutput {
 class EncryptedOutput : public BlockOutput {
  public:
   /// Throws std::invalid_argument if that format cannot hold such a tensor. The evaluator must outlive it.
-  EncryptedOutput(const Evaluator& evaluator, const std::string& path, bool is_first_rank, Shape shape, Packing packing,
-                  Checkpoint* checkpoint = nullptr, std::string resumed_state = {});
+  EncryptedOutput(const Evaluator& evaluator, const Destination& destination, Shape shape, Packing packing,
+                  std::string resumed_state = {});
 
   /// Blocks must agree in their encoding, and in whether elements have their own exponents.
   void write(const Tensor& block);
@@ -54,8 +61,7 @@ class EncryptedOutput : public BlockOutput {
 /// A .npy file if the path names one, and otherwise text with a line for each run of the last axis.
 class PlainOutput : public BlockOutput {
  public:
-  PlainOutput(const std::string& path, bool is_first_rank, const Description& description,
-              Checkpoint* checkpoint = nullptr);
+  PlainOutput(const Destination& destination, const Description& description);
 
   /// The elements from `first`. Throws std::invalid_argument for a value that the file's type cannot hold.
   void write(const Plain& block, std::size_t first);

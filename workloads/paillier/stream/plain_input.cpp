@@ -6,7 +6,7 @@
 namespace yoke::paillier {
 namespace {
 
-void set_number(Plain& plain, std::size_t i, const formats::Number& number) {
+Precision set_number(Plain& plain, std::size_t i, const formats::Number& number) {
   const std::string_view name = formats::non_finite_name(number);
   if (!name.empty())
     throw std::invalid_argument(fmt::format("the value is {}, and only finite numbers are taken", name));
@@ -15,7 +15,7 @@ void set_number(Plain& plain, std::size_t i, const formats::Number& number) {
   if (plain.encoding().is_raw && real != nullptr && std::abs(*real) >= 0x1p53) {
     throw std::invalid_argument("a raw value this large must be an integer with all its digits, not floating point");
   }
-  std::visit([&](const auto& value) { plain.set(i, value); }, number);
+  return std::visit([&](const auto& value) { return plain.set(i, value); }, number);
 }
 
 Shape coordinates_of(const Shape& shape, std::size_t index) {
@@ -45,14 +45,14 @@ PlainInput::PlainInput(const formats::Number& number, const std::string& name, c
     : encoded_(name), encoding_(encoding_of(Kind::real)) {
   Plain one({}, encoding_);
   try {
-    set_number(one, 0, number);
+    precision_ = set_number(one, 0, number);
   } catch (const std::invalid_argument& error) {
     throw encoded_.error(error.what());
   }
   encoded_.append(formats::chars_of<Word>(one.words(0)));
 }
 
-void PlainInput::check_npy(const formats::NpyReader& npy) const {
+void PlainInput::check_npy(const formats::NpyReader& npy) {
   try {
     count_of(shape_);
   } catch (const std::invalid_argument& error) {
@@ -61,7 +61,7 @@ void PlainInput::check_npy(const formats::NpyReader& npy) const {
   Plain one({}, encoding_);
   npy.read(0, npy.size(), [&](std::size_t index, const formats::Number& number) {
     try {
-      set_number(one, 0, number);
+      precision_ |= set_number(one, 0, number);
     } catch (const std::invalid_argument& error) {
       throw source_->error(
           fmt::format("element [{}]: {}", fmt::join(coordinates_of(shape_, index), ", "), error.what()));
@@ -78,7 +78,7 @@ void PlainInput::encode_table(const formats::ArrayOptions& options) {
   for (std::vector<formats::Number> row; table.next(row); ++rows) {
     for (std::size_t column = 0; column < row.size(); ++column) {
       try {
-        set_number(one, 0, row[column]);
+        precision_ |= set_number(one, 0, row[column]);
       } catch (const std::invalid_argument& error) {
         throw table.error(column, error.what());
       }

@@ -23,11 +23,14 @@ class PlainInput {
   const Shape& shape() const { return shape_; }
   const Encoding& encoding() const { return encoding_; }
 
+  /// Of all the elements together.
+  const Precision& precision() const { return precision_; }
+
   /// A part of the elements, which are taken to have the shape `view`.
   Plain read(const Shape& view, const Box& box) const;
 
  private:
-  void check_npy(const formats::NpyReader& npy) const;
+  void check_npy(const formats::NpyReader& npy);
   void encode_table(const formats::ArrayOptions& options);
 
   std::unique_ptr<formats::ByteSource> source_;
@@ -35,6 +38,7 @@ class PlainInput {
   formats::Scratch encoded_;
   Shape shape_;
   Encoding encoding_;
+  Precision precision_;
 };
 
 }  // namespace yoke::paillier
