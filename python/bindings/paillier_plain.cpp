@@ -12,28 +12,32 @@ using paillier::Encoding;
 using paillier::Plain;
 using paillier::Shape;
 
-/// Calls set(plain, i) for each element, and names the one that it refuses.
+/// Calls set(plain, i) for each element, and names the one that it refuses. Unless the user declared the exponent, it
+/// refuses values that are all too small for it.
 template <class Set>
-Plain fill(const Shape& shape, const Encoding& encoding, std::size_t count, const Set& set) {
+Plain fill(const Shape& shape, const Encoding& encoding, bool is_declared, std::size_t count, const Set& set) {
   return without_gil([&] {
     if (paillier::count_of(shape) != count) throw std::invalid_argument("the values do not fill the shape");
     Plain plain(shape, encoding);
+    paillier::Precision precision;
     for (std::size_t i = 0; i < count; ++i) {
       if (i % 4096 == 4095) check_interrupt();
       try {
-        set(plain, i);
+        precision |= set(plain, i);
       } catch (const std::invalid_argument& error) {
         throw std::invalid_argument(fmt::format("element {}: {}", i, error.what()));
       }
     }
+    if (!is_declared) precision.require_enough(encoding.exponent);
     return plain;
   });
 }
 
 template <class T>
-Plain from_vector(const Vector<T>& vector, const Shape& shape, const Encoding& encoding) {
+Plain from_vector(const Vector<T>& vector, const Shape& shape, const Encoding& encoding, bool is_declared) {
   const std::span<const T> values = span_of(vector);
-  return fill(shape, encoding, values.size(), [&](Plain& plain, std::size_t i) { plain.set(i, values[i]); });
+  return fill(shape, encoding, is_declared, values.size(),
+              [&](Plain& plain, std::size_t i) { return plain.set(i, values[i]); });
 }
 
 /// Calls get(i) for each element.
@@ -67,17 +71,23 @@ void bind_paillier_plain(nb::module_& module) {
       .def_ro("is_raw", &Encoding::is_raw);
 
   nb::class_<Plain>(module, "Plain")
-      .def_static("from_float64", &from_vector<double>, "values"_a.noconvert(), "shape"_a, "encoding"_a)
-      .def_static("from_int64", &from_vector<std::int64_t>, "values"_a.noconvert(), "shape"_a, "encoding"_a)
-      .def_static("from_uint64", &from_vector<std::uint64_t>, "values"_a.noconvert(), "shape"_a, "encoding"_a)
+      .def_static("from_float64", &from_vector<double>, "values"_a.noconvert(), "shape"_a, "encoding"_a,
+                  "is_declared"_a)
+      .def_static("from_int64", &from_vector<std::int64_t>, "values"_a.noconvert(), "shape"_a, "encoding"_a,
+                  "is_declared"_a)
+      .def_static("from_uint64", &from_vector<std::uint64_t>, "values"_a.noconvert(), "shape"_a, "encoding"_a,
+                  "is_declared"_a)
       .def_static(
           "from_mantissas",
-          [](const std::vector<mpz_class>& values, const Shape& shape, const Encoding& encoding) {
-            return fill(shape, encoding, values.size(), [&](Plain& plain, std::size_t i) {
-              encoding.is_raw ? plain.set(i, values[i]) : plain.set_mantissa(i, values[i]);
+          [](const std::vector<mpz_class>& values, const Shape& shape, const Encoding& encoding, bool is_declared,
+             bool were_rounded) {
+            return fill(shape, encoding, is_declared, values.size(), [&](Plain& plain, std::size_t i) {
+              paillier::Precision kept = encoding.is_raw ? plain.set(i, values[i]) : plain.set_mantissa(i, values[i]);
+              kept.rounded = were_rounded ? 1 : 0;
+              return kept;
             });
           },
-          "values"_a, "shape"_a, "encoding"_a)
+          "values"_a, "shape"_a, "encoding"_a, "is_declared"_a = true, "were_rounded"_a = false)
       .def_prop_ro("shape", &Plain::shape)
       .def_prop_ro("encoding", &Plain::encoding)
       .def("exponents",

@@ -17,6 +17,7 @@ Array: TypeAlias = NDArray[Any]
 Number: TypeAlias = int | float | Fraction | Decimal | np.integer[Any] | np.floating[Any]
 Numbers: TypeAlias = ArrayLike | Number | Sequence[Any]
 
+_MOST_AXES = 64  # NumPy's
 _MOST_DECIMAL_EXPONENT = 100_000  # past any encoding, and a Fraction of far more would take hours to make
 
 
@@ -25,27 +26,47 @@ def is_sparse(value: object) -> bool:
     return hasattr(sparse, "issparse") and bool(sparse.issparse(value))  # type: ignore[union-attr]
 
 
-def _refuse_masked(values: object) -> None:
-    if isinstance(values, np.ndarray):
-        if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):
-            raise TypeError("a masked array would lose its mask; pass its filled() or compressed() values")
-    elif isinstance(values, list | tuple) and values and isinstance(values[0], list | tuple | np.ndarray):
-        for row in values:
-            _refuse_masked(row)
+class MaskedError(TypeError, ValueError):
+    """A masked cell is no number, whether that is put down to its type or to its value."""
+
+
+def refuse_masked(values: object, depth: int = 0) -> None:
+    """NumPy drops the masks of arrays that it converts, however deep they lie in sequences."""
+    if hasattr(values, "__array__"):
+        array = np.asanyarray(values)
+        if type(array) is not np.ndarray and np.ma.is_masked(array):
+            raise MaskedError("an array has masked cells, which are no numbers; pass its filled() values")
+        values = array.ravel().tolist() if array.dtype == object and array.ndim else ()
+    if depth == _MOST_AXES or not isinstance(values, Sequence) or isinstance(values, str | bytes | memoryview):
+        return
+    if not all(issubclass(kind, numbers.Number) for kind in set(map(type, values))):
+        for each in values:
+            refuse_masked(each, depth + 1)
+
+
+def _from_pandas(values: Any) -> Array | None:
+    """None for anything else. To find one dtype, pandas would round large integers, and turn NA into NaN."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(
+        values, (pandas.DataFrame, pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
+    ):
+        return None
+    first, *others = (list(values.dtypes) if values.ndim == 2 else [values.dtype]) or [None]
+    is_plain = isinstance(first, np.dtype) and all(first == other for other in others)
+    return np.asarray(values if is_plain else values.astype(object))
 
 
 def as_array(values: object) -> Array:
     """An array of bools, integers, floats or objects. Python's own numbers stay objects, since NumPy would choose
     their dtype by their values, and round a large integer that stands beside a float."""
-    _refuse_masked(values)
+    refuse_masked(values)
     if is_sparse(values):
         raise TypeError("a sparse matrix can only be an operand of @; elsewhere, pass its toarray()")
     if isinstance(values, str | bytes | bytearray):
         raise TypeError("expected numbers, not text")
-    if isinstance(values, float) or hasattr(values, "__array__"):
-        array = np.asarray(values)
-    else:
-        array = np.array(values, dtype=object)
+    if (array := _from_pandas(values)) is None:
+        has_dtype = isinstance(values, float) or hasattr(values, "__array__")
+        array = np.asarray(values) if has_dtype else np.array(values, dtype=object)
     if array.dtype.kind not in "biufO":
         what = {"c": "complex numbers", "U": "text", "S": "text", "T": "text"}.get(array.dtype.kind, str(array.dtype))
         raise TypeError(f"expected real numbers, not {what}")
@@ -104,10 +125,52 @@ def flat(array: Array, dtype: DTypeLike) -> Array:
     return result
 
 
+def _double(value: Any, what: str) -> float:
+    if not is_integer(value) and not isinstance(value, numbers.Real | Decimal):
+        raise TypeError(f"{what} must be real numbers, not {type(value).__name__}")
+    if isinstance(value, float | np.floating) and not np.isfinite(value):
+        return float(value)
+    number = exact(value, f"a value of {what}")
+    if not -sys.float_info.max <= number <= sys.float_info.max:
+        raise ValueError(f"a value of {what} is too large for float64")
+    if isinstance(number, int) and float(number) != number:
+        raise ValueError(f"float64 would round an integer of {what}; convert it to float first if you mean that")
+    return float(number)
+
+
 def reals(values: ArrayLike, what: str) -> Array:
-    if np.ma.is_masked(values):
-        raise ValueError(f"{what} must have no masked cells; fill them first")
-    array = np.asarray(values)
+    """An array of bools, integers or floats."""
+    refuse_masked(values)
+    array = _from_pandas(values)
+    if array is None:
+        array = np.asarray(values)
+        # In a list, a large float may be an integer that was rounded, and a NaN may be pandas' NA.
+        if array.dtype == np.float64 and isinstance(values, Sequence) and not np.all(abs(array) < 2**53):
+            array = as_array(values)
+    if array.dtype == object and not is_sparse(values):
+        doubles = [each if type(each) is float else _double(each, what) for each in array.flat]
+        return np.array(doubles, np.float64).reshape(array.shape)
     if array.dtype.kind not in "biuf":
-        raise TypeError(f"{what} must be real numbers, not {array.dtype}")
+        kind = "a sparse matrix; pass its toarray()" if is_sparse(values) else array.dtype
+        raise TypeError(f"{what} must be real numbers, not {kind}")
     return array
+
+
+def floats(array: Array, dtype: DTypeLike, what: str) -> Array:
+    """As flat(), to a type of float. It may round floats, but changes no integer, and no value's order of magnitude
+    unless that is noise beside the largest."""
+    name = np.dtype(dtype).name
+    with np.errstate(all="ignore"):
+        result, given = flat(array, dtype), array.reshape(-1)
+        if array.dtype.kind in "iu":
+            # The largest integers round up to a float that has no way back.
+            is_exact = (result.astype(array.dtype) == given) & (result < float(np.iinfo(array.dtype).max + 1))
+            if not is_exact.all():
+                raise ValueError(f"{name} would round an integer of {what}; convert it to float first if you mean that")
+        elif array.dtype.itemsize > result.dtype.itemsize:
+            largest = np.max(abs(given), initial=0, where=np.isfinite(given))
+            if np.isinf(largest.astype(dtype)) or 0 < largest < np.finfo(result.dtype).smallest_normal:
+                raise ValueError(
+                    f"the values of {what} are beyond the range of {name}; scale them, or use a wider dtype"
+                )
+    return result

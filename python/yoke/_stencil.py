@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._arrays import bounded, flat, reals
+from ._arrays import bounded, floats, reals
 from ._session import Options, make_call
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ def weights_of(weights: ArrayLike | str, axes: int) -> tuple[list[int], list[flo
     if isinstance(weights, str):
         return _core.stencil_preset(weights, axes)
     given = reals(weights, "the weights")
-    return list(given.shape), given.ravel()[:1000].astype(np.float64).tolist()
+    return list(given.shape), floats(given.ravel()[:1000], np.float64, "the weights").tolist()
 
 
 def stencil(
@@ -37,6 +37,7 @@ def stencil(
     `weights` has the grid's one to three axes and odd sides up to 9, or is "heat", "heat:ALPHA" or "jacobi".
     `coefficients` of the grid's shape multiply each sum; of the weights' shape and then the grid's, each weight.
     It computes in float32 for a grid of float32 or float16 and otherwise in float64, unless `dtype` says which.
+    An integer that the type would round, and values beyond its range, are refused.
     """
     cells = reals(grid, "the grid")
     shape, values = weights_of(weights, cells.ndim)
@@ -47,14 +48,15 @@ def stencil(
     real = np.dtype(dtype if dtype is not None else np.float32 if is_single else np.float64)
     if real not in (np.float32, np.float64):
         raise TypeError(f"dtype must be float32 or float64, not {real}")
+    floats(np.array(values), real, "the weights")
     result = np.empty(cells.shape, real)
     (_core.stencil_float32 if real == np.float32 else _core.stencil_float64)(
         make_call(run),
         step,
         bounded(steps, "steps", 0, 10**9),
         0 if time_block is None else bounded(time_block, "time_block", 1, 1024),
-        flat(cells, real),
-        flat(np.empty(0) if factors is None else factors, real),
+        floats(cells, real, "the grid"),
+        floats(np.empty(0) if factors is None else factors, real, "the coefficients"),
         result.reshape(-1),
     )
     return result

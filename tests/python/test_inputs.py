@@ -4,6 +4,7 @@ from fractions import Fraction
 import gmpy2
 import numpy as np
 import pytest
+import scipy.sparse
 
 from support import assert_same
 from yoke import paillier
@@ -37,9 +38,41 @@ def test_nothing_is_rounded_through_a_double(private):
 
 def test_default_encodings_follow_the_type_alone():
     for make in paillier.encode, paillier.multiplier:
-        for alike in [[0], [2**63], [-(2**63) - 1], 7, [True]], [[0.0], [3.0], [1e-300], [1, 1e9], np.float32(2)]:
+        for alike in [[0], [2**63], [-(2**63) - 1], 7, [True]], [[0.0], [3.0], [1e-300, 1.0], [1, 1e9], np.float32(2)]:
             assert len({(encoded.exponent, encoded.bound) for encoded in map(make, alike)}) == 1
     assert [paillier.multiplier(np.ones(1, code)).bound for code in "?bBl"] == [1, 128, 255, 2**63]
+
+
+@pytest.mark.parametrize(
+    "tiny",
+    [1e-40, [0.0, -1e-40], np.float32(1e-40), np.longdouble("1e-40"), Fraction(1, 10**400), [0, Decimal("1e-40")]],
+)
+def test_cleartext_that_would_vanish_is_refused(private, tiny):
+    tensor = private.encrypt([1e6, 1.0])
+    for wrong in private.encrypt, paillier.multiplier, tensor.__add__, tensor.__rsub__, tensor.__mul__:
+        with pytest.raises(ValueError, match="fewer than 24 bits; declare an exponent"):
+            wrong(tiny)
+    assert not np.any(paillier.encode(tiny, exponent=-2).decode())
+
+
+def test_an_operand_is_judged_by_its_largest_value(private):
+    tensor = private.encrypt([1e6, 1.0])
+    for matrix in np.eye(2) * 1e-20, scipy.sparse.eye_array(2) * 1e-20:
+        with pytest.raises(ValueError, match="fewer than 24 bits"):
+            matrix @ tensor
+        assert private.decrypt(paillier.multiplier(matrix, exponent=-32) @ tensor).tolist() == [1e6 * 1e-20, 1e-20]
+    for noisy in [1e-40, 2.0], [Fraction(1, 10**40), 2]:
+        assert private.decrypt(tensor * noisy).tolist() == [0, 2]
+    assert private.decrypt(tensor * 0.0).tolist() == [0, 0]
+
+
+def test_a_packed_tensor_takes_no_addend_that_its_exponent_would_lose(private):
+    tensor = private.encrypt([1.0, 2.0], exponent=-2, bound=4, pack=4)
+    for small in 0.001, [0.5, 0.001], Fraction(1, 3):
+        with pytest.raises(ValueError, match="exponent -2"):
+            tensor + small
+    assert private.decrypt(tensor + 0.25 - 1).tolist() == [0.25, 1.25]
+    assert private.decrypt(tensor + paillier.encode(0.3, exponent=-2, bound=1))[0] == 1 + 77 / 256
 
 
 def test_declared_exponents_round_to_even():

@@ -4,6 +4,7 @@ import sys
 import types
 from fractions import Fraction
 
+import gmpy2
 import numpy as np
 import phe
 import pytest
@@ -64,6 +65,32 @@ def test_a_number_that_phe_never_obfuscated_is_not_exported_as_it_is(theirs):
 def test_a_broken_promise_of_a_bound_is_found(theirs, ours):
     with pytest.raises(ValueError, match=r"element 1.*bound"):
         ours.decrypt(paillier.from_phe([theirs.public_key.encrypt(v) for v in (1, 11)], bound=10))
+
+
+@pytest.mark.parametrize(("values", "bound"), [((1000, 2, 3), 100), ((2**83, 2, 3), None), ((0.5, 2.0**70, 0.5), 1)])
+def test_a_broken_promise_is_found_after_packing(theirs, ours, values, bound):
+    numbers = [theirs.public_key.encrypt(value) for value in values]
+    imported = paillier.from_phe(numbers, bound=bound)
+    for tensor in imported, ours.from_bytes(imported.to_bytes()), imported.cumsum():
+        with pytest.raises(ValueError, match="past the tensor's bound"):
+            ours.decrypt(tensor.pack())
+    packed = paillier.from_phe(numbers, bound=max(values)).pack()
+    assert (packed.ciphertext_count, tuple(ours.decrypt(packed))) == (1, values)
+
+
+def test_bare_ciphertexts_of_another_key_give_no_number(theirs, private):
+    for value in range(16):
+        number = theirs.public_key.encrypt(value + 0.5)
+        with pytest.raises(ValueError, match="key is wrong"):
+            private.decrypt(private.from_ciphertexts(number.ciphertext() % private.public_key.n**2, number.exponent))
+
+
+def test_short_exponents_hide_a_mask_from_the_jacobi_symbol(theirs, ours):
+    n, mask = theirs.public_key.n, np.arange(512) % 2 == 1
+    base = next(c for c in range(2, 1000) if gmpy2.jacobi(c, n) == -1)
+    sent = (ours.public_key.from_ciphertexts(base) * mask).to_ciphertexts(obfuscation="short")[0]
+    guesses = np.array([gmpy2.jacobi(c, n) == -1 for c in sent])
+    assert abs(np.sum(guesses == mask) - 256) < 80  # seven deviations
 
 
 def test_encoded_numbers_go_both_ways(theirs, ours):

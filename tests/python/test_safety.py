@@ -98,6 +98,15 @@ def test_keys_are_saved_privately_and_never_overwritten_unasked(private, public,
         paillier.PublicKey.load(tmp_path / "absent")
 
 
+def test_a_tensor_that_is_saved_unobfuscated_is_private(private, tmp_path):
+    tensor = private.encrypt([1]) * 2
+    (tmp_path / "usual").touch()
+    tensor.save(tmp_path / "sent")
+    tensor.save(tmp_path / "bare", obfuscation="none")
+    assert (tmp_path / "sent").stat().st_mode == (tmp_path / "usual").stat().st_mode
+    assert (tmp_path / "bare").stat().st_mode & 0o777 == 0o600
+
+
 def test_bad_keys_are_refused(private):
     for make in (
         lambda: paillier.generate_keypair(512),

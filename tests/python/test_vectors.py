@@ -40,6 +40,15 @@ class Vectors(dict):
     def read(self, entry, bound=None):
         return self.key.from_ciphertexts(int(entry["v"]), entry["e"], bound=bound)
 
+    def decrypt(self, entry):
+        """A mantissa about as long as n is taken for a wrong key, unless a bound admits it."""
+        try:
+            return self.key.decrypt(self.read(entry))
+        except ValueError:
+            residue = self.key.decrypt(self.read(entry).as_raw())
+            assert min(residue, self.n - residue) > self.n >> 66
+            return self.key.decrypt(self.read(entry, self.n))
+
     def operand(self, entry):
         if "v" in entry:
             return self.read(entry, tight(number(entry), entry["e"]))
@@ -85,7 +94,7 @@ def test_encodings(vectors, section):
 
 def test_encrypted(vectors):
     for case in vectors["encrypted"]:
-        check(vectors.key.decrypt(vectors.read(case)), case["decoded"])
+        check(vectors.decrypt(case), case["decoded"])
 
 
 def test_operations(vectors):
@@ -113,11 +122,11 @@ def test_decoding_at_the_boundaries(vectors):
     for case in vectors["overflow"]["decode"]:
         ciphertext = {"v": 1 + int(case["encoding"]) * vectors.n, "e": case["exponent"]}
         if "expected" in case:
-            check(vectors.key.decrypt(vectors.read(ciphertext)), case["expected"])
+            check(vectors.decrypt(ciphertext), case["expected"])
             continue
         message = {"overflow_band": "overflow", "not_reduced": "not below", "float_range": "too large"}[case["error"]]
         with pytest.raises(ValueError, match=message):
-            vectors.key.decrypt(vectors.read(ciphertext))
+            vectors.key.decrypt(vectors.read(ciphertext, vectors.n if case["error"] == "float_range" else None))
 
 
 @pytest.mark.parametrize("section", ["detected", "undetected"])

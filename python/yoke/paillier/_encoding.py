@@ -36,9 +36,16 @@ def bound_of(encoding: _core.Encoding) -> int | Fraction | None:
 
 
 def to_plain(
-    values: object, *, multiplier: bool = False, exponent: int | None = None, bound: Number | None = None
+    values: object,
+    *,
+    multiplier: bool = False,
+    exponent: int | None = None,
+    bound: Number | None = None,
+    default_exponent: int | None = None,
 ) -> _core.Plain:
-    """The defaults follow the dtype, and for objects their types. They never follow a value."""
+    """The defaults follow the dtype, and for objects their types. They never follow a value, so values that are all
+    too small for a default exponent are refused."""
+    is_declared = exponent is not None
     array = as_array(values)
     if array.dtype == object and all(type(value) is float for value in array.flat):
         array = array.astype(np.float64)
@@ -47,20 +54,22 @@ def to_plain(
         bound = 1 if kind == "b" else max(-np.iinfo(array.dtype).min, np.iinfo(array.dtype).max)
 
     def declare(integers: bool) -> _core.Encoding:
-        chosen = None if exponent is None else checked_exponent(exponent)
+        chosen = default_exponent if exponent is None else checked_exponent(exponent)
         return _core.Encoding.declare(integers, multiplier, chosen, ratio(bound))
 
     if kind == "f" and size <= 8:
-        return _core.Plain.from_float64(flat(array, np.float64), array.shape, declare(False))
+        return _core.Plain.from_float64(flat(array, np.float64), array.shape, declare(False), is_declared)
     if kind == "u":
-        return _core.Plain.from_uint64(flat(array, np.uint64), array.shape, declare(True))
+        return _core.Plain.from_uint64(flat(array, np.uint64), array.shape, declare(True), is_declared)
     if kind in "bi":
-        return _core.Plain.from_int64(flat(array, np.int64), array.shape, declare(True))
+        return _core.Plain.from_int64(flat(array, np.int64), array.shape, declare(True), is_declared)
 
     numbers = [exact(value, f"element {i}") for i, value in enumerate(array.flat)]
     encoding = declare(kind == "O" and all(isinstance(number, int) for number in numbers))
     scale = power(-encoding.exponent)
-    return _core.Plain.from_mantissas([round(number * scale) for number in numbers], array.shape, encoding)
+    scaled = [number * scale for number in numbers]
+    mantissas = [round(each) for each in scaled]
+    return _core.Plain.from_mantissas(mantissas, array.shape, encoding, is_declared, mantissas != scaled)
 
 
 def to_raw_plain(values: object, key: _core.PaillierKey) -> _core.Plain:
@@ -147,7 +156,8 @@ class Encoded:
 def encode(values: Numbers, *, exponent: int | None = None, bound: Number | None = None) -> Encoded:
     """Values to encrypt or add, rounded to multiples of 16 ** exponent, with no magnitude above `bound`.
 
-    The exponent is by default 0 for integer types and -32 for real ones, and the bound 2 ** 80.
+    The exponent is by default 0 for integer types and -32 for real ones, and the bound 2 ** 80. At the default
+    exponent, it raises ValueError if values are rounded and even the largest would keep fewer than 24 bits.
     """
     return Encoded(to_plain(values, exponent=exponent, bound=bound))
 
@@ -156,7 +166,7 @@ def multiplier(values: Any, *, exponent: int | None = None, bound: Number | None
     """An operand of * or @, which may be a SciPy sparse matrix. Time grows with the bits of bound / 16 ** exponent.
 
     Real types have by default exponent -16 and bound 2 ** 32. Integer types have exponent 0, and the bound of their
-    dtype, or 2 ** 64 for Python's int.
+    dtype, or 2 ** 64 for Python's int. Values that are all too small are refused, as in encode().
     """
     if not is_sparse(values):
         return Encoded(to_plain(values, multiplier=True, exponent=exponent, bound=bound))

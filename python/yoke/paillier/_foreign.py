@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays import Number
+from .._arrays import Number, refuse_masked
 from ._encoding import Encoded, checked_exponent, ratio
 from ._keys import PublicKey
 from ._libraries import FATE, PHE, Library
@@ -15,6 +15,7 @@ from ._tensor import Tensor
 
 
 def _read_encrypted(library: Library, numbers: Any, bound: Number | None, key: PublicKey | None) -> Tensor:
+    refuse_masked(numbers)
     array = np.array(numbers, dtype=object)
     items = array.ravel().tolist()
     library.require(items, library.encrypted_class)
@@ -34,6 +35,7 @@ def _read_encrypted(library: Library, numbers: Any, bound: Number | None, key: P
 
 
 def _read_encoded(library: Library, numbers: Any, bound: Number | None) -> Encoded:
+    refuse_masked(numbers)
     array = np.array(numbers, dtype=object)
     items = array.ravel().tolist()
     library.require(items, library.encoded_class)
@@ -53,8 +55,8 @@ def _read_encoded(library: Library, numbers: Any, bound: Number | None) -> Encod
 def from_phe(numbers: Any, *, bound: Number | None = None, key: PublicKey | None = None) -> Tensor:
     """From a phe.EncryptedNumber, or nested lists or an array of them. Each keeps its exponent.
 
-    `bound` is the sender's promise of the largest magnitude, by default 2 ** 80. It cannot be checked before
-    decryption. With `key`, any other key is refused.
+    `bound` is the sender's promise of the largest magnitude, by default 2 ** 80. A broken one is found at
+    decryption, where it would give a wrong value. With `key`, any other key is refused.
     """
     return _read_encrypted(PHE, numbers, bound, key)
 

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from multiprocessing.reduction import ForkingPickler
@@ -37,10 +38,23 @@ def native_obfuscation(name: str) -> _core.Obfuscation:
     return _core.Obfuscation[name]
 
 
+def _gathered(value: Any) -> Any:
+    """A Tensor in place of a NumPy or pandas array of tensors, and anything else as it is."""
+    if isinstance(value, Tensor) or not hasattr(value, "__array__"):
+        return value
+    array = np.asarray(value)
+    if array.size == 0 or not isinstance(array.flat[0], Tensor):
+        return value
+    from ._elements import gather  # which imports this module
+
+    return gather(as_array(value))
+
+
 def require_tensor(value: object) -> Tensor:
-    if not isinstance(value, Tensor):
+    tensor = _gathered(value)
+    if not isinstance(tensor, Tensor):
         raise TypeError(f"expected a Tensor, not {type(value).__name__}; from_phe() and from_fate() convert to one")
-    return value
+    return tensor
 
 
 def _axis(axis: int, ndim: int) -> int:
@@ -57,6 +71,7 @@ class Tensor:
 
     __slots__ = ("__weakref__", "_key", "_shape", "_state")
     __array_ufunc__ = None  # NumPy's operators then leave it to ours
+    __pandas_priority__ = 5000  # and so do pandas', all but @, since a DataFrame's is 4000
 
     def __init__(self, key: PublicKey, native: _core.Tensor) -> None:
         self._key = key
@@ -144,6 +159,7 @@ class Tensor:
     # Arithmetic
 
     def _addend(self, other: Tensor | Cleartext) -> _core.Tensor | _core.Plain:
+        other = _gathered(other)
         if isinstance(other, Tensor):
             return other._native
         if isinstance(other, Encoded):
@@ -151,11 +167,11 @@ class Tensor:
         if self.is_raw:
             return to_raw_plain(other, self._key._native)
         if self.packed_axes and self.exponent < 0:  # the defaults would not fit a slot
-            return to_plain(other, exponent=self.exponent, bound=self.bound)
+            return to_plain(other, default_exponent=self.exponent, bound=self.bound)
         return to_plain(other, bound=self.bound if self.packed_axes else None)
 
     def _factor(self, other: object) -> Encoded:
-        if isinstance(other, Tensor):
+        if isinstance(_gathered(other), Tensor):
             raise TypeError(_NOT_LINEAR)
         if isinstance(other, Encoded):
             return other
@@ -167,6 +183,8 @@ class Tensor:
         return self._like(self._call().add(self._native, self._addend(other)))
 
     def __radd__(self, other: Cleartext) -> Tensor:
+        if type(other) is int and other == 0:  # the start of sum(), which takes none of the bound
+            return self[...]
         return self + other
 
     def __sub__(self, other: Tensor | Cleartext) -> Tensor:
@@ -182,6 +200,8 @@ class Tensor:
         return self
 
     def __mul__(self, other: Cleartext) -> Tensor:
+        if isinstance(other, np.matrix):
+            raise TypeError("* is ambiguous beside a numpy.matrix; use @, or np.asarray() to multiply each element")
         return self._like(self._call().multiply(self._native, self._factor(other)._dense()))
 
     def __rmul__(self, other: Cleartext) -> Tensor:
@@ -208,6 +228,9 @@ class Tensor:
 
     def __rmatmul__(self, other: Any) -> Tensor:
         return matmul(other, self)
+
+    def dot(self, other: Any) -> Tensor:
+        return _dot(self, other)
 
     def _axes(self, axis: int | Sequence[int] | None) -> list[int]:
         given = range(self.ndim) if axis is None else axis if isinstance(axis, Sequence) else [axis]
@@ -301,10 +324,15 @@ class Tensor:
         return self._rearranged(lambda places: np.broadcast_to(places, shape))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        """One opaque object, which tells SciPy's operators to leave it to ours."""
+        """Its elements, as tensors with no axes. A key's decrypt() takes such an array as it does a Tensor."""
         if dtype is not None and np.dtype(dtype).kind != "O":
             raise TypeError("an encrypted tensor has no values until it is decrypted")
-        return objects([self], ())
+        # SciPy's operators leave it to ours only if they see one opaque object, from which others get wrong results.
+        if not self._shape or sys._getframe(1).f_globals.get("__name__") == "scipy.sparse._base":
+            return objects([self], ())
+        from ._elements import elements_of  # which imports this module
+
+        return elements_of(self)
 
     def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
         ours = _FUNCTIONS.get(function)
@@ -313,7 +341,10 @@ class Tensor:
     # Packing and masks
 
     def pack(self) -> Tensor:
-        """The same values in as few ciphertexts as the bound allows, which are cheaper to send and to decrypt."""
+        """The same values in as few ciphertexts as the bound allows, which are cheaper to send and to decrypt.
+
+        If an import is past its bound, decrypting the result raises ValueError.
+        """
         return self._like(self._call().pack(self._native))
 
     def as_raw(self) -> Tensor:
@@ -337,7 +368,8 @@ class Tensor:
         return self._like(self._call().for_export(self._native, native_obfuscation(obfuscation)))
 
     def save(self, path: Path, *, obfuscation: Obfuscation = "standard") -> None:
-        """In yoke's format, for a key's load_tensor() and the command line."""
+        """In yoke's format, for a key's load_tensor() and the command line. If re-randomising is declined, the file
+        has mode 0600."""
         self._call().save(self._native, file_name(path), native_obfuscation(obfuscation))
 
     def to_bytes(self, *, obfuscation: Obfuscation = "standard") -> bytes:
@@ -412,6 +444,7 @@ def matmul(a: Any, b: Any, *, method: Method = "constant_time", **run: Unpack[Op
     """
     if method not in _core.Method.__members__:
         raise ValueError(f"unknown method {method!r}; choose from constant_time, buckets")
+    a = _gathered(a)
     on_left = isinstance(a, Tensor)
     tensor = require_tensor(a if on_left else b)
     factor = tensor._factor(b if on_left else a)
@@ -420,6 +453,11 @@ def matmul(a: Any, b: Any, *, method: Method = "constant_time", **run: Unpack[Op
     if on_left:
         return tensor._like(call.right_matmul(tensor._native, plain, _core.Method[method]))
     return tensor._like(call.left_matmul(plain, tensor._native, _core.Method[method]))
+
+
+def _dot(a: Any, b: Any) -> Tensor:
+    product: Tensor = a * b if np.ndim(a) == 0 or np.ndim(b) == 0 else matmul(a, b)
+    return product
 
 
 def concatenate(tensors: Iterable[Tensor], axis: int = 0) -> Tensor:
@@ -444,7 +482,7 @@ _FUNCTIONS: dict[object, Callable[..., object]] = {
     np.broadcast_to: Tensor.broadcast_to,
     np.concatenate: concatenate,
     np.cumsum: Tensor.cumsum,
-    np.dot: matmul,
+    np.dot: _dot,
     np.expand_dims: _expand_dims,
     np.mean: Tensor.mean,
     np.ndim: lambda a: a.ndim,
