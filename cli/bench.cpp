@@ -35,8 +35,7 @@ std::string as_table(const Json& rows) {
 
 }  // namespace
 
-int bench_command(const ComputeArguments& compute, const WorkloadArguments& arguments,
-                  const std::string& command_line) {
+int bench_command(const ComputeArguments& compute, const WorkloadArguments& arguments) {
   refuse_trace(compute, "bench");
   const std::vector<const Workload*> chosen = named_or_all(arguments.workload);
   const std::size_t rounds = parse_count(arguments.rounds, "--rounds", 1, 1000);
@@ -44,7 +43,7 @@ int bench_command(const ComputeArguments& compute, const WorkloadArguments& argu
   const RunRequest request = session.request(arguments);
   Runtime& runtime = session.runtime();
 
-  Json all = measurement_header(runtime, command_line);
+  Json all = measurement_header(runtime, compute.command_line);
   all["rounds"] = rounds;
   for (const Workload* workload : chosen) {
     const Json& result = all["workloads"][workload->name()] = workload->benchmark(runtime, request, rounds);

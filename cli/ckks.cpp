@@ -1,8 +1,8 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "yoke/cli/options.hpp"
+#include "yoke/cli/command_set.hpp"
 #include "yoke/cli/session.hpp"
+#include "yoke/formats/array_file.hpp"
 #include "yoke/partitioners/parse_number.hpp"
 #include "yoke/runtime/phase_timer.hpp"
 #include "yoke/workloads/ckks/evaluator.hpp"
@@ -17,15 +17,15 @@ struct CkksArguments {
   std::string first;
   std::string second;
   std::string by;
-  std::string output = "-";
+  OutputPath output;
 };
 
 /// Reads the parameters and the first operand. Results are framed as that was, so its sender's SEAL can read them.
 class CkksCommand {
  public:
-  CkksCommand(const ComputeArguments& compute, const CkksArguments& given, bool is_private)
-      : session_(checked(compute, given)),
-        output_(given.output, {.is_private = is_private}),
+  CkksCommand(const ComputeArguments& compute, const CkksArguments& given)
+      : session_(compute),
+        output_(given.output),
         parameters_(ckks::read_parameters(*formats::open_input(given.parms))),
         source_(formats::open_input(given.first)),
         first_(ckks::read_ciphertexts(*source_, parameters_)) {}
@@ -48,7 +48,6 @@ class CkksCommand {
     timer.end("host");
     session_.clear_progress();
     write(result);
-    output_.commit();
     timer.end("write");
     report.add_work(evaluator.take_report());
     report.workload = fmt::format("ckks {}", name);
@@ -58,31 +57,32 @@ class CkksCommand {
   }
 
  private:
-  static ComputeArguments checked(const ComputeArguments& compute, const CkksArguments& given) {
-    protect_files({given.parms, given.key, given.first, given.second}, {given.output, compute.report, compute.trace});
-    return compute;
-  }
-
   void write(const ckks::Batch& batch) {
-    ckks::write_seal([&](std::string_view bytes) { output_.write(bytes); }, batch, ckks::framing_of(*source_));
+    formats::OutputFile file = output_.open();
+    ckks::write_seal([&](std::string_view bytes) { file.write(bytes); }, batch, ckks::framing_of(*source_));
+    file.commit();
   }
-  void write(const std::vector<double>& slots) { output_.write(fmt::format("{}\n", fmt::join(slots, "\n"))); }
+  void write(const std::vector<double>& slots) {
+    formats::ArrayWriter<double> file(output_.path, std::array{slots.size()}, output_.options);
+    file.write(slots);
+    file.commit();
+  }
 
   ComputeSession session_;
-  formats::OutputFile output_;
+  OutputPath output_;
   ckks::Parameters parameters_;
   std::unique_ptr<formats::ByteSource> source_;
   ckks::Batch first_;
 };
 
 int ckks_decrypt(const ComputeArguments& compute, const CkksArguments& given) {
-  CkksCommand command(compute, given, true);
+  CkksCommand command(compute, given);
   const ckks::SecretKey key = command.read(given.key, ckks::read_secret_key);
   return command.finish("decrypt", [&](ckks::Evaluator& evaluator) { return evaluator.decrypt(command.first(), key); });
 }
 
 int ckks_multiply(const ComputeArguments& compute, const CkksArguments& given) {
-  CkksCommand command(compute, given, false);
+  CkksCommand command(compute, given);
   const ckks::Batch second = command.read(given.second, ckks::read_ciphertexts);
   const ckks::RelinKey key = command.read(given.key, ckks::read_relin_key);
   return command.finish(
@@ -92,7 +92,7 @@ int ckks_multiply(const ComputeArguments& compute, const CkksArguments& given) {
 int ckks_rotate(const ComputeArguments& compute, const CkksArguments& given) {
   const std::optional<int> steps = parse_number<int>(given.by);
   if (!steps) throw std::invalid_argument(fmt::format("--by must be a whole number, not '{}'", given.by));
-  CkksCommand command(compute, given, false);
+  CkksCommand command(compute, given);
   const ckks::GaloisKeys keys = command.read(given.key, ckks::read_galois_keys);
   return command.finish("rotate",
                         [&](ckks::Evaluator& evaluator) { return evaluator.rotate(command.first(), keys, *steps); });
@@ -101,26 +101,27 @@ int ckks_rotate(const ComputeArguments& compute, const CkksArguments& given) {
 }  // namespace
 
 void add_ckks_commands(CommandSet& commands) {
-  CLI::App& group = commands.add_group("ckks", "CKKS on Microsoft SEAL's own files");
+  Command& group = commands.add_group("ckks", "CKKS on Microsoft SEAL's own files");
   auto& given = commands.arguments<CkksArguments>();
   const auto add = [&](const char* name, const char* help, const char* key, const char* input,
-                       int (*action)(const ComputeArguments&, const CkksArguments&)) -> CLI::App& {
-    CLI::App& command = commands.add_computing(
-        group, name, help, [&given, action](const auto& compute) { return action(compute, given); });
-    command.add_option("--parms", given.parms, "SEAL's encryption parameters")->required();
-    command.add_option("--key", given.key, key)->required();
-    command.add_option(input, given.first, "A ciphertext, or several end to end; - for standard input")->required();
-    command.add_option("-o,--output", given.output, "Write here, not to standard output");
-    command.footer("SEAL's files name no key and have no checksum, so a wrong key gives noise, and no error.");
+                       int (*action)(const ComputeArguments&, const CkksArguments&)) -> Command& {
+    Command& command = commands.add_computing(group, name, help,
+                                              [&given, action](const auto& compute) { return action(compute, given); });
+    command.input("--parms", given.parms, "SEAL's encryption parameters").required();
+    command.input("--key", given.key, key).required();
+    command.input(input, given.first, "A ciphertext, or several end to end; - for standard input").required();
+    Argument& result = command.result(given.output);
+    action == ckks_decrypt ? result.writes({".npy"}) : result.is_public();
+    command.footer = "SEAL's files name no key and have no checksum, so a wrong key gives noise, and no error.";
     return command;
   };
   add("decrypt", "Print each slot's real part", "The secret key", "IN", ckks_decrypt);
   add("multiply", "Multiply, relinearize and rescale", "The relinearization keys", "A", ckks_multiply)
-      .add_option("B", given.second, "As many ciphertexts, or one")
-      ->required();
+      .input("B", given.second, "As many ciphertexts, or one")
+      .required();
   add("rotate", "Rotate the slots", "The Galois keys", "IN", ckks_rotate)
-      .add_option("--by", given.by, "So many slots to the left, or to the right if negative")
-      ->required();
+      .setting("--by", given.by, "So many slots to the left, or to the right if negative")
+      .required();
 }
 
 }  // namespace yoke::cli

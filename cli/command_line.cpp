@@ -1,57 +1,143 @@
 #include "yoke/cli/command_line.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
-#include "yoke/formats/number.hpp"
+#include "yoke/formats/line_reader.hpp"
 #include "yoke/runtime/provenance.hpp"
 
 namespace yoke::cli {
 namespace {
 
-std::string placeholder(const std::string& variable) { return fmt::format("\"${{{}:?}}\"", variable); }
+using WordRole = TypedWord::Role;
 
-// Paillier takes a cleartext number in place of a file.
-bool is_cleartext_operand(const CLI::App& command, const std::string& word) {
-  if (command.get_parent() == nullptr || command.get_parent()->get_name() != "paillier") return false;
-  std::error_code ignored;
-  return (formats::parse_number(word, '.') || formats::parse_number(word, ',')) &&
-         !std::filesystem::exists(word, ignored);
+bool is_digit_at(const std::string& word, std::size_t place) {
+  return place < word.size() && word[place] >= '0' && word[place] <= '9';
+}
+
+bool is_negative_without_zero(const std::string& word) {
+  return (word.starts_with("-.") || word.starts_with("-,")) && is_digit_at(word, 2);
+}
+
+bool is_secret_word(const TypedWord& word) { return word.role == WordRole::value && word.argument->hides(word.text); }
+
+// "--round-steps" gives ROUND_STEPS.
+std::string variable_for(const Argument& option) {
+  std::string name = option.names.substr(option.names.find_first_not_of('-', option.names.rfind(',') + 1));
+  for (char& letter : name) letter = letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
+  return name;
+}
+
+void replace_everywhere(std::string& text, const std::string& old, std::string_view with) {
+  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, at + with.size()))
+    text.replace(at, old.size(), with);
 }
 
 }  // namespace
 
-std::string recordable_command(const CLI::App& top, std::span<char*> arguments) {
-  const std::vector<std::string> words(arguments.begin(), arguments.end());
-  const bool is_public = std::ranges::count(words, "--public") != 0;
-  const CLI::App* command = &top;
+CommandLine::CommandLine(const Command& top, const std::vector<std::string>& words) : command_(&top), path_(top.name) {
+  for (const std::string& word : words) {
+    if (awaited_ != nullptr) {
+      words_.push_back({WordRole::value, "", word, std::exchange(awaited_, nullptr)});
+    } else if (is_option(word)) {
+      take_option(word);
+    } else if (const Command* inner = command_->subcommand(word)) {
+      command_ = inner;
+      path_.append(" ").append(word);
+      words_.push_back({WordRole::command, "", word});
+    } else {
+      const Argument* positional = command_->positional(positionals_++);
+      words_.push_back({positional != nullptr ? WordRole::value : WordRole::unknown, "", word, positional});
+    }
+  }
+}
+
+bool CommandLine::is_option(const std::string& word) const {
+  return !options_ended_ && word.size() > 1 && word[0] == '-' && !is_digit_at(word, 1) &&
+         !is_negative_without_zero(word);
+}
+
+void CommandLine::take_option(const std::string& word) {
+  options_ended_ = word == "--";
+  const Argument* option = nullptr;
+  std::size_t value_at = 0;
+  if (word.starts_with("--")) {
+    const std::size_t equals = std::min(word.find('='), word.size());
+    option = command_->argument(word.substr(0, equals));
+    value_at = equals + 1;
+  } else {
+    // In a run of letters, such as -qo, the first that takes a value takes the rest.
+    for (value_at = 1; value_at < word.size();) {
+      option = command_->argument(std::string{'-', word[value_at++]});
+      if (option == nullptr || option->kind != Argument::Kind::flag) break;
+    }
+  }
+  if (option != nullptr && option->kind != Argument::Kind::flag && value_at < word.size()) {
+    words_.push_back({WordRole::value, word.substr(0, value_at), word.substr(value_at), option});
+    return;
+  }
+  words_.push_back({option != nullptr || options_ended_ ? WordRole::option : WordRole::unknown, "", word});
+  if (option != nullptr && option->kind != Argument::Kind::flag) awaited_ = option;
+}
+
+std::vector<std::string> CommandLine::for_parser() const {
+  std::vector<std::string> all;
+  for (const TypedWord& word : words_) {
+    all.push_back(word.prefix + word.text);
+    if (word.role == WordRole::value && word.argument->takes_number && is_negative_without_zero(word.text))
+      all.back().insert(1, 1, '0');
+  }
+  return all;
+}
+
+std::string CommandLine::recordable() const {
   std::string text = "yoke";
-  std::size_t operands = 0;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::string& word = words[i];
-    const std::string name = word.substr(0, word.find('='));
-    const CLI::Option* option = name.starts_with('-') ? command->get_option_no_throw(name) : nullptr;
-    if (option == nullptr) {
-      const auto named = command->get_subcommands([&word](const CLI::App* below) { return below->check_name(word); });
-      if (!named.empty()) command = named.front();
-      text += ' ';
-      text +=
-          is_cleartext_operand(*command, word) ? placeholder(fmt::format("NUMBER{}", ++operands)) : shell_word(word);
+  std::size_t numbers = 0;
+  for (const TypedWord& word : words_) {
+    if (!is_secret_word(word)) {
+      text.append(" ").append(shell_word(word.prefix + word.text));
       continue;
     }
-    const bool value_follows =
-        option->get_items_expected_min() > 0 && word.size() <= name.size() + 1 && i + 1 < words.size();
-    if (command->get_name() == "modexp" && !is_public && (name == "--exponent" || name == "--modulus")) {
-      text += fmt::format(" {} {}", name, placeholder(name == "--modulus" ? "MODULUS" : "EXPONENT"));
-    } else {
-      text += fmt::format(" {}{}{}", shell_word(word), value_follows ? " " : "",
-                          value_follows ? shell_word(words[i + 1]) : "");
-    }
-    if (value_follows) ++i;
+    if (!word.prefix.empty()) text.append(" ").append(word.prefix.substr(0, word.prefix.find('=')));
+    text += fmt::format(" \"${{{}:?}}\"", word.argument->takes_number ? fmt::format("NUMBER{}", ++numbers)
+                                                                      : variable_for(*word.argument));
   }
   return text;
+}
+
+std::string CommandLine::without_secrets(std::string message) const {
+  for (const TypedWord& word : words_) {
+    if (!is_secret_word(word) || word.text.empty()) continue;
+    for (const std::string& quoted : {fmt::format("'{}'", word.text), formats::quote(word.text)})
+      replace_everywhere(message, quoted, "(not shown)");
+    if (message.starts_with(word.text + ':'))
+      message.replace(0, word.text.size(), fmt::format("{}, which is no number", word.argument->name()));
+  }
+  return message;
+}
+
+std::string CommandLine::describe_unknown_words() const {
+  const bool has_secrets = std::ranges::any_of(command_->arguments, [](const Argument& each) {
+    return each.takes_number || (each.kind == Argument::Kind::value && each.hides(""));
+  });
+  std::vector<std::string> shown;
+  for (const TypedWord& word : words_) {
+    if (word.role != WordRole::unknown) continue;
+    std::error_code ignored;
+    const std::size_t name_end = word.text.find_first_not_of("-abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    if (!has_secrets || std::filesystem::exists(word.text, ignored)) {
+      shown.push_back(formats::quote(word.text));
+    } else if (word.text.starts_with('-') && name_end > 1) {
+      shown.push_back(formats::quote(word.text.substr(0, name_end)));
+    } else {
+      shown.emplace_back("a value (not shown)");
+    }
+  }
+  return fmt::to_string(fmt::join(shown, ", "));
 }
 
 }  // namespace yoke::cli

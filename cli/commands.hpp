@@ -3,48 +3,36 @@
 
 #include <optional>
 
+#include "yoke/cli/table_options.hpp"
 #include "yoke/workloads/workload.hpp"
 
 namespace yoke::cli {
 
+class StopSignals;
+
+/// What a command is given beside its arguments.
+struct Invocation {
+  Ranks ranks{};                        ///< more than one only for a command that spreads
+  std::string command_line{};           ///< as reports record it
+  StopSignals* stop_signals = nullptr;  ///< only for a command that saves checkpoints, under --checkpoint
+};
+
 /// The options of every command that computes.
-struct ComputeArguments {
+struct ComputeArguments : Invocation {
   std::optional<std::string> devices;
   std::optional<std::string> cpus;
   std::string partitioner = "adaptive";
   std::string memory = "explicit";
   std::string placement = "home";
   std::vector<std::string> plugins;
-  std::string report;
-  std::string trace;
-  std::string checkpoint;
+  std::vector<std::string> plugin_policies;  ///< the partitioners that those have added
+  OutputPath report;
+  OutputPath trace;
+  OutputPath checkpoint;
   std::string checkpoint_seconds = "60";
   std::string verify = "none";
   std::string device_timeout = "600";
   bool quiet = false;
-  Ranks ranks{};  ///< more than one only for a command that spreads
-};
-
-struct ModexpArguments {
-  std::string table;
-  std::optional<std::string> exponent;
-  std::optional<std::string> modulus;
-  std::string output;
-  bool is_public = false;
-};
-
-struct StencilArguments {
-  std::string grid;
-  std::string weights;
-  std::string coefficients;
-  std::string steps = "1";
-  std::string boundary = "zero";
-  std::string type;
-  std::string time_block = "0";
-  std::string output;
-  std::string png;
-  std::optional<std::string> slice;
-  std::optional<std::string> decimal;
 };
 
 struct WorkloadArguments {
@@ -54,7 +42,8 @@ struct WorkloadArguments {
   Parameters parameters;
   std::string rounds = "5";
   std::string seconds = "60";
-  std::string output;
+  OutputPath output;
+  TableArguments table;
   bool list = false;
   bool json = false;
 };
@@ -68,22 +57,20 @@ struct SweepArguments {
   std::optional<std::string> simulate;
   std::optional<std::string> part;
   std::vector<std::string> part_files;  ///< for sweep-merge
-  std::vector<std::string> plugin_policies;
 };
 
 int devices_command(bool json);
 int selftest_command(ComputeArguments compute);
 int demo_command(ComputeArguments compute);
 int run_command(ComputeArguments compute, const WorkloadArguments& arguments);
-int bench_command(const ComputeArguments& compute, const WorkloadArguments& arguments, const std::string& command_line);
-int tune_command(const ComputeArguments& compute, const WorkloadArguments& arguments, const std::string& command_line);
-int platform_command(const ComputeArguments& compute, const WorkloadArguments& arguments,
-                     const std::string& command_line);
-int sweep_command(const ComputeArguments& compute, const WorkloadArguments& workload, const SweepArguments& arguments,
-                  const std::string& command_line);
+int bench_command(const ComputeArguments& compute, const WorkloadArguments& arguments);
+int tune_command(const ComputeArguments& compute, const WorkloadArguments& arguments);
+int platform_command(const ComputeArguments& compute, const WorkloadArguments& arguments);
+int sweep_command(const ComputeArguments& compute, const WorkloadArguments& workload, const SweepArguments& arguments);
 int sweep_merge_command(const std::vector<std::string>& parts, const std::string& directory);
 int policies_command(const WorkloadArguments& arguments);
-int modexp_command(ComputeArguments compute, const ModexpArguments& arguments);
-int stencil_command(ComputeArguments compute, const StencilArguments& given);
+
+/// What a sweep writes there. Throws std::invalid_argument for a bad --part.
+std::vector<std::string> sweep_files_in(const std::string& directory, const SweepArguments& arguments);
 
 }  // namespace yoke::cli

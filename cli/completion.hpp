@@ -1,7 +1,7 @@
 // Shell completion. The scripts in shells/ know no command or option: at each Tab they ask `yoke __complete WORD...`.
 #pragma once
 
-#include "yoke/cli/options.hpp"
+#include "yoke/cli/command_set.hpp"
 
 namespace yoke::cli {
 
@@ -12,6 +12,6 @@ void add_completion_command(CommandSet& commands);
 
 /// The answer for the words after "yoke", of which the last is being typed. Its first line is "files" if a file's name
 /// fits there too, and otherwise "words". Each further line has a whole word, a tab, and a description.
-std::string complete_words(const CLI::App& top, std::vector<std::string> words);
+std::string complete_words(const Command& top, std::vector<std::string> words);
 
 }  // namespace yoke::cli

@@ -3,8 +3,9 @@
 
 #include <cctype>
 #include <cmath>
+#include <iostream>
 
-#include "yoke/cli/options.hpp"
+#include "yoke/cli/command_set.hpp"
 #include "yoke/cli/session.hpp"
 #include "yoke/workloads/ckks/seal_format.hpp"
 #include "yoke/workloads/fhe/job.hpp"
@@ -30,18 +31,18 @@ struct FheArguments {
   std::optional<std::string> degree;
   std::optional<std::string> round_steps;
   std::optional<std::string> max_size;
-  std::string parms;
+  OutputPath parms;
   bool encrypt_coefficients = false;
   bool quiet = false;
 
   std::string plan;
   std::string key;
-  std::string secret_file;
-  std::string public_file;
+  OutputPath secret_file;
+  OutputPath public_file;
   std::string input;
   std::string coefficients;
-  std::string output = "-";
-  std::optional<std::string> decimal;
+  OutputPath output;
+  TableArguments table;
   bool force = false;
   bool partial = false;
 };
@@ -81,7 +82,7 @@ double largest_in(const formats::ArrayFile& file) {
 }
 
 fhe::Problem problem_of(const FheArguments& given) {
-  const formats::ArrayOptions table = array_options(given.decimal);
+  const formats::ArrayOptions table = table_options(given.table);
   fhe::Problem problem{.steps = parse_count(given.steps, "--steps", 1, fhe::kMostSteps),
                        .boundary = stencil::parse_boundary(given.boundary),
                        .range = parse_real(given.range.value_or("1"), "--range"),
@@ -107,15 +108,14 @@ fhe::Problem problem_of(const FheArguments& given) {
 }
 
 int fhe_plan(const FheArguments& given) {
-  protect_files({given.like, given.weights, given.coefficients}, {given.output, given.parms});
   fhe::PlanOptions options{fhe::parse_method_choice(given.method)};
   if (given.degree) options.degree = parse_count(*given.degree, "--degree", ckks::kLeastDegree, ckks::kMostDegree);
   if (given.round_steps) options.round_steps = parse_count(*given.round_steps, "--round-steps", 1, fhe::kMostSteps);
   if (given.max_size) options.most_bytes = parse_bytes(*given.max_size);
-  formats::OutputFile output(given.output);
+  formats::OutputFile output = given.output.open();
   const fhe::Plan plan = fhe::make_plan(problem_of(given), options);
   if (!given.parms.empty()) {
-    formats::OutputFile parms(given.parms);
+    formats::OutputFile parms = given.parms.open();
     ckks::write_seal(sink_to(parms), plan.parameters());
     parms.commit();
   }
@@ -128,8 +128,11 @@ int fhe_plan(const FheArguments& given) {
 /// What the computing commands share. Reading the plan and the key comes before the runtime starts.
 class FheCommand {
  public:
-  FheCommand(const ComputeArguments& compute, const FheArguments& given, Checkpoints use = Checkpoints::saved)
-      : plan(checked_plan(compute, given)), parameters(plan.parameters()), given_(given), session_(compute, use) {}
+  FheCommand(const ComputeArguments& compute, const FheArguments& given)
+      : plan(fhe::plan_from_json(formats::JsonField::read(given.plan))),
+        parameters(plan.parameters()),
+        given_(given),
+        session_(compute) {}
 
   Checkpoint* checkpoint() { return session_.checkpoint(); }
 
@@ -139,7 +142,7 @@ class FheCommand {
   }
 
   std::unique_ptr<formats::ArrayFile> array(const std::string& path, const stencil::Shape& shape) const {
-    auto file = std::make_unique<formats::ArrayFile>(path, array_options(given_.decimal));
+    auto file = std::make_unique<formats::ArrayFile>(path, table_options(given_.table));
     if (file->shape() == shape) return file;
     throw std::invalid_argument(fmt::format("{}: it has shape ({}), and the plan is for ({})", file->name(),
                                             fmt::join(file->shape(), ", "), fmt::join(shape, ", ")));
@@ -153,7 +156,7 @@ class FheCommand {
 
   /// Gives `work` the output, and commits it.
   int write(std::string_view name, const std::function<void(const formats::ByteSink&)>& work) {
-    ResumableOutput output(given_.output, checkpoint());
+    ResumableOutput output(given_.output.path, checkpoint(), given_.output.options);
     work([&output](std::string_view bytes) { output.write(bytes); });
     output.commit();
     return finish(name);
@@ -169,28 +172,18 @@ class FheCommand {
   const ckks::Parameters parameters;
 
  private:
-  static fhe::Plan checked_plan(const ComputeArguments& compute, const FheArguments& given) {
-    protect_files({given.plan, given.key, given.input, given.coefficients},
-                  {given.secret_file.empty() ? given.output : given.secret_file, given.public_file, compute.report,
-                   compute.trace});
-    for (const std::string& path : {given.plan, given.key, given.input, given.coefficients, given.output})
-      protect_from_checkpoint(compute, path);
-    return fhe::plan_from_json(formats::JsonField::read(given.plan));
-  }
-
   const FheArguments& given_;
   ComputeSession session_;
   std::optional<fhe::Job> job_;
 };
 
 int fhe_keygen(const ComputeArguments& compute, const FheArguments& given) {
-  FheCommand command(compute, given, Checkpoints::none);
+  FheCommand command(compute, given);
   if (given.secret_file.empty() == given.key.empty())
     throw std::invalid_argument("give --secret FILE for a new key, or --from FILE for one that you have");
   std::optional<formats::OutputFile> secret_file;
-  const formats::Replace replace = formats::replace_if(given.force);
-  if (given.key.empty()) secret_file.emplace(given.secret_file, formats::OutputOptions{true, replace});
-  formats::OutputFile public_file(given.public_file, {.replace = replace});
+  if (given.key.empty()) secret_file.emplace(given.secret_file.path, given.secret_file.options);
+  formats::OutputFile public_file = given.public_file.open();
   const fhe::SecretKey secret = secret_file ? command.job().secret_key() : command.key(fhe::read_secret_key);
   write_key(sink_to(public_file), command.job().public_key(secret));
   if (secret_file) {
@@ -253,7 +246,7 @@ int fhe_decrypt(const ComputeArguments& compute, const FheArguments& given) {
   const auto input = formats::open_input(given.input);
   const fhe::Equation& equation = command.plan.equation();
   const fhe::Decrypted result = command.job().decrypt(*input, key, given.partial);
-  formats::ArrayWriter<double> output(given.output, equation.shape, {.is_private = true});
+  formats::ArrayWriter<double> output(given.output.path, equation.shape, given.output.options);
   fhe::Lanes part;
   for (std::size_t first = 0; first < equation.cells(); first += part.size()) {
     part.resize(std::min<std::size_t>(equation.cells() - first, 1 << 16));
@@ -266,71 +259,75 @@ int fhe_decrypt(const ComputeArguments& compute, const FheArguments& given) {
   return command.finish("decrypt");
 }
 
-void add_plan_command(CommandSet& commands, CLI::App& group, FheArguments& given) {
-  CLI::App& plan = commands.add(group, "plan", "Choose the layout and the parameters", [&] { return fhe_plan(given); });
-  CLI::Option* like = plan.add_option("--like", given.like, "A grid whose shape and range the plan takes");
-  plan.add_option("--shape", given.shape, "Such as 512x512, in place of --like")->excludes(like);
-  plan.add_option("--weights", given.weights, "As for yoke stencil")->required();
-  plan.add_option("--steps", given.steps, "1 (default) to 10000");
-  plan.add_option("--boundary", given.boundary, "zero (default), periodic or fixed");
-  plan.add_option("--method", given.method, "auto (default), packed, mop or mfp");
-  plan.add_option("--tolerance", given.tolerance, "The most that a cell of the result may be off (default 1e-6)");
-  add_optional(plan, "--range", given.range, "The largest magnitude of a cell (default: the grid's, rounded up, or 1)");
-  plan.add_option("--reaction", given.reaction, "Fisher's rate R: a step also adds R * u * (1 - u)");
-  plan.add_option("--coefficients", given.coefficients, "An array whose shape and range the coefficients will have");
-  add_optional(plan, "--coefficient-range", given.coefficient_range, "Their largest magnitude");
-  plan.add_flag("--encrypt-coefficients", given.encrypt_coefficients, "The server gets them encrypted");
-  add_optional(plan, "--round-steps", given.round_steps, "The steps between refreshes (default: all, if they fit)");
-  add_optional(plan, "--degree", given.degree, "4096, 8192, 16384 or 32768");
-  add_optional(plan, "--max-size", given.max_size, "Of a round's data, such as 20G (default 4G, or 32 times the grid)");
-  plan.add_option("--parms", given.parms, "Also write the parameters here, as SEAL does");
-  plan.add_option("-o,--output", given.output, "Write the plan here, not to standard output");
-  add_optional(plan, "--decimal", given.decimal, "A table's decimal mark: point or comma");
-  plan.add_flag("-q,--quiet", given.quiet, "Print no summary")->envname("YOKE_QUIET");
+void add_plan_command(CommandSet& commands, Command& group, FheArguments& given) {
+  Command& plan = commands.add(group, "plan", "Choose the layout and the parameters", [&] { return fhe_plan(given); });
+  const Argument& like = plan.input("--like", given.like, "A grid whose shape and range the plan takes");
+  plan.setting("--shape", given.shape, "Such as 512x512, in place of --like").excludes(like);
+  plan.input("--weights", given.weights, "As for yoke stencil").or_one_of({"heat", "jacobi"}).required();
+  plan.count("--steps", given.steps, "1 (default) to 10000");
+  plan.setting("--boundary", given.boundary, "zero (default), periodic or fixed");
+  plan.setting("--method", given.method, "auto (default), packed, mop or mfp");
+  plan.setting("--tolerance", given.tolerance, "The most that a cell of the result may be off (default 1e-6)");
+  plan.setting("--range", given.range, "The largest magnitude of a cell (default: the grid's, rounded up, or 1)");
+  plan.setting("--reaction", given.reaction, "Fisher's rate R: a step also adds R * u * (1 - u)");
+  plan.input("--coefficients", given.coefficients, "An array whose shape and range the coefficients will have");
+  plan.setting("--coefficient-range", given.coefficient_range, "Their largest magnitude");
+  plan.flag("--encrypt-coefficients", given.encrypt_coefficients, "The server gets them encrypted");
+  plan.count("--round-steps", given.round_steps, "The steps between refreshes (default: all, if they fit)");
+  plan.count("--degree", given.degree, "4096, 8192, 16384 or 32768");
+  plan.setting("--max-size", given.max_size, "Of a round's data, such as 20G (default 4G, or 32 times the grid)");
+  plan.output("--parms", given.parms, "Also write the parameters here, as SEAL does").is_public();
+  plan.result(given.output, "Write the plan here, not to standard output").is_public();
+  add_table_options(plan, given.table);
+  plan.flag("-q,--quiet", given.quiet, "Print no summary").from_variable("YOKE_QUIET");
 }
 
 }  // namespace
 
 void add_fhe_commands(CommandSet& commands) {
-  CLI::App& group = commands.add_group("fhe", "Stencils on encrypted grids");
+  Command& group = commands.add_group("fhe", "Stencils on encrypted grids");
   auto& given = commands.arguments<FheArguments>();
   add_plan_command(commands, group, given);
 
   using Action = int (*)(const ComputeArguments&, const FheArguments&);
-  const auto add = [&](const char* name, const char* help, Action action) -> CLI::App& {
-    CLI::App& command = commands.add_computing(
-        group, name, help, [&given, action](const auto& compute) { return action(compute, given); });
-    command.add_option("--plan", given.plan, "What yoke fhe plan wrote")->required();
+  const auto add = [&](const char* name, const char* help, Action action) -> Command& {
+    Command& command = commands.add_computing(group, name, help,
+                                              [&given, action](const auto& compute) { return action(compute, given); });
+    command.input("--plan", given.plan, "What yoke fhe plan wrote").required();
     return command;
   };
-  CLI::App& keygen = add("keygen", "Make the client's keys", fhe_keygen);
-  keygen.add_option("--secret,--private", given.secret_file, "The file for the secret key");
-  keygen.add_option("--public", given.public_file, "The file for the public key, which the server gets")->required();
-  keygen.add_option("--from", given.key, "A secret key that you have, from yoke or SEAL, in place of --secret");
-  keygen.add_flag("--force", given.force, "Replace files that exist");
+  Command& keygen = add("keygen", "Make the client's keys", fhe_keygen);
+  keygen.output("--secret,--private", given.secret_file, "The file for the secret key").replaces_only_if(given.force);
+  keygen.output("--public", given.public_file, "The file for the public key, which the server gets")
+      .is_public()
+      .replaces_only_if(given.force)
+      .required();
+  keygen.input("--from", given.key, "A secret key that you have, from yoke or SEAL, in place of --secret");
+  keygen.flag("--force", given.force, "Replace files that exist");
 
   const auto add_filter = [&](const char* name, const char* help, const char* key, const char* input,
-                              const char* input_help, Action action) -> CLI::App& {
-    CLI::App& command = add(name, help, action);
-    command.add_option("--key", given.key, key)->required();
-    command.add_option(input, given.input, fmt::format("{}; - for standard input", input_help))->required();
-    command.add_option("-o,--output", given.output, "Write here, not to standard output");
+                              const char* input_help, Action action) -> Command& {
+    Command& command = add(name, help, action);
+    command.input("--key", given.key, key).required();
+    command.input(input, given.input, fmt::format("{}; - for standard input", input_help)).required();
+    command.saves_checkpoints = true;
+    Argument& result = command.result(given.output);
+    action == fhe_decrypt ? result.writes({".npy"}) : result.is_public();
     return command;
   };
   const char* const either = "The secret key, or the public one, whose ciphertexts are twice as large";
-  CLI::App& encrypt = add_filter("encrypt", "Encrypt a grid", either, "GRID", "A .npy file or a table", fhe_encrypt);
-  CLI::App& hide = add_filter("encrypt-coefficients", "Encrypt the coefficients, where the plan says so", either,
-                              "ARRAY", "A .npy file or a table", fhe_encrypt_coefficients);
-  CLI::App& server = add_filter("stencil", "The server's part: advance an encrypted grid by a round", "The public key",
-                                "IN", "What encrypt or refresh wrote", fhe_stencil);
-  server.add_option("--coefficients", given.coefficients, "The array, or what encrypt-coefficients wrote");
+  Command& encrypt = add_filter("encrypt", "Encrypt a grid", either, "GRID", "A .npy file or a table", fhe_encrypt);
+  Command& hide = add_filter("encrypt-coefficients", "Encrypt the coefficients, where the plan says so", either,
+                             "ARRAY", "A .npy file or a table", fhe_encrypt_coefficients);
+  Command& server = add_filter("stencil", "The server's part: advance an encrypted grid by a round", "The public key",
+                               "IN", "What encrypt or refresh wrote", fhe_stencil);
+  server.input("--coefficients", given.coefficients, "The array, or what encrypt-coefficients wrote");
   add_filter("refresh", "Turn a round's result into the next round's input", "The secret key", "IN",
              "What stencil wrote", fhe_refresh);
   add_filter("decrypt", "Decrypt a result to a .npy file or text", "The secret key", "IN", "What stencil wrote",
              fhe_decrypt)
-      .add_flag("--partial", given.partial, "Take the result of a round that is not the last");
-  for (CLI::App* command : {&encrypt, &hide, &server})
-    add_optional(*command, "--decimal", given.decimal, "A table's decimal mark: point or comma");
+      .flag("--partial", given.partial, "Take the result of a round that is not the last");
+  for (Command* command : {&encrypt, &hide, &server}) add_table_options(*command, given.table);
 }
 
 }  // namespace yoke::cli

@@ -15,8 +15,6 @@
 namespace yoke::cli {
 namespace {
 
-using Command = PaillierCommand;
-
 int parse_signed(std::string_view text, std::string_view option, int most) {
   formats::consume(text, "+");
   int value = 0;
@@ -54,20 +52,20 @@ paillier::Obfuscation parse_obfuscation(const std::string& text) {
       fmt::format("--obfuscation must be standard, short or none, not {}", formats::quote(text)));
 }
 
-paillier::FileOptions file_options(Command command, const PaillierArguments& arguments) {
-  paillier::FileOptions options{.output = arguments.output, .raw = arguments.raw};
+paillier::FileOptions file_options(PaillierCommand command, const PaillierArguments& arguments) {
+  paillier::FileOptions options{.output = arguments.output.path, .raw = arguments.raw};
   if (arguments.exponent)
     options.declared.exponent = parse_signed(*arguments.exponent, "--exponent", paillier::kMostExponent);
   options.declared.bound = parse_bound(arguments.bound, "--bound");
   options.obfuscation = parse_obfuscation(arguments.obfuscation);
-  options.rerandomise = !arguments.keep_randomness && command != Command::convert;
+  options.rerandomise = !arguments.keep_randomness && command != PaillierCommand::convert;
   if (arguments.buckets) options.method = paillier::Method::buckets;
   if (arguments.block) options.block = parse_count(*arguments.block, "--block", 1, std::size_t{1} << 26);
-  options.table = array_options(arguments.decimal);
+  options.table = table_options(arguments.table);
   return options;
 }
 
-Report run_job(paillier::FileJob& job, Command command, const PaillierArguments& arguments) {
+Report run_job(paillier::FileJob& job, PaillierCommand command, const PaillierArguments& arguments) {
   const paillier::FileOperand a{arguments.a, parse_bound(arguments.bound_a, "--bound-a")};
   const paillier::FileOperand b{arguments.b, parse_bound(arguments.bound_b, "--bound-b")};
   std::optional<std::ptrdiff_t> axis;
@@ -75,25 +73,25 @@ Report run_job(paillier::FileJob& job, Command command, const PaillierArguments&
   std::optional<mpz_class> headroom;
   if (arguments.pack) headroom = formats::parse_integer(*arguments.pack, "--pack", paillier::kMostKeyBits);
   switch (command) {
-    case Command::encrypt:
+    case PaillierCommand::encrypt:
       return job.encrypt(a, headroom);
-    case Command::decrypt:
+    case PaillierCommand::decrypt:
       return job.decrypt(a);
-    case Command::add:
+    case PaillierCommand::add:
       return job.elementwise(paillier::Elementwise::add, a, b);
-    case Command::sub:
+    case PaillierCommand::sub:
       return job.elementwise(paillier::Elementwise::subtract, a, b);
-    case Command::mul:
+    case PaillierCommand::mul:
       return job.elementwise(paillier::Elementwise::multiply, a, b);
-    case Command::matmul:
+    case PaillierCommand::matmul:
       return job.matmul(a, b);
-    case Command::sum:
+    case PaillierCommand::sum:
       return job.sum(a, axis);
-    case Command::cumsum:
+    case PaillierCommand::cumsum:
       return job.cumsum(a, axis.value_or(0));
-    case Command::bins:
+    case PaillierCommand::bins:
       return job.sum_by_bin(a, b, parse_count(arguments.bin_count, "--count", 1, std::size_t{1} << 30));
-    case Command::pack:
+    case PaillierCommand::pack:
       return job.pack(a);
     default:
       return job.convert(a);
@@ -128,19 +126,16 @@ nlohmann::ordered_json describe_tensor(const paillier::TensorHeader& header) {
 
 }  // namespace
 
-int paillier_command(ComputeArguments compute, Command command, const PaillierArguments& arguments) {
-  if (!takes_part(compute, {arguments.key, arguments.a, arguments.b})) return 0;
-  const bool to_standard_output = arguments.output.empty() || arguments.output == "-";
-  if (command != Command::decrypt && to_standard_output && isatty(STDOUT_FILENO) != 0) {
+int paillier_command(const ComputeArguments& compute, PaillierCommand command, const PaillierArguments& arguments) {
+  const bool to_standard_output = arguments.output.path == "-";
+  if (command != PaillierCommand::decrypt && to_standard_output && isatty(STDOUT_FILENO) != 0) {
     throw std::invalid_argument("ciphertexts are binary, so give -o FILE or redirect standard output");
   }
-  for (const std::string& path : {arguments.key, arguments.a, arguments.b, arguments.output})
-    protect_from_reports(compute, path);
   paillier::FileOptions options = file_options(command, arguments);
 
-  ComputeSession session(compute, Checkpoints::saved);
+  ComputeSession session(compute);
   const paillier::Keys keys = paillier::read_keys(arguments.key);
-  if (command == Command::decrypt && !keys.private_key) {
+  if (command == PaillierCommand::decrypt && !keys.private_key) {
     throw std::invalid_argument(
         fmt::format("{}: this is a public key, and decrypting needs the private one", arguments.key));
   }
@@ -156,17 +151,13 @@ int paillier_command(ComputeArguments compute, Command command, const PaillierAr
 int paillier_keygen_command(const ComputeArguments& compute, const PaillierArguments& arguments) {
   const std::size_t bits = parse_count(arguments.bits, "--bits", paillier::kLeastKeyBits, paillier::kMostKeyBits);
   refuse_trace(compute, "keygen");
-  refuse_overwriting("--public", arguments.public_path, arguments.private_path);
-  for (const std::string& path : {arguments.private_path, arguments.public_path}) protect_from_reports(compute, path);
   if (arguments.private_path.empty()) throw std::invalid_argument("--private needs a file's name");
 
   // Both are written before either appears, so that a failure leaves no half of a pair.
   ComputeSession session(compute);
-  formats::OutputFile private_file(arguments.private_path,
-                                   {.is_private = true, .replace = formats::replace_if(arguments.force)});
+  formats::OutputFile private_file = arguments.private_path.open();
   std::optional<formats::OutputFile> public_file;
-  if (!arguments.public_path.empty())
-    public_file.emplace(arguments.public_path, formats::OutputOptions{.replace = formats::replace_if(arguments.force)});
+  if (!arguments.public_path.empty()) public_file.emplace(arguments.public_path.path, arguments.public_path.options);
   const auto start = std::chrono::steady_clock::now();
   const paillier::PrivateKey key = paillier::PrivateKey::generate(bits);
   Report report;

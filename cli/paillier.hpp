@@ -4,15 +4,14 @@
 
 namespace yoke::cli {
 
-class CommandSet;
-
 /// Of all the paillier commands, each of which offers the options that it has a use for.
 struct PaillierArguments {
   std::string key;
   std::string a, b;
-  std::string output;
+  OutputPath output;
   std::optional<std::string> exponent, bound, bound_a, bound_b;
-  std::optional<std::string> axis, pack, block, decimal;
+  std::optional<std::string> axis, pack, block;
+  TableArguments table;
   std::string bin_count;
   std::string obfuscation = "standard";
   bool keep_randomness = false;
@@ -20,7 +19,7 @@ struct PaillierArguments {
   bool raw = false;
 
   std::string bits = "2048";
-  std::string private_path, public_path;
+  OutputPath private_path, public_path;
   bool force = false;
 };
 
@@ -39,10 +38,8 @@ enum class PaillierCommand : std::uint8_t {
   convert
 };
 
-int paillier_command(ComputeArguments compute, PaillierCommand command, const PaillierArguments& arguments);
+int paillier_command(const ComputeArguments& compute, PaillierCommand command, const PaillierArguments& arguments);
 int paillier_keygen_command(const ComputeArguments& compute, const PaillierArguments& arguments);
 int paillier_info_command(const std::string& path);
-
-void add_paillier_commands(CommandSet& commands);
 
 }  // namespace yoke::cli

@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 
+#include <iostream>
 #include <set>
 
-#include "yoke/cli/options.hpp"
+#include "yoke/cli/command_set.hpp"
 #include "yoke/cli/rsa_job.hpp"
 #include "yoke/workloads/rsa/state_file.hpp"
 
@@ -18,8 +19,9 @@ constexpr std::size_t kTagBytes = 32;
 
 struct RsaArguments : RsaFiles {
   std::string bits = std::to_string(rsa::kDefaultKeyBits);
-  std::string private_key;
-  std::string public_key;
+  OutputPath private_key;
+  OutputPath public_key;
+  TableArguments table;
   std::string own_tags;
   std::string other_tags;
   rsa::Oaep padding;
@@ -53,12 +55,10 @@ Strings read_in_step(ItemReader& source, std::size_t count, const std::string& p
 
 int rsa_keygen(const RsaArguments& given) {
   const std::size_t bits = parse_count(given.bits, "--bits", rsa::kLeastKeyBits, rsa::kMostKeyBits);
-  protect_files({}, {given.private_key, given.public_key});
-  formats::OutputFile private_file(given.private_key,
-                                   {.is_private = true, .replace = formats::replace_if(given.force)});
+  if (given.private_key.empty()) throw std::invalid_argument("--private needs a file's name");
+  formats::OutputFile private_file = given.private_key.open();
   std::optional<formats::OutputFile> public_file;
-  if (!given.public_key.empty())
-    public_file.emplace(given.public_key, formats::OutputOptions{.replace = formats::replace_if(given.force)});
+  if (!given.public_key.empty()) public_file.emplace(given.public_key.path, given.public_key.options);
   const auto key = rsa::PrivateKey::generate(bits);
   private_file.write(formats::view(to_pem(key)));
   if (public_file) public_file->write(to_pem(key.public_key()));
@@ -70,7 +70,7 @@ int rsa_keygen(const RsaArguments& given) {
 int rsa_encrypt(const ComputeArguments& compute, const RsaArguments& given) {
   RsaJob job(compute, given, "encrypt");
   const rsa::Oaep oaep = given.oaep();
-  job.transform(given.messages(given.raw), given.number_coding(), false, [&](const Strings& messages) {
+  job.transform(given.messages(given.raw), given.number_coding(), [&](const Strings& messages) {
     return given.raw ? job.evaluator().encrypt_raw(messages) : job.evaluator().encrypt(messages, oaep);
   });
   return job.finish();
@@ -80,7 +80,7 @@ int rsa_decrypt(const ComputeArguments& compute, const RsaArguments& given) {
   RsaJob job(compute, given, "decrypt");
   job.require_private_key();
   const rsa::Oaep oaep = given.oaep();
-  job.transform(given.numbers(given.input), given.message_coding(given.raw), true, [&](const Strings& ciphertexts) {
+  job.transform(given.numbers(given.input), given.message_coding(given.raw), [&](const Strings& ciphertexts) {
     return given.raw ? job.evaluator().decrypt_raw(ciphertexts) : job.evaluator().decrypt(ciphertexts, oaep);
   });
   return job.finish(true);
@@ -90,8 +90,8 @@ int rsa_blind(const ComputeArguments& compute, const RsaArguments& given) {
   RsaJob job(compute, given, "blind");
   const BlindVariant variant = given.variant();
   ItemReader source = given.messages(variant == BlindVariant::raw);
-  rsa::StateWriter state(given.state_out, job.key(), variant, given.force);
-  formats::OutputFile output(given.output);
+  rsa::StateWriter state(given.state_out.path, job.key(), variant, given.force);
+  formats::OutputFile output = given.output.open();
   // With its prefix, and in hex, a message must still fit a line for verify.
   const std::size_t most_bytes = given.lines ? formats::LineReader::kLongestLine / 4 : rsa::kMostMessageBytes;
   job.for_each_batch(source, [&](const Strings& messages) {
@@ -111,7 +111,7 @@ int rsa_blind(const ComputeArguments& compute, const RsaArguments& given) {
 int rsa_sign(const ComputeArguments& compute, const RsaArguments& given) {
   RsaJob job(compute, given, "sign");
   job.require_private_key();
-  job.transform(given.numbers(given.input), given.number_coding(), false,
+  job.transform(given.numbers(given.input), given.number_coding(),
                 [&](const Strings& numbers) { return job.evaluator().sign(numbers); });
   return job.finish(true);
 }
@@ -125,9 +125,9 @@ int rsa_unblind(const ComputeArguments& compute, const RsaArguments& given) {
                     name_of(state.variant())));
   }
   ItemReader source = given.numbers(given.input);
-  formats::OutputFile output(given.output, {.is_private = state.variant() == BlindVariant::raw});
+  formats::OutputFile output(given.output.path, {.is_private = state.variant() == BlindVariant::raw});
   std::optional<formats::OutputFile> prepared;
-  if (!given.prepared.empty()) prepared.emplace(given.prepared, formats::OutputOptions{.is_private = true});
+  if (!given.prepared.empty()) prepared.emplace(given.prepared.path, given.prepared.options);
   while (true) {
     const rsa::Blinding batch = state.read(job.batch_items(), RsaJob::kBatchBytes);
     const Strings replies = read_in_step(source, batch.messages.size(), given.state_in);
@@ -147,7 +147,7 @@ int rsa_verify(const ComputeArguments& compute, const RsaArguments& given) {
   const BlindVariant variant = given.variant();
   ItemReader source = given.messages(signs_binary(variant));
   ItemReader signatures = given.numbers(given.signatures);
-  formats::OutputFile output(given.output);
+  formats::OutputFile output = given.output.open();
   std::optional<std::string> first_bad;
   bool is_empty = true;
   job.for_each_batch(source, [&](const Strings& messages) {
@@ -171,14 +171,14 @@ int rsa_verify(const ComputeArguments& compute, const RsaArguments& given) {
 
 int rsa_hash(const ComputeArguments& compute, const RsaArguments& given) {
   RsaJob job(compute, given, "hash");
-  job.transform({given.input, Coding::id}, given.number_coding(), true,
+  job.transform({given.input, Coding::id}, given.number_coding(),
                 [&](const Strings& ids) { return job.evaluator().hash(ids); });
   return job.finish();
 }
 
 int rsa_tag(const ComputeArguments& compute, const RsaArguments& given) {
   RsaJob job(compute, given, "tag");
-  job.transform(given.numbers(given.input), given.number_coding(), false,
+  job.transform(given.numbers(given.input), given.number_coding(),
                 [&](const Strings& signatures) { return job.evaluator().tag(signatures); });
   return job.finish();
 }
@@ -195,11 +195,10 @@ int rsa_match(const RsaArguments& given) {
     std::ranges::copy(tags[i], tag.begin());
     return tag;
   };
-  protect_files({given.input, given.own_tags, given.other_tags}, {given.output});
   ItemReader id_source(given.input, Coding::id);
   ItemReader own = given.numbers(given.own_tags);
   ItemReader other = given.numbers(given.other_tags);
-  formats::OutputFile output(given.output, {.is_private = true});
+  formats::OutputFile output = given.output.open();
 
   std::set<Tag> unmatched;
   for (Strings tags; !(tags = other.read(kBatch, RsaJob::kBatchBytes)).empty();) {
@@ -219,90 +218,99 @@ int rsa_match(const RsaArguments& given) {
   return 0;
 }
 
-void add_output_options(CLI::App& command, RsaArguments& given) {
-  command.add_option("-o,--output", given.output, "Write here, not to standard output");
-  command.add_flag("--base64", given.base64, "On lines, binary values are base64 and not hex");
+/// What the input and the output of a command hold.
+enum class Items : std::uint8_t { messages, numbers, lines };
+
+Argument& add_output_options(Command& command, RsaArguments& given) {
+  Argument& result = command.result(given.output);
+  command.flag("--base64", given.base64, "On lines, binary values are base64 and not hex");
+  return result;
 }
 
-void add_oaep_options(CLI::App& command, RsaArguments& given) {
-  CLI::Option* raw = command.add_flag("--raw", given.raw, "No padding: a message is a number as long as the key");
-  command.add_option("--hash", given.padding.hash, "OAEP's hash: sha256 (default), sha1, sha384, ...")->excludes(raw);
-  command.add_option("--mgf1-hash", given.padding.mgf1_hash, "The hash of its mask (default: the same)")->excludes(raw);
-  CLI::Option* label = command.add_option("--label", given.padding.label, "Its label, as text")->excludes(raw);
-  add_optional(command, "--label-hex", given.label_hex, "Its label, in hex")->excludes(raw)->excludes(label);
+void add_oaep_options(Command& command, RsaArguments& given) {
+  const Argument& raw = command.flag("--raw", given.raw, "No padding: a message is a number as long as the key");
+  command.setting("--hash", given.padding.hash, "OAEP's hash: sha256 (default), sha1, sha384, ...").excludes(raw);
+  command.setting("--mgf1-hash", given.padding.mgf1_hash, "The hash of its mask (default: the same)").excludes(raw);
+  const Argument& label = command.setting("--label", given.padding.label, "Its label, as text").excludes(raw);
+  command.setting("--label-hex", given.label_hex, "Its label, in hex").excludes(raw).excludes(label);
 }
 
-void add_variant_options(CLI::App& command, RsaArguments& given) {
-  CLI::Option* raw = command.add_flag("--raw", given.raw, "No padding: a message is a number, as from yoke rsa hash");
+void add_variant_options(Command& command, RsaArguments& given) {
+  const Argument& raw = command.flag("--raw", given.raw, "No padding: a message is a number, as from yoke rsa hash");
   command
-      .add_option("--variant", given.variant_name,
-                  "pss-randomized (default), psszero-randomized, pss-deterministic or psszero-deterministic")
-      ->excludes(raw);
+      .setting("--variant", given.variant_name,
+               "pss-randomized (default), psszero-randomized, pss-deterministic or psszero-deterministic")
+      .excludes(raw);
 }
 
 }  // namespace
 
 void add_rsa_commands(CommandSet& commands) {
-  CLI::App& group = commands.add_group("rsa", "RSA: OAEP, blind signatures and set intersection");
+  Command& group = commands.add_group("rsa", "RSA: OAEP, blind signatures and set intersection");
   auto& given = commands.arguments<RsaArguments>();
   given.input = "-";
 
-  CLI::App& keygen = commands.add(group, "keygen", "Make a pair of PEM keys", [&] { return rsa_keygen(given); });
-  keygen.add_option("--bits", given.bits, "The length of n: an even number from 1024 to 4096 (default 2048)");
-  keygen.add_option("--private", given.private_key, "The file for the private key, with mode 0600")->required();
-  keygen.add_option("--public", given.public_key, "The file for the public key");
-  keygen.add_flag("--force", given.force, "Replace files that exist");
+  Command& keygen = commands.add(group, "keygen", "Make a pair of PEM keys", [&] { return rsa_keygen(given); });
+  keygen.count("--bits", given.bits, "The length of n: an even number from 1024 to 4096 (default 2048)");
+  keygen.output("--private", given.private_key, "The file for the private key, with mode 0600")
+      .replaces_only_if(given.force)
+      .required();
+  keygen.output("--public", given.public_key, "The file for the public key").is_public().replaces_only_if(given.force);
+  keygen.flag("--force", given.force, "Replace files that exist");
 
-  enum class Items : std::uint8_t { messages, numbers, lines };
   const auto add = [&](const char* name, const char* help, const std::string& input, Items items,
-                       int (*action)(const ComputeArguments&, const RsaArguments&)) -> CLI::App& {
-    CLI::App& command = commands.add_computing(group, name, help, [&given, items, action](const auto& compute) {
+                       int (*action)(const ComputeArguments&, const RsaArguments&)) -> Command& {
+    Command& command = commands.add_computing(group, name, help, [&given, items, action](const auto& compute) {
       given.lines = given.lines || items == Items::lines;
       return action(compute, given);
     });
-    command.add_option("IN", given.input, input + " (default: standard input)");
-    command.add_option("--key", given.key, "A PEM key")->required();
-    command.add_option("--passphrase-file", given.passphrase, "Its first line opens an encrypted key");
-    add_output_options(command, given);
-    command.add_flag("--lines", given.lines,
-                     items == Items::lines ? "Always so: a file holds one item a line"
-                                           : "A file holds one item a line: messages as text, binary values in hex");
+    command.input("IN", given.input, input + " (default: standard input)").or_standard_stream();
+    command.input("--key", given.key, "A PEM key").required();
+    command.input("--passphrase-file", given.passphrase, "Its first line opens an encrypted key");
+    Argument& result = add_output_options(command, given);
+    if (action == rsa_decrypt) result.writes_any_format();
+    if (action != rsa_decrypt && action != rsa_hash) result.is_public();
+    command.flag("--lines", given.lines,
+                 items == Items::lines ? "Always so: a file holds one item a line"
+                                       : "A file holds one item a line: messages as text, binary values in hex");
     if (items == Items::messages) {
-      command.add_flag("--encoded-messages", given.encoded_messages, "On lines, messages are hex or base64 too");
+      command.flag("--encoded-messages", given.encoded_messages, "On lines, messages are hex or base64 too");
     }
     return command;
   };
   add_oaep_options(add("encrypt", "Encrypt with OAEP", "The message", Items::messages, rsa_encrypt), given);
   add_oaep_options(add("decrypt", "Decrypt with OAEP", "The ciphertext", Items::messages, rsa_decrypt), given);
 
-  CLI::App& blind =
-      add("blind", "Hide a message from its signer (RFC 9474)", "The message", Items::messages, rsa_blind);
-  blind.add_option("--state", given.state_out, "The file for the secret that unblind needs")->required();
-  blind.add_flag("--force", given.force, "Replace a state file that exists");
+  Command& blind = add("blind", "Hide a message from its signer (RFC 9474)", "The message", Items::messages, rsa_blind);
+  blind.output("--state", given.state_out, "The file for the secret that unblind needs").required();
+  blind.flag("--force", given.force, "Replace a state file that exists");
   add_variant_options(blind, given);
 
   add("sign", "Sign a blinded message", "What blind or hash wrote", Items::numbers, rsa_sign);
 
-  CLI::App& unblind =
+  Command& unblind =
       add("unblind", "Turn a blind signature into a verified one", "What sign wrote", Items::messages, rsa_unblind);
-  unblind.add_option("--state", given.state_in, "The file that blind wrote")->required();
-  unblind.add_option("--prepared", given.prepared, "Write what was signed here; a randomized variant needs it");
+  unblind.input("--state", given.state_in, "The file that blind wrote").required();
+  unblind.output("--prepared", given.prepared, "Write what was signed here; a randomized variant needs it")
+      .writes_any_format();
 
-  CLI::App& verify = add("verify", "Check a signature; the status is 1 if it is bad",
-                         "The message, as unblind --prepared wrote it", Items::messages, rsa_verify);
-  verify.add_option("--signature", given.signatures, "The signature's file")->required();
+  Command& verify = add("verify", "Check a signature; the status is 1 if it is bad",
+                        "The message, as unblind --prepared wrote it", Items::messages, rsa_verify);
+  verify.input("--signature", given.signatures, "The signature's file").required();
   add_variant_options(verify, given);
 
-  add("hash", "Set intersection: turn IDs into numbers to sign", "The IDs", Items::lines, rsa_hash);
+  add_table_options(add("hash", "Set intersection: turn IDs into numbers to sign", "The IDs", Items::lines, rsa_hash),
+                    given.table);
   add("tag", "Set intersection: turn signatures into tags to compare", "The signatures", Items::lines, rsa_tag);
-  CLI::App& match = commands.add(group, "match", "Set intersection: list the IDs whose tags both have", [&] {
+  Command& match = commands.add(group, "match", "Set intersection: list the IDs whose tags both have", [&] {
     given.lines = true;
     return rsa_match(given);
   });
-  match.add_option("IDS", given.input, "The IDs that hash read")->required();
-  match.add_option("OWN_TAGS", given.own_tags, "Their tags, in the same order")->required();
-  match.add_option("OTHER_TAGS", given.other_tags, "The other party's tags")->required();
+  match.input("IDS", given.input, "The IDs that hash read").required();
+  match.input("OWN_TAGS", given.own_tags, "Their tags, in the same order").required();
+  match.input("OTHER_TAGS", given.other_tags, "The other party's tags").required();
   add_output_options(match, given);
+  add_table_options(match, given.table);
 }
 
 }  // namespace yoke::cli

@@ -12,15 +12,13 @@ namespace {
 
 constexpr std::size_t kMostPassphraseBytes = 1024;
 
-rsa::Keys checked_keys(const ComputeArguments& compute, const RsaFiles& files) {
+rsa::Keys checked_keys(const RsaFiles& files) {
   if (files.input == "-" && isatty(STDIN_FILENO) != 0 && !files.lines) {
     throw std::invalid_argument("name an input file, or pipe it in; see --help");
   }
   if ((files.base64 || files.encoded_messages) && !files.lines) {
     throw std::invalid_argument("--base64 and --encoded-messages are for --lines");
   }
-  protect_files({files.key, files.passphrase, files.input, files.signatures, files.state_in},
-                {files.output, files.state_out, files.prepared, compute.report, compute.trace});
   if (files.passphrase.empty()) return rsa::read_keys(files.key);
   const formats::SecretText text = formats::read_small_file(files.passphrase, kMostPassphraseBytes);
   return rsa::read_keys(files.key, formats::view(text).substr(0, formats::view(text).find_first_of("\r\n")));
@@ -38,7 +36,7 @@ rsa::Coding RsaFiles::message_coding(bool is_binary) const {
 }
 
 RsaJob::RsaJob(const ComputeArguments& compute, const RsaFiles& files, std::string_view command)
-    : files_(files), command_(command), keys_(checked_keys(compute, files)), session_(compute) {}
+    : files_(files), command_(command), keys_(checked_keys(files)), session_(compute) {}
 
 void RsaJob::require_private_key() const {
   if (keys_.private_key) return;
@@ -75,9 +73,9 @@ void RsaJob::for_each_batch(rsa::ItemReader& source, const std::function<void(co
   }
 }
 
-void RsaJob::transform(rsa::ItemReader source, rsa::Coding coding, bool is_private,
+void RsaJob::transform(rsa::ItemReader source, rsa::Coding coding,
                        const std::function<rsa::Strings(const rsa::Strings&)>& operation) {
-  formats::OutputFile output(files_.output, {.is_private = is_private});
+  formats::OutputFile output = files_.output.open();
   for_each_batch(source, [&](const rsa::Strings& batch) { write(output, operation(batch), coding); });
   output.commit();
 }

@@ -14,11 +14,11 @@ struct RsaFiles {
   std::string key;
   std::string passphrase;
   std::string input;
-  std::string output = "-";
+  OutputPath output;
   std::string signatures;
   std::string state_in;
-  std::string state_out;
-  std::string prepared;
+  OutputPath state_out;
+  OutputPath prepared;
   bool lines = false;
   bool base64 = false;
   bool encoded_messages = false;
@@ -32,7 +32,7 @@ struct RsaFiles {
 /// What the computing `yoke rsa` commands share: the key, the evaluator, the batches and the report.
 class RsaJob {
  public:
-  /// Checks the files, and reads the key.
+  /// Checks the options, and reads the key.
   RsaJob(const ComputeArguments& compute, const RsaFiles& files, std::string_view command);
 
   const rsa::PublicKey& key() const { return keys_.public_key; }
@@ -49,7 +49,7 @@ class RsaJob {
   void compute(const rsa::ItemReader& source, std::size_t items, const std::function<void()>& step);
   void for_each_batch(rsa::ItemReader& source, const std::function<void(const rsa::Strings&)>& step);
   /// Writes what `operation` makes of each batch to the output, and commits it.
-  void transform(rsa::ItemReader source, rsa::Coding coding, bool is_private,
+  void transform(rsa::ItemReader source, rsa::Coding coding,
                  const std::function<rsa::Strings(const rsa::Strings&)>& operation);
   void write(formats::OutputFile& file, const rsa::Strings& items, rsa::Coding coding);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "yoke/cli/file_guards.hpp"
 #include "yoke/cli/session.hpp"
 #include "yoke/partitioners/static.hpp"
 
@@ -24,13 +25,14 @@ Report run_by_items(Runtime& runtime, const Workload& workload, RunRequest reque
 }
 
 // A text result of the user's own file goes to standard output unless -o names a place.
-std::string output_of(const Workload& workload, const ComputeArguments& compute, const WorkloadArguments& arguments) {
-  const std::string input = parameter({.parameters = arguments.parameters}, "input", "");
-  if (!arguments.output.empty() && workload.output() == Output::none)
+std::string output_of(const Workload& workload, const WorkloadArguments& arguments) {
+  const std::string& path = arguments.output.path;
+  if (!path.empty() && workload.output() == Output::none)
     throw std::invalid_argument(fmt::format("{} has no result to write, so leave out -o", workload.name()));
-  protect_files({input}, {arguments.output});
-  for (const std::string& path : {input, arguments.output}) protect_from_reports(compute, path);
-  return arguments.output.empty() && !input.empty() && workload.output() == Output::text ? "-" : arguments.output;
+  if (workload.output() != Output::text) return path;
+  if (const std::string suffix = suffix_of(path); suffix == ".png" || suffix == ".pgm")
+    throw std::invalid_argument(fmt::format("{}: {} writes text, so give it another name", path, workload.name()));
+  return path.empty() && arguments.parameters.contains("input") ? "-" : path;
 }
 
 }  // namespace
@@ -48,7 +50,7 @@ int run_command(ComputeArguments compute, const WorkloadArguments& arguments) {
   if (arguments.workload.empty()) throw std::invalid_argument("name a WORKLOAD; `yoke run --list` shows them");
   const Workload& workload = find_workload(arguments.workload);
   if (workload.spread() == Spread::none && !run_alone(compute, "this workload does not spread")) return 0;
-  const std::string output = output_of(workload, compute, arguments);
+  const std::string output = output_of(workload, arguments);
   ComputeSession session(compute);
   RunRequest request = session.request(arguments);
   request.output = output;

@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
 
+#include "yoke/cli/stop_signals.hpp"
 #include "yoke/partitioners/registry.hpp"
 #include "yoke/runtime/phase_timer.hpp"
 #include "yoke/runtime/provenance.hpp"
@@ -49,25 +48,9 @@ void warn(const std::string& text) {
 
 void silence_warnings() { warnings_are_silenced = true; }
 
-formats::ArrayOptions array_options(const std::optional<std::string>& decimal) {
-  if (!decimal) return {.warn = warn};
-  if (*decimal == "point" || *decimal == ".") return {'.', warn};
-  if (*decimal == "comma" || *decimal == ",") return {',', warn};
-  throw std::invalid_argument(fmt::format("--decimal must be point or comma, not {}", formats::quote(*decimal)));
-}
-
-bool run_alone(ComputeArguments& compute, std::string_view because) {
-  if (compute.ranks.size() > 1) warn(fmt::format("rank 0 works alone, because {}", because));
-  return std::exchange(compute.ranks, {}).rank() == 0;
-}
-
-bool takes_part(ComputeArguments& compute, const std::vector<std::string>& inputs) {
-  // A shell's <(...) is a path that the other ranks may not have.
-  const auto is_pipe = [](const std::string& path) {
-    return !path.empty() && (!names_a_file(path) || path == "/dev/stdin" || path.starts_with("/dev/fd/"));
-  };
-  const std::vector<char> verdicts = compute.ranks.gather_values<char>(std::ranges::any_of(inputs, is_pipe) ? 1 : 0);
-  return std::ranges::count(verdicts, 1) == 0 || run_alone(compute, "only it can read a pipe");
+bool run_alone(Invocation& invocation, std::string_view because) {
+  if (invocation.ranks.size() > 1) warn(fmt::format("rank 0 works alone, because {}", because));
+  return std::exchange(invocation.ranks, {}).rank() == 0;
 }
 
 void print(std::string_view text) { formats::OutputFile("-").write(text); }
@@ -105,50 +88,6 @@ std::vector<const Workload*> named_or_all(const std::string& name) {
   return all;
 }
 
-bool names_a_file(const std::string& path) {
-  std::error_code ignored;
-  return !path.empty() && path != "-" && path != "/dev/stdout" && path != "/dev/stderr" &&
-         !std::filesystem::is_other(path, ignored);
-}
-
-bool are_one_file(const std::string& a, const std::string& b) {
-  namespace fs = std::filesystem;
-  if (!names_a_file(a) || !names_a_file(b)) return false;
-  std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(a), error);
-  return !error && resolved == fs::weakly_canonical(fs::absolute(b), error);
-}
-
-void refuse_overwriting(std::string_view option, const std::string& target, const std::string& path) {
-  if (are_one_file(target, path)) throw std::invalid_argument(fmt::format("{} would overwrite {}", option, path));
-}
-
-void protect_files(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
-  if (std::ranges::count(inputs, "-") > 1) throw std::invalid_argument("only one input can be standard input");
-  if (std::ranges::count(outputs, "-") > 1) throw std::invalid_argument("only one output can be standard output");
-  for (const std::string& output : outputs) {
-    const auto is_output = [&output](const std::string& other) { return are_one_file(output, other); };
-    if (std::ranges::any_of(inputs, is_output)) {
-      throw std::invalid_argument(fmt::format("{}: an output would replace this input", output));
-    }
-    if (std::ranges::count_if(outputs, is_output) > 1) {
-      throw std::invalid_argument(fmt::format("{}: two outputs would go to this file", output));
-    }
-  }
-}
-
-void protect_from_checkpoint(const ComputeArguments& arguments, const std::string& path) {
-  if (arguments.checkpoint.empty()) return;
-  for (const std::string& own : Checkpoint::files_in(arguments.checkpoint))
-    refuse_overwriting("--checkpoint", own, path);
-}
-
-void protect_from_reports(const ComputeArguments& arguments, const std::string& path) {
-  protect_from_checkpoint(arguments, path);
-  refuse_overwriting("--report", arguments.report, path);
-  refuse_overwriting("--trace", arguments.trace, path);
-}
-
 void refuse_trace(const ComputeArguments& arguments, std::string_view command) {
   if (arguments.trace.empty()) return;
   throw std::invalid_argument(
@@ -171,7 +110,7 @@ void refuse_foreign_options(const WorkloadArguments& arguments) {
 
 Machine survey_machine() { return Runtime({.devices = "cpu"}).machine(); }
 
-ComputeSession::ComputeSession(const ComputeArguments& arguments, Checkpoints use)
+ComputeSession::ComputeSession(const ComputeArguments& arguments)
     : arguments_(arguments),
       options_{.devices = arguments.devices.value_or("auto")},
       bar_(!arguments.quiet && arguments.ranks.rank() == 0) {
@@ -186,26 +125,26 @@ ComputeSession::ComputeSession(const ComputeArguments& arguments, Checkpoints us
   options_.device_timeout_seconds = parse_seconds(arguments.device_timeout, "--device-timeout");
   make_partitioner(arguments.partitioner);
   options_.timeline = !arguments.trace.empty();
-  refuse_overwriting("--trace", arguments.trace, arguments.report);
-  if (arguments.ranks.rank() == 0 && !arguments.report.empty()) report_file_.emplace(arguments.report);
-  if (arguments.ranks.rank() == 0 && options_.timeline) trace_file_.emplace(arguments.trace);
-  open_checkpoint(use);
+  if (arguments.ranks.rank() == 0 && !arguments.report.empty()) report_file_.emplace(arguments.report.path);
+  if (arguments.ranks.rank() == 0 && options_.timeline) trace_file_.emplace(arguments.trace.path);
+  open_checkpoint();
 }
 
-void ComputeSession::open_checkpoint(Checkpoints use) {
+ComputeSession::~ComputeSession() {
+  if (checkpoint_) arguments_.stop_signals->end_job();
+}
+
+void ComputeSession::open_checkpoint() {
   const double seconds = parse_seconds(arguments_.checkpoint_seconds, "--checkpoint-seconds");
-  if (arguments_.checkpoint.empty()) return;
-  if (use == Checkpoints::none) {
+  if (arguments_.checkpoint.empty() || arguments_.ranks.rank() != 0) return;
+  if (arguments_.stop_signals == nullptr) {
     warn("this command saves no checkpoint, so a run that is stopped starts again");
     return;
   }
-  for (const std::string& path : {arguments_.report, arguments_.trace}) protect_from_checkpoint(arguments_, path);
-  if (arguments_.ranks.rank() == 0) {
-    // What an earlier run left unchecked must not be reported as verified.
-    checkpoint_.emplace(CheckpointOptions{arguments_.checkpoint, seconds, warn})
-        .depends_on("--verify", to_string(options_.verify));
-  }
-  stop_signals_.emplace(checkpoint());
+  Checkpoint& checkpoint = checkpoint_.emplace(CheckpointOptions{arguments_.checkpoint.path, seconds, warn});
+  // What an earlier run left unchecked must not be reported as verified.
+  checkpoint.depends_on("--verify", to_string(options_.verify));
+  arguments_.stop_signals->save_to(checkpoint);
 }
 
 Runtime& ComputeSession::runtime() {

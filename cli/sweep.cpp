@@ -33,10 +33,19 @@ void stop_on_signals() {
   }
 }
 
+study::SweepPart parse_part(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  if (slash == std::string::npos) throw std::invalid_argument("--part must be I/N, such as 2/8");
+  study::SweepPart part;
+  part.count = parse_count(text.substr(slash + 1), "N in --part I/N", 1, study::kMostRuns);
+  part.number = parse_count(text.substr(0, slash), "I in --part I/N", 1, part.count);
+  return part;
+}
+
 study::SweepOptions sweep_options(const ComputeArguments& compute, const WorkloadArguments& workload,
                                   const SweepArguments& sweep) {
   constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
-  study::SweepOptions options{.more_defaults = sweep.plugin_policies,
+  study::SweepOptions options{.more_defaults = compute.plugin_policies,
                               .warmups = parse_count(sweep.warmups, "--warmups", 0, 1000),
                               .repeats = parse_count(sweep.repeats, "--repeats", 1, 1000),
                               .seed = parse_count(workload.seed, "--seed", 0, kNoLimit),
@@ -53,24 +62,10 @@ study::SweepOptions sweep_options(const ComputeArguments& compute, const Workloa
   for (const std::string& name : study::parse_names(compute.placement, "--placement")) {
     options.placements.push_back(parse_placement(name));
   }
-  if (const std::optional<std::string>& part = sweep.part) {
-    const std::size_t slash = part->find('/');
-    if (slash == std::string::npos) throw std::invalid_argument("--part must be I/N, such as 2/8");
-    options.part.count = parse_count(part->substr(slash + 1), "N in --part I/N", 1, study::kMostRuns);
-    options.part.number = parse_count(part->substr(0, slash), "I in --part I/N", 1, options.part.count);
-  }
+  if (sweep.part) options.part = parse_part(*sweep.part);
   if (sweep.simulate) options.platform = study::read_platform(*sweep.simulate);
   if (sweep.simulate && compute.devices) warn("--devices is ignored: a simulation takes its devices from the platform");
   return options;
-}
-
-// Two outputs with one name would leave only the later.
-void check_outputs_differ(const std::vector<std::string>& paths) {
-  for (const std::string& path : paths) {
-    if (std::ranges::count_if(paths, [&](const std::string& other) { return are_one_file(path, other); }) > 1) {
-      throw std::invalid_argument(fmt::format("{} would be overwritten by another of the sweep's files", path));
-    }
-  }
 }
 
 // Keeps in --trace the first timed run of the first policy that is not one of the static splits, if there is one.
@@ -100,10 +95,6 @@ void make_directory(const std::string& directory) {
 /// The three files of a whole sweep.
 class SweepFiles {
  public:
-  static std::vector<std::string> paths_in(const fs::path& directory) {
-    return {directory / "results.csv", directory / "report.html", directory / "summary.json"};
-  }
-
   explicit SweepFiles(const std::vector<std::string>& paths)
       : page_path_(paths[1]), csv_(paths[0]), page_(paths[1]), summary_(paths[2]) {}
 
@@ -145,30 +136,31 @@ int conclude_sweep(const study::SweepResult& result, const std::string& summary)
 
 }  // namespace
 
-int sweep_command(const ComputeArguments& compute, const WorkloadArguments& workload, const SweepArguments& arguments,
-                  const std::string& command_line) {
+std::vector<std::string> sweep_files_in(const std::string& directory, const SweepArguments& arguments) {
+  const fs::path folder = directory;
+  if (arguments.part) return {folder / study::part_file_name(parse_part(*arguments.part))};
+  return {folder / "results.csv", folder / "report.html", folder / "summary.json"};
+}
+
+int sweep_command(const ComputeArguments& compute, const WorkloadArguments& workload, const SweepArguments& arguments) {
   if (workload.workload.empty()) throw std::invalid_argument("name a WORKLOAD; `yoke run --list` lists them");
   if (workload.output.empty()) throw std::invalid_argument("give a directory for the results with -o DIR");
   refuse_foreign_options(workload);
   study::SweepOptions options = sweep_options(compute, workload, arguments);
-  options.command = command_line;
+  options.command = compute.command_line;
   options.stop = [] { return stop_asked.load(); };
   const study::Sweep sweep(find_workload(workload.workload), options);
 
-  const fs::path directory = workload.output;
-  const std::string part_path = directory / study::part_file_name(options.part);
-  std::vector<std::string> paths = arguments.part ? std::vector{part_path} : SweepFiles::paths_in(directory);
-  paths.insert(paths.end(), {arguments.simulate.value_or(""), compute.report, compute.trace});
-  check_outputs_differ(paths);
-  make_directory(directory);
+  const std::vector<std::string> paths = sweep_files_in(workload.output.path, arguments);
+  make_directory(workload.output.path);
   std::optional<SweepFiles> files;
   std::optional<formats::OutputFile> part;
   std::optional<formats::OutputFile> report;
   std::optional<formats::OutputFile> trace;
-  if (arguments.part) part.emplace(part_path);
+  if (arguments.part) part.emplace(paths[0]);
   if (!arguments.part) files.emplace(paths);
-  if (!compute.report.empty()) report.emplace(compute.report);
-  if (!compute.trace.empty()) trace.emplace(compute.trace);
+  if (!compute.report.empty()) report.emplace(compute.report.path);
+  if (!compute.trace.empty()) trace.emplace(compute.trace.path);
 
   stop_on_signals();
   if (!compute.quiet) {
@@ -189,15 +181,13 @@ int sweep_command(const ComputeArguments& compute, const WorkloadArguments& work
   }
   if (compute.quiet) return conclude_sweep(result, "");
   return conclude_sweep(result,
-                        files ? files->summary(result) : fmt::format("Wrote {}, for yoke sweep-merge\n", part_path));
+                        files ? files->summary(result) : fmt::format("Wrote {}, for yoke sweep-merge\n", paths[0]));
 }
 
 int sweep_merge_command(const std::vector<std::string>& parts, const std::string& directory) {
   const study::SweepResult result = study::merge_parts(parts, warn);
-  const std::vector<std::string> paths = SweepFiles::paths_in(directory);
-  protect_files(parts, paths);
   make_directory(directory);
-  SweepFiles files(paths);
+  SweepFiles files(sweep_files_in(directory, {}));
   files.write(result);
   return conclude_sweep(result, files.summary(result));
 }

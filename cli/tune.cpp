@@ -41,7 +41,7 @@ std::string describe_search(const nlohmann::ordered_json& result) {
 
 }  // namespace
 
-int tune_command(const ComputeArguments& compute, const WorkloadArguments& arguments, const std::string& command_line) {
+int tune_command(const ComputeArguments& compute, const WorkloadArguments& arguments) {
   refuse_trace(compute, "tune");
   const auto start = std::chrono::steady_clock::now();
   const std::vector<const Workload*> chosen = named_or_all(arguments.workload);
@@ -63,7 +63,7 @@ int tune_command(const ComputeArguments& compute, const WorkloadArguments& argum
     require_lasting_cache();
   }
 
-  nlohmann::ordered_json all = measurement_header(runtime, command_line);
+  nlohmann::ordered_json all = measurement_header(runtime, compute.command_line);
   all["searches"] = nlohmann::ordered_json::array();
   int status = 0;
   for (std::size_t done = 0; done < tasks.size(); ++done) {

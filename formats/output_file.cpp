@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <mutex>
@@ -26,7 +28,37 @@ bool is_file_of(int descriptor, const struct stat& file) {
   return fstat(descriptor, &open) == 0 && open.st_dev == file.st_dev && open.st_ino == file.st_ino;
 }
 
+// Gives `file` the group of the file at `model`, and with `whole` its mode and access list. Where the group is not ours
+// to give, another must not get its rights.
+void copy_access(const std::string& model, int file, bool whole) {
+  constexpr const char* kAccessList = "system.posix_acl_access";
+  struct stat status{};
+  if (stat(model.c_str(), &status) != 0) return;
+  const bool has_group = fchown(file, static_cast<uid_t>(-1), status.st_gid) == 0;
+  if (!whole) return;
+  const mode_t group_as_others = (status.st_mode & 0707) | (status.st_mode & status.st_mode << 3 & 0070);
+  fremovexattr(file, kAccessList);  // the directory's default
+  fchmod(file, has_group ? status.st_mode & 0777 : group_as_others);
+  std::array<char, 4096> list{};
+  const ssize_t length = getxattr(model.c_str(), kAccessList, list.data(), list.size());
+  if (has_group && length > 0) fsetxattr(file, kAccessList, list.data(), length, 0);
+}
+
+bool may_replace(Replace replace, std::string_view content) {
+  return content.empty() || (replace == Replace::states_too && content == kBlindingStateContent);
+}
+
 }  // namespace
+
+std::string resolved_target(const std::string& path) {
+  constexpr int kMostLinks = 40;  // Linux's own limit
+  std::error_code error;
+  fs::path target = fs::absolute(path, error);
+  for (int links = 0; links < kMostLinks && !fs::exists(target, error) && fs::is_symlink(target, error); ++links)
+    target = target.parent_path() / fs::read_symlink(target, error);
+  const fs::path canonical = fs::weakly_canonical(target, error);
+  return error ? target : canonical;
+}
 
 void remove_unfinished_outputs() {
   const std::scoped_lock lock(unfinished_mutex);
@@ -47,13 +79,13 @@ OutputFile::OutputFile(const std::string& path, OutputOptions options) : options
   } else if (exists && options_.replace == Replace::nothing) {
     refuse_existing();
   } else if (const auto content = exists && options_.replace != Replace::anything ? precious_content_of(path) : "";
-             !content.empty()) {
+             !may_replace(options_.replace, content)) {
     throw std::invalid_argument(
         fmt::format("{}: it holds {}, so it is not overwritten; delete it first if you mean that", path, content));
   } else if (!exists || access(path.c_str(), W_OK) == 0) {
     open_beside_target();
-    if (file_ >= 0 && (exists || options_.is_private))
-      fchmod(file_, options_.is_private ? 0600 : existing.st_mode & 0777);
+    if (file_ >= 0 && exists) copy_access(path, file_, !options_.is_private);
+    if (file_ >= 0 && options_.is_private) fchmod(file_, 0600);
   }
   if (file_ < 0) throw std::invalid_argument(fmt::format("{}: cannot write: {}", name_, std::strerror(errno)));
   if (target_.empty() && fstat(file_, &existing) == 0) size_before_ = static_cast<std::size_t>(existing.st_size);
@@ -61,8 +93,7 @@ OutputFile::OutputFile(const std::string& path, OutputOptions options) : options
 
 void OutputFile::open_beside_target() {
   std::error_code error;
-  const fs::path target = fs::weakly_canonical(fs::absolute(name_), error);  // replace what a link points to
-  target_ = error ? fs::absolute(name_) : target;
+  target_ = resolved_target(name_);
   const fs::path directory = fs::path(target_).parent_path();
   temporary_ = directory / fmt::format(".yoke-{:08x}.partial", std::random_device()());
   if (!options_.temporary_name.empty()) {
@@ -126,12 +157,9 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 bool OutputFile::commit_from(const std::string& path, int descriptor) {
-  struct stat own{};
-  if (target_.empty() || options_.replace == Replace::nothing || fstat(file_, &own) != 0) return false;
+  if (target_.empty() || options_.replace == Replace::nothing) return false;
   if (rename(path.c_str(), target_.c_str()) != 0) return false;
-  // A project's directory may give its files a group. One that is not ours is no reason to lose the result.
-  [[maybe_unused]] const int changed = fchown(descriptor, static_cast<uid_t>(-1), own.st_gid);
-  fchmod(descriptor, own.st_mode & 0777);
+  copy_access(named_ ? temporary_ : fmt::format("/proc/self/fd/{}", file_), descriptor, true);
   return true;
 }
 

@@ -10,6 +10,7 @@ namespace yoke::formats {
 enum class Replace : std::uint8_t {
   nothing,       ///< not even one that appears before commit()
   all_but_keys,  ///< see precious.hpp
+  states_too,    ///< as all_but_keys, and a blinding state
   anything,
 };
 
@@ -25,6 +26,8 @@ struct OutputOptions {
 
 /// A file that appears whole or not at all. Until commit(), an existing file is untouched, and the new one has no name
 /// where the file system allows that, so that even a killed process leaves nothing behind.
+///
+/// A file that is replaced keeps its group, and unless the output is private, its mode and access list.
 ///
 /// Standard output ("" or "-"), pipes and devices are written directly. If standard output is a file and a write
 /// fails, what was written is taken back, unless other text has been added since.
@@ -42,7 +45,7 @@ class OutputFile {
   void commit();
 
   /// In place of write() and commit(): moves an open file, which is on disk already, to the target in one step, and
-  /// gives it the mode that this one has. False, with nothing changed, if that fails or would take a copy.
+  /// gives it the access that this one has. False, with nothing changed, if that fails or would take a copy.
   bool commit_from(const std::string& path, int descriptor);
 
  private:
@@ -62,6 +65,9 @@ class OutputFile {
   std::size_t written_ = 0;
   std::size_t size_before_ = 0;  // of a file that is written directly
 };
+
+/// The absolute path that an output replaces or makes, through all links, even one to a file that is yet to be made.
+std::string resolved_target(const std::string& path);
 
 /// For a process that is about to end without running its destructors. Any thread may call it.
 void remove_unfinished_outputs();

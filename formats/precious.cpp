@@ -1,17 +1,41 @@
 #include "yoke/formats/precious.hpp"
 
 #include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <memory>
 
 #include "yoke/formats/bytes.hpp"
 
 namespace yoke::formats {
 namespace {
 
-// SEAL stores a secret key as a plaintext, whose scale is 1 and follows the header, the parameters' id and a count.
+constexpr std::size_t kSealFrameBytes = 16;
+
+// The first bytes of a SEAL object's body. Its header's sixth byte is 1 for zlib, and 2 for Zstandard.
+SecretText start_of_seal_body(std::string_view head, std::size_t length) {
+  const std::string_view body = head.substr(kSealFrameBytes);
+  SecretText start(length);
+  if (head[5] == 1) {
+    uLongf room = length;
+    uncompress(reinterpret_cast<Bytef*>(start.data()), &room, reinterpret_cast<const Bytef*>(body.data()), body.size());
+  } else if (head[5] == 2) {
+    const std::unique_ptr<ZSTD_DStream, std::size_t (*)(ZSTD_DStream*)> stream(ZSTD_createDStream(), ZSTD_freeDStream);
+    ZSTD_inBuffer from{body.data(), body.size(), 0};
+    ZSTD_outBuffer to{start.data(), length, 0};
+    if (stream) ZSTD_decompressStream(stream.get(), &to, &from);
+  } else {
+    body.copy(start.data(), length);
+  }
+  return start;
+}
+
+// SEAL stores a secret key as a plaintext, whose scale is 1 and follows the parameters' id and a count.
 bool is_ckks_key(std::string_view head) {
   constexpr std::string_view kOne{"\0\0\0\0\0\0\xF0\x3F", 8};
   if (head.size() < 64) return false;
-  return (head.starts_with("\x5E\xA1\x10") && head.substr(56).starts_with(kOne)) ||
+  return (head.starts_with("\x5E\xA1\x10") && view(start_of_seal_body(head, 48)).ends_with(kOne)) ||
          (head.starts_with("\x89YOKE") && head.substr(8).starts_with(kFheKeyKind));
 }
 
@@ -19,8 +43,8 @@ bool is_ckks_key(std::string_view head) {
 
 std::string_view precious_content_of(const std::string& path) {
   if (access(path.c_str(), R_OK) != 0) return {};
-  SecretText head = open_input(path)->head(std::size_t{64} << 10);
-  if (view(head).starts_with(kBlindingStateMagic)) return "a blinding state";
+  SecretText head = open_input(path)->head(std::size_t{132} << 10);  // Zstandard needs a whole block, of 128 KiB
+  if (view(head).starts_with(kBlindingStateMagic)) return kBlindingStateContent;
   if (is_ckks_key(view(head))) return "a key";
   std::erase(head, '\0');  // of UTF-16
   const auto holds = [&](std::string_view text) { return view(head).find(text) != std::string_view::npos; };

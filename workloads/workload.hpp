@@ -60,8 +60,12 @@ struct Check {
 class Workload {
  public:
   struct Option {
+    /// A flag's value is "true" or "false". An input is a file that the workload reads.
+    enum class Kind : std::uint8_t { value, flag, input };
+
     std::string name;
     std::string help;
+    Kind kind = Kind::value;
   };
 
   virtual ~Workload() = default;

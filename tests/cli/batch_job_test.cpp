@@ -119,10 +119,10 @@ TEST_CASE("provenance: values that may be secret are left out of the command") {
              has("--exponent 16 --modulus 1000"));
 
   sandbox.ok("yoke paillier keygen --bits 1024 --private k --public p");
-  CHECK(record_of(sandbox, "yoke paillier encrypt --key p -q 7.5 --exponent -4 -o 9")["command"] ==
-        R"(yoke paillier encrypt --key p -q "${NUMBER1:?}" --exponent -4 -o 9 --report r.json)");
-  CHECK(record_of(sandbox, "yoke paillier mul --cpus 1 --key=p 9 -31 -o c")["command"] ==
-        R"(yoke paillier mul --cpus 1 --key=p 9 "${NUMBER1:?}" -o c --report r.json)");
+  CHECK(record_of(sandbox, "yoke paillier encrypt --key p -q 7.5 --exponent -4 -o a")["command"] ==
+        R"(yoke paillier encrypt --key p -q "${NUMBER1:?}" --exponent -4 -o a --report r.json)");
+  CHECK(record_of(sandbox, "yoke paillier mul --cpus 1 --key=p a -31 -o c")["command"] ==
+        R"(yoke paillier mul --cpus 1 --key=p a "${NUMBER1:?}" -o c --report r.json)");
 }
 
 }  // namespace yoke::test

@@ -35,10 +35,10 @@ TEST_CASE("cli: modexp reads files and standard input, and takes columns as opti
   CHECK(sandbox.run("printf '2;5\\n' | yoke modexp --modulus 0x10").out == "0\n");
 
   sandbox.write("t.csv", "Base,Modulus\n2,5\n3,5\n");
-  const Outcome overridden = sandbox.run("yoke modexp t.csv --exponent 4 --modulus 100 -o t.csv");
+  const Outcome overridden = sandbox.run("yoke modexp t.csv --exponent 4 --modulus 100 -o out");
   CHECK(overridden.status == 0);
   CHECK_THAT(overridden.err, has("--modulus overrides"));
-  CHECK(sandbox.read("t.csv") == "16\n81\n");
+  CHECK(sandbox.read("out") == "16\n81\n");
 }
 
 TEST_CASE("cli: a bad row gives file, line and cause, and leaves the output as it was") {
@@ -87,7 +87,7 @@ TEST_CASE("cli: bad arguments exit with 2, and a failed write with 1") {
                                          {"modexp t --cpus -1", "--cpus"},
                                          {"modexp t --partitioner static:2", "from 0 to 1"},
                                          {"modexp t --memory shared", "explicit"},
-                                         {"modexp t --modulus 1e9", "--modulus '1e9'"},
+                                         {"modexp t --modulus 1e9", "--modulus"},
                                          {"modexp t --fast", "--fast"},
                                          {"run sort", "choose from modexp"},
                                          {"run modexp --size 99999999999999", "--size must be"},

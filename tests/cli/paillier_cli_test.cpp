@@ -73,7 +73,7 @@ TEST_CASE("paillier cli: arithmetic on tables, numbers and ciphertexts") {
   CHECK(box.output_of("p sum m -o s.json; d s.json; p sum m --axis -1 | d -") == "1.6\n2.5\n-0.9\n");
   CHECK(box.output_of("p cumsum v.jsonl | p pack - | d -") == "1\n-1\n-0.5\n");
   CHECK(box.output_of("printf '1\\n-1\\n1\\n' | p bins v.jsonl - --count 2 | d -") == "0\n1.5\n");
-  CHECK(box.output_of("p add m m -o m; d m -o m.npy; p encrypt m.npy | d -") == "3,-4,6\n0.2,10,-12\n");
+  CHECK(box.output_of("p add m m -o twice; d twice -o m.npy; p encrypt m.npy | d -") == "3,-4,6\n0.2,10,-12\n");
 }
 
 TEST_CASE("paillier cli: integers stay exact, and raw ones wrap") {
@@ -99,7 +99,7 @@ TEST_CASE("paillier cli: results are re-randomised unless that is declined") {
 
 TEST_CASE("paillier cli: the report, on CPU and OpenCL together") {
   const PaillierShell box;
-  CHECK(box.output_of("p encrypt m.csv --obfuscation none -o m; p add m m --no-rerandomise -o m --report r --trace t "
+  CHECK(box.output_of("p encrypt m.csv --obfuscation none -o a; p add a a --no-rerandomise -o m --report r --trace t "
                       "--devices cpu,opencl:0 --cpus 1 --partitioner static:0.5; d m") == "3,-4,6\n0.2,10,-12\n");
   const nlohmann::json report = nlohmann::json::parse(box.read("r"));
   CHECK(report["workload"] == "paillier");

@@ -163,7 +163,7 @@ TEST_CASE("sweep command: bad arguments are refused before any work") {
         {"--cpus 1:256", "the limit is 128"},
         {"--size 3000000 --chunk 1", "give a chunk of 3 or more"},
         {"--simulate absent.json", "absent.json"},
-        {"--report out/results.csv", "would be overwritten"},
+        {"--report out/results.csv", "two outputs"},
         {"-o file", "file: cannot make the directory"},
         {"-o ''", "-o DIR"}}) {
     const Outcome outcome = sandbox.run(fmt::format("yoke sweep modexp --simulate laptop -o out {}", arguments));

@@ -68,7 +68,8 @@ Size Description::parse_size(const std::string& text) const {
 }
 
 Workload::Option input_option() {
-  return {"input", "A graph, or pictures (PGM, PNG, or a directory of them), in place of generated ones"};
+  return {"input", "A graph, or pictures (PGM, PNG, or a directory of them), in place of generated ones",
+          Workload::Option::Kind::input};
 }
 
 Workload::Option percent_option() {

@@ -21,7 +21,8 @@ std::string little_endian(std::size_t number) {
 }  // namespace
 
 StateWriter::StateWriter(const std::string& path, const PublicKey& key, BlindVariant variant, bool overwrite)
-    : file_(path, {.is_private = true, .replace = formats::replace_if(overwrite)}) {
+    : file_(path,
+            {.is_private = true, .replace = overwrite ? formats::Replace::states_too : formats::Replace::nothing}) {
   file_.write(fmt::format("{}{}{}{}", formats::kBlindingStateMagic, little_endian(kStateVersion),
                           little_endian(static_cast<std::size_t>(variant)), key.fingerprint()));
 }

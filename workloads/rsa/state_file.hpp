@@ -11,7 +11,7 @@ namespace yoke::rsa {
 /// The file has mode 0600, and appears whole or not at all.
 class StateWriter {
  public:
-  /// Without `overwrite`, throws std::invalid_argument if the file exists.
+  /// Throws std::invalid_argument if the file holds a key, or without `overwrite` if it exists.
   StateWriter(const std::string& path, const PublicKey& key, BlindVariant variant, bool overwrite = false);
 
   /// Of that key and variant. Throws BadItem for a message longer than kMostWholeBytes.
