@@ -3,9 +3,8 @@
 
 #include <cfenv>
 #include <cstdint>
-#include <string_view>
 
-#include "yoke/codelets/montgomery/dispatch.hpp"
+#include "yoke/runtime/cpu_path.hpp"
 
 namespace yoke::simd {
 
@@ -38,12 +37,10 @@ template <class Body, class... Arguments>
 struct Widths {
   using Function = void (*)(Arguments...);
 
-  /// By the same choice as the big numbers' path, so YOKE_CPU_PATH holds here too.
   static Function chosen() {
 #ifdef __x86_64__
-    const std::string_view path = montgomery::chosen_path().name;
-    if (path == "avx512-ifma") return with_avx512;
-    if (path == "avx2") return with_avx2;
+    if (cpu_path() >= CpuPath::avx512) return with_avx512;
+    if (cpu_path() >= CpuPath::avx2) return with_avx2;
 #endif
     return portable;
   }

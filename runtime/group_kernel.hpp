@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "yoke/runtime/cpu_path.hpp"
 #include "yoke/runtime/item_kernel.hpp"
 
 // The host's side of runtime/group_dialect.cl.
@@ -120,6 +121,14 @@ template <class Source, class... Values>
 }
 #endif
 
+template <class Source, class... Values>
+auto chosen_loop() -> void (*)(Range, yoke_u8*, Values...) {
+#ifdef __x86_64__
+  if (cpu_path() >= CpuPath::avx2) return run_with_avx2<Source, Values...>;
+#endif
+  return run_portably<Source, Values...>;
+}
+
 #if __has_cpp_attribute(gnu::noipa)
 #define YOKE_DETAIL_ONE_COPY [[gnu::noipa]]  // GCC clones a function that is only noinline
 #else
@@ -132,10 +141,7 @@ YOKE_DETAIL_ONE_COPY void run_as(void (* /*item*/)(yoke_u64, yoke_u64, yoke_u32*
                                  Scratch scratch, std::type_identity_t<Values>... values) {
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would fill it
   const auto memory = std::make_unique_for_overwrite<yoke_u8[]>(scratch.bytes);
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return run_with_avx2<Source>(items, memory.get(), values...);
-#endif
-  run_portably<Source>(items, memory.get(), values...);
+  chosen_loop<Source, Values...>()(items, memory.get(), values...);
 }
 
 template <class Given>

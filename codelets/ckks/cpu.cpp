@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "yoke/codelets/montgomery/dispatch.hpp"
+#include "yoke/runtime/cpu_path.hpp"
 
 namespace yoke::ckks {
 namespace {
@@ -77,26 +77,22 @@ void permute_rows(const Program& program, const Frame<Word>& frame, const Stage&
   }
 }
 
-}  // namespace
-
-std::vector<const Path*> runnable_paths() {
+std::vector<const Path*> paths_up_to([[maybe_unused]] CpuPath widest) {
   std::vector<const Path*> paths;
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")) paths.push_back(&kAvx512Rows);
-  if (__builtin_cpu_supports("avx2")) paths.push_back(&kAvx2Rows);
+  if (widest >= CpuPath::avx512) paths.push_back(&kAvx512Rows);
+  if (widest >= CpuPath::avx2) paths.push_back(&kAvx2Rows);
 #endif
   paths.push_back(&kPortableRows);
   return paths;
 }
 
+}  // namespace
+
+std::vector<const Path*> runnable_paths() { return paths_up_to(widest_cpu_path()); }
+
 const Path& chosen_path() {
-  static const Path* const chosen = [] {
-    const char* const variable = std::getenv("YOKE_CPU_PATH");
-    const std::vector<const Path*> paths = runnable_paths();
-    if (variable == nullptr || *variable == '\0') return paths.front();
-    const std::string_view wanted = montgomery::chosen_path().name;  // which refuses any that cannot run
-    return *std::ranges::find_if(paths, [&](const Path* path) { return wanted.starts_with(path->name); });
-  }();
+  static const Path* const chosen = paths_up_to(cpu_path()).front();
   return *chosen;
 }
 

@@ -7,7 +7,7 @@ namespace yoke::ckks {
 
 /// Those that this CPU can run, fastest first.
 std::vector<const Path*> runnable_paths();
-/// The fastest, or the one that YOKE_CPU_PATH names. AVX-512 needs no IFMA here.
+/// The fastest that cpu_path() allows.
 const Path& chosen_path();
 
 /// A program that is ready for CPU workers. It takes one item at a time through all its stages, in cache.
