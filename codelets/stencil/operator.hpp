@@ -17,10 +17,11 @@ using Shape = std::vector<std::size_t>;
 
 inline constexpr std::size_t kMostRadius = 4;
 
+/// Checkpoints store these numbers, so they never change.
 enum class Boundary : std::uint8_t {
-  zero,      ///< cells outside the grid are 0
-  periodic,  ///< each axis wraps round
-  fixed,     ///< the cells within a radius of an end keep their values
+  zero = 0,      ///< cells outside the grid are 0
+  periodic = 1,  ///< each axis wraps round
+  fixed = 2,     ///< the cells within a radius of an end keep their values
 };
 
 enum class Coefficients : std::uint8_t {
