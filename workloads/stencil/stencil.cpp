@@ -9,6 +9,7 @@
 #include "yoke/formats/cells.hpp"
 #include "yoke/formats/line_reader.hpp"
 #include "yoke/partitioners/parse_number.hpp"
+#include "yoke/workloads/capable_workers.hpp"
 #include "yoke/workloads/grid_run.hpp"
 #include "yoke/workloads/stencil/stepper.hpp"
 
@@ -78,7 +79,10 @@ Coefficients coefficients_of(const Shape& shape, const Shape& grid, const Shape&
 template <class T>
 Slabs<T> load(Runtime& runtime, const Operator& step, const Source<T>& grid, const Source<T>& coefficients,
               const SlabOptions& options) {
-  if (sizeof(T) == 8) require_doubles(runtime, options.workers);
+  // A device that flushes subnormal floats would make the bits depend on the split. Doubles always keep them.
+  SlabOptions capable = options;
+  capable.workers = capable_workers(runtime, sizeof(T) == 8 ? "fp64" : "subnormals", options.workers);
+  if (sizeof(T) == 8) require_doubles(runtime, capable.workers);
   if (step.fields() != 0 && !coefficients)
     throw std::invalid_argument("the stencil has coefficients, and none were given");
   const auto cells = [&](Range rows, std::span<T> values) { grid(rows.begin * step.row_size(), values); };
@@ -86,7 +90,7 @@ Slabs<T> load(Runtime& runtime, const Operator& step, const Source<T>& grid, con
     step.coefficients == Coefficients::per_cell ? coefficients(rows.begin * step.row_size(), values)
                                                 : fill_weighted(step, coefficients, rows, values);
   };
-  return Slabs<T>(runtime, step.layout(), codelet_for<T>(step, options.steps_per_exchange), cells, constants, options);
+  return Slabs<T>(runtime, step.layout(), codelet_for<T>(step, options.steps_per_exchange), cells, constants, capable);
 }
 
 template <class T>
