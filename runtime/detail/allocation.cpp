@@ -62,10 +62,12 @@ RankShare launched_place() {
   return {};
 }
 
-// A step with no GPUs still inherits SLURM_JOB_GPUS. The shell of salloc has a step number above all real ones.
+// A step with no GPUs still inherits SLURM_JOB_GPUS, but not SLURM_GPUS_ON_NODE. From Slurm 23.11, the step that mpirun
+// starts has both of those and no SLURM_STEP_GPUS. The shell of salloc has a step number above all real ones.
 Entries slurm_gpu_numbers() {
+  if (is_set("SLURM_STEP_GPUS")) return entries_in("SLURM_STEP_GPUS");
   const bool in_step = parse_number<std::int32_t>(environment("SLURM_STEP_ID")).value_or(-1) >= 0;
-  return entries_in(in_step || is_set("SLURM_STEP_GPUS") ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS");
+  return in_step && count_in("SLURM_GPUS_ON_NODE") == 0 ? Entries{} : entries_in("SLURM_JOB_GPUS");
 }
 
 // CUDA stops at the first entry that names no device, such as -1.

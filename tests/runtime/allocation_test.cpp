@@ -229,6 +229,8 @@ TEST_CASE("allocation: Slurm's GPUs are kept to where nothing enforces them", "[
            {"SLURM_JOB_GPUS=1,3 SLURM_STEP_ID=4294967290", "13"},
            {"SLURM_JOB_GPUS=1,3 SLURM_STEP_ID=0 SLURM_STEP_GPUS=3", "3"},
            {"SLURM_JOB_GPUS=1,3 SLURM_STEP_ID=0", ""},
+           {"SLURM_JOB_GPUS=1,3 SLURM_STEP_ID=0 SLURM_GPUS_ON_NODE=2", "13"},  // mpirun's step, from Slurm 23.11
+           {"SLURM_JOB_GPUS=1,3 SLURM_STEP_ID=0 SLURM_GPUS_ON_NODE=2 MPI_LOCALNRANKS=2 MPI_LOCALRANKID=1", "3"},
            {two_tasks + "SLURM_GPUS_ON_NODE=2 SLURM_STEP_GPUS=0,2", "2"},
            {two_tasks + "SLURM_GPUS_ON_NODE=4 SLURM_STEP_GPUS=2,3", "23"}}) {
     INFO(variables);
