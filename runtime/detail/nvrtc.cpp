@@ -2,19 +2,38 @@
 #include <fmt/format.h>
 #include <nvrtc.h>
 
+#include <filesystem>
 #include <memory>
 
 #include "yoke/runtime/detail/shared_library.hpp"
 #include "yoke/runtime/device.hpp"
 
 namespace yoke {
+namespace {
+
+// NVRTC loads its built-ins by their bare name, which the loader finds only if they are on its path or loaded already.
+detail::SharedLibrary load_nvrtc() {
+  const std::string file = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
+  const detail::SharedLibrary nvrtc({file, YOKE_CUDA_LIBRARY_DIR "/" + file});
+  const auto version = YOKE_FIND(nvrtc, nvrtcVersion);
+  int major = 0;
+  int minor = 0;
+  version(&major, &minor);
+  if (Dl_info found{}; dladdr(reinterpret_cast<void*>(version), &found) != 0) {
+    std::filesystem::path built_ins(found.dli_fname);
+    built_ins.replace_filename(fmt::format("libnvrtc-builtins.so.{}.{}", major, minor));
+    dlopen(built_ins.c_str(), RTLD_NOW);  // if they are elsewhere, NVRTC looks for itself
+  }
+  return nvrtc;
+}
+
+}  // namespace
 
 bool built_with_cuda() { return true; }
 
 CudaBinary compile_for_cuda(const Kernel& kernel, int architecture) {
   if (kernel.is_ptx) throw std::runtime_error("kernel '" + kernel.name + "' is PTX, which a GPU's driver assembles");
-  static const std::string file = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
-  static const detail::SharedLibrary nvrtc({file, YOKE_CUDA_LIBRARY_DIR "/" + file});
+  static const detail::SharedLibrary nvrtc = load_nvrtc();
   const auto check = [](nvrtcResult status, const std::string& what) {
     if (status == NVRTC_SUCCESS) return;
     throw std::runtime_error(fmt::format("{} ({})", what, YOKE_FIND(nvrtc, nvrtcGetErrorString)(status)));
