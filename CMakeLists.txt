@@ -47,6 +47,11 @@ if(MPI_C_FOUND)
 else()
   list(FILTER library_sources EXCLUDE REGEX "/mpi\\.cpp$")
 endif()
+set(for_unpatched_starpu ${PROJECT_SOURCE_DIR}/runtime/detail/unpatched_starpu.cpp)
+set_source_files_properties(${for_unpatched_starpu} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(starpu_is_patched)
+  list(REMOVE_ITEM library_sources ${for_unpatched_starpu})
+endif()
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER library_sources EXCLUDE REGEX "/avx[^/]*\\.cpp$")
 endif()
@@ -80,7 +85,7 @@ yoke_embed(yoke runtime/dialect.cl runtime/claims.cl runtime/group_dialect.cl
            codelets/ckks/rows.cl codelets/ckks/pointwise.cl codelets/ckks/transform.cl codelets/ckks/expansion.cl
            platforms/laptop.json platforms/workstation.json platforms/node.json)
 
-# Only these files use wider instructions, and dispatch.cpp asks the CPU before it calls them. Without -fno-tree-ter,
+# Only these files use wider instructions, and cpu_path() asks the CPU before any is called. Without -fno-tree-ter,
 # GCC reorders the AVX2 inner loop until it spills, and it runs up to 1.6 times slower.
 set_source_files_properties(codelets/montgomery/avx2.cpp PROPERTIES COMPILE_OPTIONS
                             "-mavx2;-mfma;-falign-loops=64;$<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>")
@@ -103,6 +108,12 @@ if(YOKE_PYTHON AND SKBUILD)
   add_subdirectory(python)
 elseif(YOKE_PYTHON)
   add_subdirectory(python EXCLUDE_FROM_ALL)
+endif()
+# The extension exports nothing of the library's, and StarPU must find this function.
+if(YOKE_PYTHON AND NOT starpu_is_patched)
+  add_library(yoke_for_starpu OBJECT ${for_unpatched_starpu})
+  target_link_libraries(yoke_for_starpu PRIVATE yoke_headers yoke_options yoke_starpu)
+  target_sources(yoke_python PRIVATE $<TARGET_OBJECTS:yoke_for_starpu>)
 endif()
 
 if(YOKE_TESTS)

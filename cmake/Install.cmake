@@ -7,12 +7,9 @@ set(carried_dir ${CMAKE_INSTALL_LIBDIR}/yoke)
 file(RELATIVE_PATH carried_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/yoke)
 
 # A StarPU from the build cache is carried along. A site's own stays where it is.
-list(GET STARPU_LINK_LIBRARIES 0 starpu_library)
-cmake_path(GET starpu_library PARENT_PATH starpu_library_dir)
-set(carries_starpu OFF)
+set(carries_starpu ${starpu_is_patched})
 set(installed_starpu ${starpu_library})
-if(EXISTS ${starpu_library_dir}/../complete) # which scripts/starpu leaves
-  set(carries_starpu ON)
+if(carries_starpu)
   yoke_soname(starpu_soname ${starpu_library})
   set(installed_starpu "\${CMAKE_CURRENT_LIST_DIR}/../../yoke/${starpu_soname}")
 endif()

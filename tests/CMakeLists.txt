@@ -38,6 +38,11 @@ foreach(name runtime_probe constant_time_probe program_time_probe ptx_probe wipe
   target_compile_definitions(${name} PRIVATE CL_TARGET_OPENCL_VERSION=120)
 endforeach()
 
+# The probe has this file whichever StarPU is in use, so that it is always tested.
+add_library(for_unpatched_starpu OBJECT ${for_unpatched_starpu})
+target_link_libraries(for_unpatched_starpu PRIVATE yoke yoke_options yoke_starpu)
+target_link_libraries(runtime_probe PRIVATE for_unpatched_starpu)
+
 yoke_add_plugin(faulty_plugin probes/faulty_plugin.cpp)
 yoke_add_plugin(old_plugin probes/old_plugin.cpp)
 yoke_add_plugin(not_a_plugin probes/old_plugin.cpp)
@@ -58,9 +63,14 @@ add_dependencies(yoke_tests faulty_opencl faulty_disk timeout_probe)
 target_link_libraries(yoke_tests PRIVATE faulty_opencl_object)
 if(MPI_C_FOUND)
   add_executable(mpi_probe probes/mpi_probe.cpp)
-  target_link_libraries(mpi_probe PRIVATE yoke yoke_options yoke_mpi MPI::MPI_C)
+  target_link_libraries(mpi_probe PRIVATE yoke yoke_options yoke_mpi ${mpi_library})
   add_dependencies(yoke_tests mpi_probe)
   target_compile_definitions(yoke_tests PRIVATE YOKE_HAS_MPI)
+  add_test(NAME "build: MPI is found when the C compiler is its wrapper"
+           COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B ${PROJECT_BINARY_DIR}/with-mpicc -G ${CMAKE_GENERATOR}
+                   -DCMAKE_C_COMPILER=${MPI_C_COMPILER} -DYOKE_STARPU_DIR=${YOKE_STARPU_DIR})
+  set_tests_properties("build: MPI is found when the C compiler is its wrapper"
+                       PROPERTIES PASS_REGULAR_EXPRESSION "yoke: MPI TRUE.*Build files have been written")
 endif()
 # Reading Catch2's header, and optimising its macros, take far longer than the tests. The stand-ins do real arithmetic.
 set_target_properties(yoke_tests PROPERTIES UNITY_BUILD ON)
