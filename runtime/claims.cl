@@ -11,8 +11,8 @@
 
 #define YOKE_WORKLIST YOKE_GLOBAL yoke_u32 *yoke_counter, YOKE_GLOBAL yoke_u32 *yoke_log
 
-// A device's log is four words and then the first item of each claim. runtime/claim_log.hpp says the same.
-enum { yoke_log_items, yoke_log_claim, yoke_log_round, yoke_log_count, yoke_log_entries };
+// A device's log is five words and then the first item of each claim. runtime/claim_log.hpp says the same.
+enum { yoke_log_items, yoke_log_claim, yoke_log_round, yoke_log_count, yoke_log_allowed, yoke_log_entries };
 
 // Relaxed, since a claim publishes nothing: results are read only after the kernel has ended.
 #ifndef __OPENCL_VERSION__
@@ -30,7 +30,10 @@ enum { yoke_log_items, yoke_log_claim, yoke_log_round, yoke_log_count, yoke_log_
 YOKE_FUNCTION yoke_u32 yoke_claim(YOKE_WORKLIST, YOKE_LOCAL yoke_u32* slot) {
   yoke_barrier();
   if (yoke_local_id() == 0) {
-    const yoke_u32 first = yoke_system_add(yoke_counter, yoke_log[yoke_log_claim]);
+    yoke_u32 first = yoke_log[yoke_log_items];
+    if ((yoke_i32)yoke_atomic_add(&yoke_log[yoke_log_allowed], ~0u) > 0) {
+      first = yoke_system_add(yoke_counter, yoke_log[yoke_log_claim]);
+    }
     if (first < yoke_log[yoke_log_items]) {
       yoke_log[yoke_log_entries + yoke_atomic_add(&yoke_log[yoke_log_count], 1u)] = first;
     }

@@ -5,7 +5,7 @@ set_target_properties(yoke PROPERTIES SOURCES "${sources}")
 
 # Those that are left out run other programs, which need the whole library.
 file(GLOB test_sources CONFIGURE_DEPENDS runtime/*_test.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/(allocation|process|secret)_test\\.cpp$")
+list(FILTER test_sources EXCLUDE REGEX "/(allocation|cpu_path|drivers|process|secret)_test\\.cpp$")
 add_executable(yoke_tests ${test_sources} support/main.cpp support/shell.cpp cuda/support.cpp)
 target_link_libraries(yoke_tests PRIVATE yoke yoke_options test_paths faulty_opencl_object Catch2::Catch2 fmt::fmt)
 target_compile_options(yoke_tests PRIVATE -O0)

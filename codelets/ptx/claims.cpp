@@ -18,7 +18,10 @@ void for_each_claimed_row(const Team& team, const Value& count,
   const auto claim = [&] {
     const Value size = out.b32("ld.global.b32", at(log, 4 * claim_log::kClaim));
     const Value leads = out.pred("setp.eq.u32", lane(), 0);
-    out.emit_if(leads, "atom.relaxed.sys.global.add.u32", first, at(counter), size);
+    const Value allowed = out.copy(Type::b32, 0);  // stays 0 in the other lanes
+    out.emit_if(leads, "atom.global.add.u32", allowed, at(log, 4 * claim_log::kAllowed), 0xffffffff);
+    out.emit("mov.b32", first, count);
+    out.emit_if(out.pred("setp.gt.s32", allowed, 0), "atom.relaxed.sys.global.add.u32", first, at(counter), size);
     out.emit("shfl.sync.idx.b32", first, first, 0, 31, 0xffffffff);
     out.emit("add.u32", end, first, size);
 

@@ -36,7 +36,8 @@ class Backend : public Device {
   /// Forgets an error that an earlier call has left behind, so that it is not blamed on the next codelet.
   virtual void clear_error() {}
 
-  /// Calls `done`, on some other thread, when what is queued now has run; never if that fails, or if this throws.
+  /// Calls `done` when what is queued now has run, on some other thread or within fault(); never if that work fails,
+  /// or if this throws.
   virtual void when_drained(std::function<void()> done) = 0;
 
   /// What went wrong, once queued work has failed; otherwise empty. The device is unusable from then on.
@@ -108,8 +109,10 @@ class Backend : public Device {
 void survey_opencl(Machine& machine);
 void survey_cuda(Machine& machine);
 
-/// Throws std::runtime_error for a device that is busy or full, on which StarPU would end the process.
-void open_cuda_device(unsigned number);
+/// Each tries a device, and returns the driver's error or nothing. StarPU would end the process on one that is busy or
+/// full.
+std::string try_opencl_device(unsigned number);
+std::string try_cuda_device(unsigned number);
 
 /// Each must be called on the worker's thread, after StarPU has set the device up. `shared` is the context of
 /// unified memory, or null.

@@ -182,7 +182,7 @@ void Chunk::run_on_device(Backend& device, std::span<const Memory> memory) {
   device.launched = false;
   try {
     if (order_.claim != 0) {
-      launch.claiming(device, worklist_.emplace(*job->counter, order_.claim), memory);
+      launch.claiming(device, worklist_.emplace(*job->counter, order_.claim, order_.most_claimed), memory);
     } else {
       (device.worker().kind == WorkerKind::cuda ? launch.cuda : launch.opencl)(device, order_.range, memory);
     }

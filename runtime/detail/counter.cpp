@@ -42,7 +42,7 @@ Worklist::Arguments DeviceWorklist::open(std::size_t groups, std::size_t round) 
   if (groups == 0 || round == 0 || round > kMostOvershoot / groups) {
     throw std::invalid_argument("a Worklist's groups must do from 1 to 2^28 items at once; launch fewer groups");
   }
-  const std::size_t most = std::min(items() / kFewestClaimsEach, kMostOvershoot) / groups;
+  const std::size_t most = std::min(std::min(items(), most_items_) / kFewestClaimsEach, kMostOvershoot) / groups;
   claim_ = round * std::max<std::size_t>(1, std::min(divide_up(wanted_claim_, round), most / round));
 
   const std::size_t words = kEntries + divide_up(items(), claim_);
@@ -52,6 +52,7 @@ Worklist::Arguments DeviceWorklist::open(std::size_t groups, std::size_t round) 
   log_[kClaim] = static_cast<std::uint32_t>(claim_);
   log_[kRound] = static_cast<std::uint32_t>(round);
   log_[kCount] = 0;
+  log_[kAllowed] = static_cast<std::uint32_t>(std::clamp<std::size_t>(most_items_ / claim_, 1, Counter::kMostItems));
   return {{counter_.word_, 1, true}, {log_.data(), log_.size(), true}};
 }
 

@@ -39,7 +39,9 @@ class Counter {
 /// One device's use of a Counter. Its kernel logs each claim, so that the report knows who did what.
 class DeviceWorklist : public Worklist {
  public:
-  DeviceWorklist(const Counter& counter, std::size_t wanted_claim) : counter_(counter), wanted_claim_(wanted_claim) {}
+  /// The kernel ends when it has claimed `most_items`, or one round of one group if that is more.
+  DeviceWorklist(const Counter& counter, std::size_t wanted_claim, std::size_t most_items)
+      : counter_(counter), wanted_claim_(wanted_claim), most_items_(most_items) {}
 
   std::size_t items() const override { return counter_.items_; }
   Arguments open(std::size_t groups, std::size_t round) override;
@@ -50,6 +52,7 @@ class DeviceWorklist : public Worklist {
  private:
   const Counter& counter_;
   std::size_t wanted_claim_;
+  std::size_t most_items_;
   std::size_t claim_ = 0;
   std::shared_ptr<UnifiedBlock> block_;
   std::span<std::uint32_t> log_;

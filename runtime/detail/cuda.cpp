@@ -2,7 +2,9 @@
 #include <starpu.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
+#include <shared_mutex>
 #include <unordered_map>
 
 #include "yoke/runtime/detail/backend.hpp"
@@ -11,6 +13,54 @@
 
 namespace yoke::detail {
 namespace {
+
+/// The host memory that yoke has registered with CUDA, which refuses a copy that crosses the edge of such a range.
+/// Wrapped buffers may overlap, so one buffer's copy can meet another's edge.
+class RegisteredMemory {
+ public:
+  static RegisteredMemory& of_process() {
+    static auto* const kept = new RegisteredMemory;  // a Buffer may outlive static objects
+    return *kept;
+  }
+
+  // The edges come first and go last, since a spare edge only costs one more copy.
+  cudaError_t add(void* memory, std::size_t bytes) {
+    {
+      const std::scoped_lock lock(mutex_);
+      edges_.insert({number(memory), number(memory) + bytes});
+    }
+    const cudaError_t status = cudaHostRegister(memory, bytes, cudaHostRegisterPortable);
+    if (status != cudaSuccess) erase_edges(memory, bytes);
+    return status;
+  }
+
+  cudaError_t remove(void* memory, std::size_t bytes) {
+    const cudaError_t status = cudaHostUnregister(memory);
+    erase_edges(memory, bytes);
+    return status;
+  }
+
+  /// Visits the runs of these bytes between edges, counted from `memory`. No edge comes or goes meanwhile.
+  void for_each_run(const void* memory, std::size_t bytes, const std::function<void(Range)>& visit) {
+    const std::shared_lock lock(mutex_);
+    for (Range run; run.end < bytes; run.begin = run.end) {
+      const auto edge = edges_.upper_bound(number(memory) + run.begin);
+      run.end = edge == edges_.end() ? bytes : std::min(bytes, *edge - number(memory));
+      visit(run);
+    }
+  }
+
+ private:
+  static std::uintptr_t number(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+  void erase_edges(const void* memory, std::size_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    for (const std::uintptr_t edge : {number(memory), number(memory) + bytes}) edges_.erase(edges_.find(edge));
+  }
+
+  std::shared_mutex mutex_;
+  std::multiset<std::uintptr_t> edges_;
+};
 
 class CudaBackend : public Backend {
  public:
@@ -60,7 +110,11 @@ class CudaBackend : public Backend {
     const bool from_host = starpu_node_get_kind(order.from_node) == STARPU_CPU_RAM;
     if (from_host || starpu_node_get_kind(order.to_node) == STARPU_CPU_RAM) {
       const cudaMemcpyKind kind = from_host ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
-      check_cuda(cudaMemcpyAsync(order.to, order.from, order.bytes, kind, stream), "cudaMemcpyAsync");
+      RegisteredMemory::of_process().for_each_run(from_host ? order.from : order.to, order.bytes, [&](Range run) {
+        check_cuda(cudaMemcpyAsync(static_cast<std::byte*>(order.to) + run.begin,
+                                   static_cast<std::byte*>(order.from) + run.begin, run.size(), kind, stream),
+                   "cudaMemcpyAsync");
+      });
     } else {
       check_cuda(cudaMemcpyPeerAsync(order.to, starpu_memory_node_get_devid(order.to_node), order.from,
                                      starpu_memory_node_get_devid(order.from_node), order.bytes, stream),
@@ -94,8 +148,10 @@ class CudaBackend : public Backend {
   }
 
   std::shared_ptr<void> pin(void* memory, std::size_t bytes) const override {
-    if (!on_this_device([&] { return cudaHostRegister(memory, bytes, cudaHostRegisterPortable); })) return nullptr;
-    return {memory, [this](void* pinned) { on_this_device([&] { return cudaHostUnregister(pinned); }); }};
+    if (!on_this_device([&] { return RegisteredMemory::of_process().add(memory, bytes); })) return nullptr;
+    return {memory, [this, bytes](void* pinned) {
+              on_this_device([&] { return RegisteredMemory::of_process().remove(pinned, bytes); });
+            }};
   }
 
  private:
@@ -131,7 +187,7 @@ class CudaBackend : public Backend {
     return memory;
   }
 
-  void synchronize() const { check_cuda(cudaStreamSynchronize(stream_), "cudaStreamSynchronize"); }
+  void synchronize() const { check_cuda(sleep_until_drained(stream_), "cudaEventSynchronize"); }
 
   CUfunction compiled(const Kernel& kernel) {
     if (const auto found = kernels_.find(kernel.digest); found != kernels_.end()) return found->second.function;

@@ -40,6 +40,16 @@ void call_when_drained(cudaStream_t stream, std::function<void()> done) {
   check_cuda(cudaLaunchHostFunc(stream, call, new std::function(std::move(done))), "cudaLaunchHostFunc");
 }
 
+cudaError_t sleep_until_drained(cudaStream_t stream) {
+  cudaEvent_t event = nullptr;
+  cudaError_t status = cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming);
+  if (status != cudaSuccess) return status;
+  status = cudaEventRecord(event, stream);
+  if (status == cudaSuccess) status = cudaEventSynchronize(event);
+  cudaEventDestroy(event);
+  return status;
+}
+
 void CudaDriver::check(CUresult status, const std::string& call) const {
   if (status == CUDA_SUCCESS) return;
   const char* text = nullptr;

@@ -19,6 +19,10 @@ void check_cuda(cudaError_t status, const std::string& call);
 /// Calls `done`, on one of CUDA's threads, when what the stream holds now has run.
 void call_when_drained(cudaStream_t stream, std::function<void()> done);
 
+/// As cudaStreamSynchronize, for a stream of the current device, but it sleeps. By default that call spins, and the
+/// flag which stops it belongs to the context that yoke shares with the rest of the process.
+cudaError_t sleep_until_drained(cudaStream_t stream);
+
 /// The calls that assemble, load and launch code at run time. They live in the driver, which a node may not have.
 struct CudaDriver {
   SharedLibrary library{{"libcuda.so.1"}};

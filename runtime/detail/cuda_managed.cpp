@@ -83,9 +83,9 @@ class ManagedBlock : public UnifiedBlock {
     cudaStream_t stream = any_card().for_host.get();
     const auto fetch = [&] {
       for (const Range run : runs) send(run, cudaCpuDeviceId, writes, stream);
-      return cudaStreamSynchronize(stream);
+      return sleep_until_drained(stream);
     };
-    check_cuda(on_cuda_device(any_card().number, fetch), "cudaStreamSynchronize");
+    check_cuda(on_cuda_device(any_card().number, fetch), "cudaEventSynchronize");
   }
 
   void set_free(Range bytes, Traffic& traffic) override {
@@ -109,7 +109,7 @@ class ManagedBlock : public UnifiedBlock {
       const Card& card = cards_->at(std::countr_zero(run.nodes & ~std::uint64_t{1}));
       on_cuda_device(card.number, [&] {
         const cudaError_t queued = cudaMemsetAsync(memory + run.bytes.begin, 0, run.bytes.size(), card.for_host.get());
-        return queued != cudaSuccess ? queued : cudaStreamSynchronize(card.for_host.get());
+        return queued != cudaSuccess ? queued : sleep_until_drained(card.for_host.get());
       });
     }
     explicit_bzero(memory + done, bytes - done);

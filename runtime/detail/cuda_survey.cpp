@@ -4,6 +4,7 @@
 #include "yoke/runtime/detail/backend.hpp"
 #include "yoke/runtime/detail/cache.hpp"
 #include "yoke/runtime/detail/cuda_api.hpp"
+#include "yoke/runtime/detail/kernel_limit.hpp"
 #include "yoke/runtime/detail/process.hpp"
 
 namespace yoke::detail {
@@ -58,6 +59,9 @@ DeviceInfo describe_cuda(int number) {
     info.capabilities.insert(info.capabilities.end(), {"concurrent-managed-access", "system-atomics"});
   }
   if (properties.hostNativeAtomicSupported != 0) info.capabilities.emplace_back("host-native-atomics");
+  int drives_display = 0;
+  cudaDeviceGetAttribute(&drives_display, cudaDevAttrKernelExecTimeout, number);
+  if (drives_display != 0) info.capabilities.emplace_back(kKernelTimeLimit);
 
   int mode = cudaComputeModeDefault;
   cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, number);
@@ -91,15 +95,9 @@ void survey_cuda(Machine& machine) {
   for (int number = 0; number < count; ++number) machine.devices.push_back(describe_cuda(number));
 }
 
-void open_cuda_device(unsigned number) {
-  const cudaError_t status = on_cuda_device(static_cast<int>(number), [] {
-    // The few calls that wait for the device must sleep, not spin. A program's own earlier choice may stand.
-    if (cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync) != cudaSuccess) cudaGetLastError();
-    return cudaFree(nullptr);
-  });
-  if (status == cudaSuccess) return;
-  throw std::runtime_error(fmt::format("cuda:{} cannot be opened: {}; name the other devices in --devices", number,
-                                       cudaGetErrorString(status)));
+std::string try_cuda_device(unsigned number) {
+  const cudaError_t status = on_cuda_device(static_cast<int>(number), [] { return cudaFree(nullptr); });
+  return status == cudaSuccess ? "" : cudaGetErrorString(status);
 }
 
 }  // namespace yoke::detail

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "yoke/runtime/cpu_path.hpp"
 #include "yoke/runtime/detail/cache.hpp"
 #include "yoke/runtime/detail/selection.hpp"
 #include "yoke/runtime/detail/topology.hpp"
@@ -65,6 +66,7 @@ Engine::Engine(const RuntimeOptions& options) : options_(options), scheduler_(dr
   if (std::isnan(options.device_timeout_seconds) || options.device_timeout_seconds < 0) {
     throw std::invalid_argument("the device time-out must be a number of seconds, or 0 for none");
   }
+  cpu_path();  // refuses a wrong YOKE_CPU_PATH here, and not within a job
   const Selection selection(options);
   const ScopedSignalHandlers handlers;
   ScopedEnvironment environment;
@@ -81,11 +83,8 @@ Engine::Engine(const RuntimeOptions& options) : options_(options), scheduler_(dr
   survey_opencl(machine_);
   survey_cuda(machine_);
   mark_automatic_choice(machine_.devices);
-  devices_ = selection.devices(machine_);
+  choose_devices(selection);
   if (options.memory == MemoryMode::unified) require_unified_memory(devices_);
-  for (const DeviceInfo& device : devices_) {
-    if (device.worker.kind == WorkerKind::cuda) open_cuda_device(device.number);
-  }
 
   session_ = std::make_unique<StarpuSession>(machine_, cpus, devices_, options.device_memory_mib, environment);
   // The drivers start even if this fails, since StarPU cannot stop before they have.
@@ -98,6 +97,23 @@ Engine::Engine(const RuntimeOptions& options) : options_(options), scheduler_(dr
     stop_drivers();
     throw;
   }
+}
+
+// Only opening a card shows that another process has it to itself, so the choice is made again without those that fail.
+void Engine::choose_devices(const Selection& selection) {
+  std::vector<std::string> left_out;
+  for (const DeviceInfo& chosen : selection.devices(machine_)) {
+    if (!chosen.is_gpu || chosen.worker.is_host_cpu) continue;
+    const Worker& worker = chosen.worker;
+    const std::string error = (worker.kind == WorkerKind::cuda ? try_cuda_device : try_opencl_device)(chosen.number);
+    if (error.empty()) continue;
+    const auto device =
+        std::ranges::find(machine_.devices, worker.name, [](const auto& each) { return each.worker.name; });
+    device->unusable = "it cannot be opened: " + error;
+    left_out.push_back(fmt::format("{} is left out, as {}", worker.name, device->unusable));
+  }
+  devices_ = selection.devices(machine_);
+  for (const std::string& text : left_out) give_warning(options_, text);
 }
 
 void Engine::start_unified_memory(std::size_t cpus) {
@@ -326,6 +342,17 @@ void Engine::require_shared_counter(const JobState& job) const {
   }
 }
 
+void Engine::limit_kernels(JobState& job) {
+  // One label may serve keys of several lengths, which the items' sizes tell apart.
+  std::size_t item_bytes = 0;
+  for (const Argument& argument : job.launch.arguments) item_bytes += argument.item_bytes;
+  for (auto& [index, seat] : job.seats) {
+    const Worker& worker = job.batch.workers[seat.index];
+    if (!worker.is_accelerator() || !machine_.has(worker, kKernelTimeLimit)) continue;
+    seat.limit = &kernel_limits_.try_emplace({job.batch.label, item_bytes, index}, worker.min_chunk).first->second;
+  }
+}
+
 std::shared_ptr<JobState> Engine::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) {
   auto job = std::make_shared<JobState>(std::move(launch), std::move(partitioner), workers_, options_, unified());
   if (job->partitioner->dispatch() == Dispatch::shared_counter) {
@@ -336,6 +363,7 @@ std::shared_ptr<JobState> Engine::submit(Launch launch, std::shared_ptr<Partitio
   }
   const auto lock = enter();
   if (abandoned_) throw std::runtime_error(*abandoned_);
+  limit_kernels(*job);
   scheduler_.add(job);
   return job;
 }

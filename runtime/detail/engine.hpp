@@ -2,12 +2,15 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <tuple>
 
 #include "yoke/runtime/detail/driver.hpp"
 #include "yoke/runtime/detail/scheduler.hpp"
 #include "yoke/runtime/options.hpp"
 
 namespace yoke::detail {
+
+class Selection;
 
 /// What a Runtime, its Buffers and its Jobs share: StarPU, the drivers, and the lock around the scheduler.
 ///
@@ -42,9 +45,11 @@ class Engine {
  private:
   explicit Engine(const RuntimeOptions& options);
   ~Engine() = default;
+  void choose_devices(const Selection& selection);
   void start_unified_memory(std::size_t cpus);
   void start_drivers(std::size_t cpus);
   void require_shared_counter(const JobState& job) const;
+  void limit_kernels(JobState& job);
   void start_watchdog(std::size_t cpus);
   std::string time_out(Driver& driver, double overdue);
   void give_up(const std::string& reason);
@@ -67,6 +72,8 @@ class Engine {
   std::mutex mutex_;
   std::condition_variable changed_;  // a job started or ended, or a driver stopped
   Scheduler scheduler_;
+  // By a job's label, the bytes of one of its items, and the worker.
+  std::map<std::tuple<std::string, std::size_t, std::size_t>, KernelLimit> kernel_limits_;
   bool stopping_ = false;
   std::size_t stopped_ = 0;
   std::optional<std::string> abandoned_;

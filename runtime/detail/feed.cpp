@@ -17,7 +17,7 @@ class DealtFeed : public Feed {
   std::vector<Range> rest() const override { return dealer_.rest(); }
 
   std::optional<Order> take(const Seat& seat, double now) override {
-    const Range range = dealer_.take(seat.index, now, seat.most_items);
+    const Range range = dealer_.take(seat.index, now, seat.most_in_next_task());
     return range.empty() ? std::nullopt : std::optional(Order{range});
   }
 
@@ -48,10 +48,7 @@ std::vector<std::size_t> sizes_for(JobState& job) {
 class DmdaFeed : public Feed {
  public:
   DmdaFeed(JobState& job, ChunkTimes& times) : job_(job), size_(sizes_for(job).front()) {
-    for (auto& [worker, seat] : job.seats) {
-      size_ = std::min(size_, seat.most_items);
-      seat.mean = &times.of(job.batch.label, worker);
-    }
+    for (auto& [worker, seat] : job.seats) seat.mean = &times.of(job.batch.label, worker);
     // A queued chunk holds its StarPU handles, of tens of kilobytes, and its own copy of each reduction.
     constexpr std::size_t kQueueBytes = std::size_t{64} << 20;
     std::size_t chunk_bytes = kQueueBytes / 512;
@@ -67,7 +64,9 @@ class DmdaFeed : public Feed {
   std::optional<Order> take(const Seat& /*seat*/, double /*now*/) override {
     timed_ = timed_ || std::ranges::all_of(job_.seats, [](const auto& entry) { return entry.second.mean->known(); });
     if (remaining() == 0 || queued_ >= most_queued_) return std::nullopt;
-    const Range range{next_, next_ + std::min(size_, remaining())};
+    std::size_t size = std::min(size_, remaining());
+    for (const auto& [worker, seat] : job_.seats) size = std::min(size, seat.most_in_next_task());
+    const Range range{next_, next_ + size};
     next_ = range.end;
     ++queued_;
     return Order{range, !timed_};
@@ -89,19 +88,26 @@ class DmdaFeed : public Feed {
 
 class CounterFeed : public Feed {
  public:
-  explicit CounterFeed(JobState& job) : job_(job), claims_(sizes_for(job)) {}
+  explicit CounterFeed(JobState& job) : job_(job), claims_(sizes_for(job)), has_task_(claims_.size()) {}
 
   std::size_t remaining() const override { return job_.counter->remaining(); }
 
   std::optional<Order> take(const Seat& seat, double /*now*/) override {
-    const std::size_t claim = std::exchange(claims_[seat.index], 0);  // a worker has one task
-    if (claim == 0 || remaining() == 0) return std::nullopt;
-    return Order{.range = {0, job_.batch.items}, .claim = claim};
+    if (has_task_[seat.index] || remaining() == 0) return std::nullopt;
+    has_task_[seat.index] = true;
+    return Order{
+        .range = {0, job_.batch.items}, .claim = claims_[seat.index], .most_claimed = seat.most_in_next_task()};
+  }
+
+  // A worker has one task, unless a limit ends its kernels early. A kernel that claimed nothing would do so again.
+  void finish(const Seat& seat, double /*now*/, const Timing& timing) override {
+    if (seat.limit != nullptr && !timing.range.empty()) has_task_[seat.index] = false;
   }
 
  private:
   const JobState& job_;
   std::vector<std::size_t> claims_;
+  std::vector<bool> has_task_;
 };
 
 /// A worker takes half of its share of what is left, going by the rates in this job so far.
@@ -146,7 +152,7 @@ class RescueFeed : public Feed {
     }
     const double seconds = all == 0 ? 0 : std::min(static_cast<double>(remaining_) / all / 2, kLongestSeconds);
     const auto wanted = std::max<std::size_t>(static_cast<std::size_t>(own * seconds), 1);
-    return std::min(round_up(wanted, job_.batch.workers[seat.index].min_chunk), seat.most_items);
+    return std::min(round_up(wanted, job_.batch.workers[seat.index].min_chunk), seat.most_in_next_task());
   }
 
   const JobState& job_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -17,6 +18,7 @@ struct Order {
   Range range;
   bool placed = true;     ///< on the worker that asked; otherwise StarPU chooses
   std::size_t claim = 0;  ///< if not 0, the task claims items from the job's counter, this many at a time
+  std::size_t most_claimed = std::numeric_limits<std::size_t>::max();  ///< and a kernel ends after so many in all
 };
 
 /// How a job's items reach its workers: one kind for each Dispatch. Times are seconds since the job started.

@@ -9,6 +9,7 @@
 #include "yoke/runtime/detail/chunk_times.hpp"
 #include "yoke/runtime/detail/counter.hpp"
 #include "yoke/runtime/detail/feed.hpp"
+#include "yoke/runtime/detail/kernel_limit.hpp"
 #include "yoke/runtime/detail/storage.hpp"
 #include "yoke/runtime/failure.hpp"
 #include "yoke/runtime/report.hpp"
@@ -21,9 +22,14 @@ Report report_for(const std::vector<Worker>& workers, const RuntimeOptions& opti
 struct Seat {
   std::size_t index;                    ///< in the batch
   std::size_t most_items;               ///< that fit its memory at once
+  KernelLimit* limit = nullptr;         ///< for a device whose driver ends long kernels
   bool declined = false;                ///< it was given nothing, and no chunk has finished since
   ChunkTimes::Mean* mean = nullptr;     ///< under dmda
   std::optional<std::string> excuse{};  ///< the failure for which a device gets no more of the job
+
+  std::size_t most_in_next_task() const {
+    return limit != nullptr ? std::min(most_items, limit->most_items()) : most_items;
+  }
 };
 
 /// A submitted launch, or the host's own turn at a buffer. The engine's mutex guards it.

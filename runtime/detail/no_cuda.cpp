@@ -16,7 +16,7 @@ CudaBinary compile_for_cuda(const Kernel& /*kernel*/, int /*architecture*/) { th
 
 void detail::survey_cuda(Machine& machine) { machine.no_cuda = kReason; }
 
-void detail::open_cuda_device(unsigned /*number*/) { throw std::runtime_error(kReason); }
+std::string detail::try_cuda_device(unsigned /*number*/) { return kReason; }
 
 std::unique_ptr<detail::Backend> detail::make_cuda_backend(const Worker& /*worker*/, unsigned /*number*/) {
   throw std::runtime_error(kReason);

@@ -20,50 +20,42 @@ cl_int status_of(cl_event event) {
   return asked != CL_SUCCESS ? asked : status;
 }
 
-/// StarPU aborts on the event of a copy that fails while it runs. So it is given another, which ends only in success.
-class WatchedCopy {
+/// A queued command, and what follows when it ends well. OpenCL gives a callback no deadline, and polling naps, so
+/// whichever sees the end first acts on it.
+class WatchedCommand {
  public:
-  /// Takes the copy's event, and leaves the other in its place.
-  WatchedCopy(cl_context context, cl_event& event) : real_(event, clReleaseEvent) {
-    cl_event shown = clCreateUserEvent(context, nullptr);
-    if (shown != nullptr) {
-      shown_ = std::make_shared<Shown>(shown);
-      // Nobody polls while StarPU waits for an eviction.
-      const auto call = [](cl_event /*event*/, cl_int status, void* data) {
-        const std::unique_ptr<std::shared_ptr<Shown>> kept(static_cast<std::shared_ptr<Shown>*>(data));
-        if (status == CL_COMPLETE) (*kept)->end();
-      };
-      auto* kept = new std::shared_ptr(shown_);
-      if (clSetEventCallback(event, CL_COMPLETE, call, kept) == CL_SUCCESS) {
-        event = shown;
-      } else {
-        delete kept;
-      }
+  /// Takes the event.
+  explicit WatchedCommand(cl_event event) : event_(event, clReleaseEvent) {}
+
+  /// If the driver refuses the callback, `action` is never called.
+  cl_int then(std::function<void()> action) {
+    const std::function<void()> once = [action = std::move(action), done = std::make_shared<std::atomic<bool>>()] {
+      if (!done->exchange(true)) action();
+    };
+    const auto call = [](cl_event /*event*/, cl_int status, void* data) {
+      const std::unique_ptr<std::function<void()>> kept(static_cast<std::function<void()>*>(data));
+      if (status == CL_COMPLETE) (*kept)();
+    };
+    auto* kept = new std::function(once);
+    const cl_int status = clSetEventCallback(event_.get(), CL_COMPLETE, call, kept);
+    if (status == CL_SUCCESS) {
+      once_ = once;
+    } else {
+      delete kept;
     }
-    clRetainEvent(event);  // for StarPU
-    poll();                // Oclgrind never calls back for an event that has already ended
+    return status;
   }
 
-  /// Returns the copy's status. Some drivers are slow to call back.
+  /// Returns the command's status.
   cl_int poll() const {
-    const cl_int status = status_of(real_.get());
-    if (status == CL_COMPLETE && shown_) shown_->end();
+    const cl_int status = status_of(event_.get());
+    if (status == CL_COMPLETE && once_) once_();
     return status;
   }
 
  private:
-  struct Shown {
-    explicit Shown(cl_event made) : event(made, clReleaseEvent) {}
-    void end() {
-      if (!ended.exchange(true)) clSetUserEventStatus(event.get(), CL_COMPLETE);
-    }
-
-    Owned<cl_event> event;
-    std::atomic<bool> ended = false;
-  };
-
-  Owned<cl_event> real_;
-  std::shared_ptr<Shown> shown_;
+  Owned<cl_event> event_;
+  std::function<void()> once_;
 };
 
 class OpenClBackend : public Backend {
@@ -95,21 +87,15 @@ class OpenClBackend : public Backend {
   void when_drained(std::function<void()> done) override {
     cl_event marker = nullptr;
     check_opencl(clEnqueueMarkerWithWaitList(queue_, 0, nullptr, &marker), "clEnqueueMarkerWithWaitList");
-    watched_.emplace_back(marker, clReleaseEvent);
-    const auto call = [](cl_event /*event*/, cl_int status, void* data) {
-      const std::unique_ptr<std::function<void()>> function(static_cast<std::function<void()>*>(data));
-      if (status == CL_COMPLETE) (*function)();
-    };
-    check_opencl(clSetEventCallback(marker, CL_COMPLETE, call, new std::function(std::move(done))),
-                 "clSetEventCallback");
-    // Last, since Oclgrind never calls back for an event that has already ended. It is too late to throw.
+    check_opencl(watched_.emplace_back(marker).then(std::move(done)), "clSetEventCallback");
+    // It is too late to throw.
     if (const cl_int status = clFlush(queue_); status != CL_SUCCESS) flush_status_ = status;
   }
 
   std::string fault() override {
     if (flush_status_ != CL_SUCCESS) return "clFlush failed: " + opencl_error_name(flush_status_);
     while (!watched_.empty()) {
-      const cl_int status = status_of(watched_.front().get());
+      const cl_int status = watched_.front().poll();
       if (status < 0) return "a kernel failed while it ran: " + opencl_error_name(status);
       if (status != CL_COMPLETE) break;
       watched_.pop_front();
@@ -147,7 +133,7 @@ class OpenClBackend : public Backend {
                                                     order.to_node, order.bytes, 0, event, nullptr),
                    "clEnqueueReadBuffer");
     }
-    copies_.emplace_back(context_, *event);
+    watch_copy(*event);
   }
 
   bool copying() override { return !copies_.empty(); }
@@ -167,7 +153,7 @@ class OpenClBackend : public Backend {
     check_opencl(clEnqueueCopyBuffer(queue_, static_cast<cl_mem>(from), static_cast<cl_mem>(to), from_bytes.begin,
                                      to_offset, from_bytes.size(), 0, nullptr, &event),
                  "clEnqueueCopyBuffer");
-    watched_.emplace_back(event, clReleaseEvent);
+    watched_.emplace_back(event);
   }
 
   // A buffer that is released lives until the commands that use it have run.
@@ -194,6 +180,18 @@ class OpenClBackend : public Backend {
   }
 
  private:
+  // StarPU aborts on the event of a copy that fails while it runs. So it is given another, which ends only in success.
+  void watch_copy(cl_event& event) {
+    WatchedCommand& copy = copies_.emplace_back(event);
+    if (cl_event made = clCreateUserEvent(context_, nullptr); made != nullptr) {
+      const std::shared_ptr<_cl_event> shown(made, clReleaseEvent);
+      if (copy.then([shown] { clSetUserEventStatus(shown.get(), CL_COMPLETE); }) == CL_SUCCESS) event = made;
+    }
+    clRetainEvent(event);  // for StarPU
+    // Nobody polls while StarPU waits for an eviction, and Oclgrind never calls back for an event that has ended.
+    copy.poll();
+  }
+
   void enqueue(const Kernel& kernel, Grid grid, std::span<const Value> arguments) override {
     cl_kernel function = compiled(kernel);
     cl_uint expected = 0;
@@ -214,7 +212,7 @@ class OpenClBackend : public Backend {
     check_opencl(clEnqueueNDRangeKernel(queue_, function, 1, nullptr, &threads, &grid.group_size, 0, nullptr, &event),
                  "clEnqueueNDRangeKernel(" + kernel.name + ")");
     launched = true;
-    watched_.emplace_back(event, clReleaseEvent);
+    watched_.emplace_back(event);
   }
 
   void* replace_scratch(std::size_t bytes) override {
@@ -244,8 +242,8 @@ class OpenClBackend : public Backend {
   cl_context context_ = nullptr;
   cl_command_queue queue_ = nullptr;
   std::unordered_map<std::string, Owned<cl_kernel>> kernels_;
-  std::list<Owned<cl_event>> watched_;  // queued commands, oldest first
-  std::list<WatchedCopy> copies_;       // which end in any order
+  std::list<WatchedCommand> watched_;  // queued commands, oldest first
+  std::list<WatchedCommand> copies_;   // which end in any order
   Owned<cl_mem> scratch_area_{nullptr, clReleaseMemObject};
   cl_int flush_status_ = CL_SUCCESS;
 };

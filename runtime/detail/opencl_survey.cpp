@@ -3,6 +3,7 @@
 #include <starpu.h>
 
 #include "yoke/runtime/detail/backend.hpp"
+#include "yoke/runtime/detail/kernel_limit.hpp"
 #include "yoke/runtime/detail/opencl_program.hpp"
 
 namespace yoke::detail {
@@ -15,6 +16,7 @@ constexpr cl_bitfield kScopeAllDevices = 1 << 6;
 constexpr cl_device_info kUuid = 0x106A;
 
 constexpr cl_uint kNvidiaVendorId = 0x10DE;
+constexpr cl_device_info kNvidiaKernelTimeout = 0x4005;
 
 std::vector<std::string> capabilities_of(cl_device_id device) {
   std::vector<std::string> found;
@@ -63,6 +65,11 @@ DeviceInfo describe(cl_device_id device, unsigned number) {
   worker.memory_bytes = device_property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE);
   worker.max_allocation_bytes = device_property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   worker.max_group_size = device_property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  // Only NVIDIA's driver says whether it ends long kernels. Linux's own GPU drivers do.
+  if (info.is_gpu && !worker.is_host_cpu &&
+      (!info.is_nvidia || device_property<cl_bool>(device, kNvidiaKernelTimeout) != 0)) {
+    info.capabilities.emplace_back(kKernelTimeLimit);
+  }
 
   if (number >= STARPU_MAXOPENCLDEVS) {
     info.unusable = fmt::format("StarPU was built for at most {} OpenCL devices", STARPU_MAXOPENCLDEVS);
@@ -82,6 +89,13 @@ void survey_opencl(Machine& machine) {
   unsigned number = 0;
   for (cl_device_id device : opencl_devices()) machine.devices.push_back(describe(device, number++));
   if (number == 0) machine.no_opencl = "no OpenCL driver with a device is installed";
+}
+
+std::string try_opencl_device(unsigned number) {
+  cl_device_id device = opencl_devices().at(number);
+  cl_int status = CL_SUCCESS;
+  const Owned<cl_context> context(clCreateContext(nullptr, 1, &device, nullptr, nullptr, &status), clReleaseContext);
+  return context ? "" : opencl_error_name(status);
 }
 
 }  // namespace yoke::detail

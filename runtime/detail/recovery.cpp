@@ -44,7 +44,7 @@ bool Recovery::narrow(JobState& job) {
     if (setback_for(index, job) != nullptr) continue;
     workers.push_back(job.batch.workers[seat.index]);
     workers.back().index = workers.size() - 1;
-    seats.emplace(index, Seat{workers.back().index, seat.most_items});
+    seats.emplace(index, Seat{workers.back().index, seat.most_items, seat.limit});
   }
   if (seats.empty() || seats.size() == job.seats.size()) return false;
   for (const auto& [index, seat] : job.seats) {

@@ -199,9 +199,9 @@ void Scheduler::account(Driver& driver, Chunk& chunk) {
     job.fail(fmt::format("{} was lost: {}", worker.name, fault));
   }
   if (job.error) return;
-  guarded(job, [&] {
-    job.feed->finish(job.seats.at(worker.index), end - job.started_at, {span, end - start - compiling, wait});
-  });
+  const Seat& own = job.seats.at(worker.index);
+  if (own.limit != nullptr) own.limit->measured(items, end - start - compiling - wait);
+  guarded(job, [&] { job.feed->finish(own, end - job.started_at, {span, end - start - compiling, wait}); });
   for (auto& [index, seat] : job.seats) {
     if (std::exchange(seat.declined, false) && job.feed->remaining() != 0) drivers_[index]->wakeup()->ring();
   }

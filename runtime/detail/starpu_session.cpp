@@ -34,14 +34,28 @@ class CalibrationDirectory {
     lock_ = open((path_.string() + ".lock").c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0666);
     if (lock_ >= 0) flock(lock_, LOCK_EX);
     if (load_cached(checksum_path()) != checksum()) fs::remove_all(path_);
+
+    // StarPU keeps a file's path in 256 bytes, of which it may need 90 for what it adds.
+    constexpr std::size_t kLongestPath = 160;
+    if (path_.native().size() <= kLongestPath) return;
+    fs::create_directory(path_);
+    opened_ = open(path_.c_str(), O_PATH | O_CLOEXEC);
   }
   CalibrationDirectory(const CalibrationDirectory&) = delete;
   CalibrationDirectory& operator=(const CalibrationDirectory&) = delete;
   ~CalibrationDirectory() {
     if (lock_ >= 0) close(lock_);
+    if (opened_ >= 0) close(opened_);
   }
 
-  const fs::path& path() const { return path_; }
+  /// Names it to StarPU, which looks there only while it starts.
+  void announce(ScopedEnvironment& environment) const {
+    const std::string name = opened_ < 0 ? path_.string() : fmt::format("/proc/self/fd/{}", opened_);
+    environment.set("STARPU_PERF_MODEL_DIR", name);
+    environment.set("STARPU_HOME", name);
+    // StarPU prefers this one to STARPU_HOME.
+    environment.set("XDG_CACHE_HOME", opened_ < 0 ? std::optional(cache_directory().string()) : std::nullopt);
+  }
 
   void mark_good() const {
     const std::string sum = checksum();
@@ -61,17 +75,17 @@ class CalibrationDirectory {
 
   fs::path path_;
   int lock_ = -1;
+  int opened_ = -1;  // the directory, if its path is too long for StarPU
 };
 
-void set_starpu_environment(ScopedEnvironment& environment, const fs::path& directory, std::size_t device_memory_mib) {
+void set_starpu_environment(ScopedEnvironment& environment, const CalibrationDirectory& directory,
+                            std::size_t device_memory_mib) {
   // Variables left over from other StarPU programs would override the options, and some (STARPU_ENABLE_MAP) abort.
   // STARPU_SUBALLOCATOR=0 stays: it gives each CUDA buffer an allocation of its own, whose bounds a checker can see.
   for (const std::string& name : environment_names()) {
     if (name.starts_with("STARPU_") && name != "STARPU_SUBALLOCATOR") environment.set(name, std::nullopt);
   }
-  environment.set("STARPU_PERF_MODEL_DIR", directory);
-  environment.set("STARPU_HOME", directory);
-  environment.set("XDG_CACHE_HOME", cache_directory());  // StarPU prefers it to STARPU_HOME
+  directory.announce(environment);
   environment.set("STARPU_SILENT", "1");
   environment.set("STARPU_OPENCL_ON_CPUS", "1");
   environment.set("STARPU_CUDA_THREAD_PER_DEV", "1");
@@ -109,7 +123,7 @@ StarpuSession::StarpuSession(const Machine& machine, std::size_t cpus, const std
                              std::size_t device_memory_mib, ScopedEnvironment& environment) {
   if (starpu_is_initialized() != 0) throw std::runtime_error("StarPU is already in use in this process");
   const CalibrationDirectory calibration(machine);
-  set_starpu_environment(environment, calibration.path(), device_memory_mib);
+  set_starpu_environment(environment, calibration, device_memory_mib);
 
   starpu_conf conf{};
   starpu_conf_init(&conf);

@@ -11,6 +11,9 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "yoke/codelets/ckks/cpu.hpp"
+#include "yoke/codelets/montgomery/dispatch.hpp"
+#include "yoke/codelets/simd.hpp"
 #include "yoke/tests/support/kernels.hpp"
 #include "yoke/workloads/modexp/solver.hpp"
 
@@ -227,6 +230,36 @@ void modexp_setting() {
   std::cout << to_json(modexp::chosen_setting(runtime.workers()[0], 2)) << '\n';
 }
 
+struct VectorBytes {
+  template <std::size_t Bytes>
+  [[gnu::always_inline]] static void run() {
+    std::cout << Bytes;
+  }
+};
+
+YOKE_GROUP_KERNEL(Nothing, (yoke_u32 value), { (void)value; });
+
+// What big numbers, CKKS, stencils and group kernels run on.
+void cpu_paths() {
+  std::cout << montgomery::chosen_path().name << ' ' << ckks::chosen_path().name << ' ';
+  simd::Widths<VectorBytes>::chosen()();
+  const bool portable = detail::chosen_loop<Nothing, yoke_u32>() == &detail::run_portably<Nothing, yoke_u32>;
+  std::cout << (portable ? " portable" : " avx2");
+}
+
+// With the toolkit's own NVRTC.
+void cubin() { std::cout << compile_for_cuda({"k", "YOKE_KERNEL void k() {}"}, 90).cubin.substr(1, 3); }
+
+// As StarPU asks for it.
+void short_name() {
+  cl_platform_id platform = nullptr;
+  cl_device_id device = nullptr;
+  clGetPlatformIDs(1, &platform, nullptr);
+  clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
+  std::array<char, 64> name{};
+  std::cout << clGetDeviceInfo(device, CL_DEVICE_NAME, name.size(), name.data(), nullptr) << ' ' << name.data();
+}
+
 }  // namespace
 }  // namespace yoke::test
 
@@ -243,7 +276,10 @@ int main(int argc, char** argv) try {
                                                     {"fork", forked},
                                                     {"large-allocation", large_allocation},
                                                     {"device-kernels", device_kernels},
-                                                    {"modexp-setting", modexp_setting}};
+                                                    {"modexp-setting", modexp_setting},
+                                                    {"cpu-paths", cpu_paths},
+                                                    {"cubin", cubin},
+                                                    {"short-name", short_name}};
   scenarios.at(argc == 2 ? argv[1] : "")();
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -33,6 +33,11 @@ inline std::string with_fault(const std::string& kind, const std::string& fault)
   return "LD_PRELOAD=" YOKE_BIN_DIR "/libfaulty_opencl.so FAULTY_OPENCL=" + fault + " ";
 }
 
+/// For a command, which follows it: PoCL's devices differ as tests/probes/faulty_opencl.cpp describes.
+inline std::string posing_as(const std::string& traits) {
+  return "LD_PRELOAD=" YOKE_BIN_DIR "/libfaulty_opencl.so FAULTY_OPENCL_POSE=" + traits + " ";
+}
+
 }  // namespace yoke::test
 
 /// As DEVICE_TEST_CASE, for devices that can be made to fail.

@@ -30,6 +30,7 @@ class Device {
   const cudaDeviceProp properties;
   const std::shared_ptr<Stream> default_stream;
   std::atomic<std::size_t> allocated_bytes = 0;
+  std::atomic<unsigned> flags = 0;
 
  private:
   void drain();

@@ -25,11 +25,16 @@ Registry& registry() {
 
 U64 number_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
+// The registry's mutex must be held.
+bool is_unknown(U64 address, std::size_t bytes) {
+  const auto next = registry().by_end.upper_bound(address);
+  return next == registry().by_end.end() || next->second.region.address >= address + bytes;
+}
+
 void add(const Allocation& allocation) {
   const std::lock_guard lock(registry().mutex);
   const U64 end = allocation.region.address + allocation.region.size;
-  const auto next = registry().by_end.upper_bound(allocation.region.address);
-  require(next == registry().by_end.end() || next->second.region.address >= end, cudaErrorHostMemoryAlreadyRegistered,
+  require(is_unknown(allocation.region.address, allocation.region.size), cudaErrorHostMemoryAlreadyRegistered,
           "part or all of the requested memory range is already mapped");
   registry().by_end.emplace(end, allocation);
 }
@@ -47,7 +52,11 @@ struct End {
 
   End(const void* address, std::size_t bytes)
       : data(static_cast<std::byte*>(const_cast<void*>(address))), allocation(find_allocation(number_of(address))) {
-    if (!allocation) return;
+    if (!allocation) {
+      const std::lock_guard lock(registry().mutex);
+      require(is_unknown(number_of(address), bytes), cudaErrorInvalidValue, "a copy runs into an allocation");
+      return;
+    }
     const ptx::Region& region = allocation->region;
     require(region.holds(number_of(address), bytes), cudaErrorInvalidValue, "a copy runs past its allocation");
     data = region.data + (number_of(address) - region.address);

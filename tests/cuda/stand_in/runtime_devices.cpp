@@ -37,6 +37,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int num
     const bool fast_doubles = is.minor == 0 && is.major >= 8 && is.major <= 10;
     const std::map<cudaDeviceAttr, int> known{
         {cudaDevAttrComputeMode, cudaComputeModeDefault},
+        {cudaDevAttrKernelExecTimeout, setting("YOKE_STAND_IN_DISPLAY", 0)},
         {cudaDevAttrClockRate, 1000},  // in kHz: nominal, and too low to be taken for a GPU's
         {cudaDevAttrSingleToDoublePrecisionPerfRatio, fast_doubles   ? 2
                                                       : is.major < 8 ? 32
@@ -52,15 +53,25 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int num
 }
 
 cudaError_t cudaSetDevice(int number) {
-  return call([&] { context() = &find_device(number); });
+  return call([&] {
+    require(number != setting("YOKE_STAND_IN_BUSY", -1), cudaErrorDevicesUnavailable,
+            "CUDA-capable device(s) is/are busy or unavailable");
+    context() = &find_device(number);
+  });
 }
 
 cudaError_t cudaGetDevice(int* number) {
   return call([&] { *number = context() == nullptr ? 0 : context()->number; });
 }
 
-// A wait always sleeps here.
-cudaError_t cudaSetDeviceFlags(unsigned /*flags*/) { return call(current_device); }
+// The flags are only kept: a wait always sleeps here.
+cudaError_t cudaSetDeviceFlags(unsigned flags) {
+  return call([&] { current_device().flags = flags; });
+}
+
+cudaError_t cudaGetDeviceFlags(unsigned* flags) {
+  return call([&] { *flags = current_device().flags; });
+}
 
 cudaError_t cudaDeviceSynchronize() {
   return call([] { current_device().synchronize(); });

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "yoke/partitioners/range.hpp"
+
+namespace yoke::detail {
+
+/// Among DeviceInfo::capabilities, for a device whose driver ends a kernel that runs too long.
+inline constexpr const char* kKernelTimeLimit = "kernel-time-limit";
+
+/// The most items that such a device may take in one task, learnt from its earlier tasks of the same kind of work.
+/// Linux's i915 allows a kernel 20 s, and other drivers less, so a task aims at one second.
+class KernelLimit {
+ public:
+  /// `filling` items fill the device. The first task has a sixteenth of them, since with the largest numbers one
+  /// round of a full integrated GPU takes minutes.
+  explicit KernelLimit(std::size_t filling) : filling_(filling), first_(divide_up(filling, 16)), most_(first_) {}
+
+  std::size_t most_items() const { return most_; }
+
+  void measured(std::size_t items, double seconds) {
+    constexpr double kSeconds = 1;
+    constexpr double kSecondsToFill = 4;  // a device that is not full takes about as long over more items
+    constexpr double kMostGrowth = 64;    // cheap items say little about those that follow
+    const auto items_in = [&](double time) {
+      const double growth = seconds * kMostGrowth > time ? time / seconds : kMostGrowth;
+      return static_cast<std::size_t>(static_cast<double>(items) * growth);
+    };
+    const std::size_t whole_rounds = items_in(kSeconds) / filling_ * filling_;
+    const std::size_t fitting = std::max({first_, std::min(filling_, items_in(kSecondsToFill)), whole_rounds});
+    // A short task is mostly fixed costs, so only a long one lowers the limit.
+    most_ = seconds > kSeconds ? fitting : std::max(most_, fitting);
+  }
+
+ private:
+  std::size_t filling_;
+  std::size_t first_;
+  std::size_t most_;
+};
+
+}  // namespace yoke::detail
