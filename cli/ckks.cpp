@@ -112,7 +112,7 @@ void add_ckks_commands(CommandSet& commands) {
     command.input(input, given.first, "A ciphertext, or several end to end; - for standard input").required();
     Argument& result = command.result(given.output);
     action == ckks_decrypt ? result.writes({".npy"}) : result.is_public();
-    command.footer = "SEAL's files name no key and have no checksum, so a wrong key gives noise, and no error.";
+    command.footer = "SEAL's files name no key, so a wrong key is found and refused only when the result is decrypted.";
     return command;
   };
   add("decrypt", "Print each slot's real part", "The secret key", "IN", ckks_decrypt);

@@ -24,8 +24,8 @@ struct FheArguments {
   std::string steps = "1";
   std::string boundary = "zero";
   std::string method = "auto";
-  std::string tolerance = "1e-6";
   std::string reaction = "0";
+  std::optional<std::string> tolerance;
   std::optional<std::string> range;
   std::optional<std::string> coefficient_range;
   std::optional<std::string> degree;
@@ -86,10 +86,10 @@ fhe::Problem problem_of(const FheArguments& given) {
   fhe::Problem problem{.steps = parse_count(given.steps, "--steps", 1, fhe::kMostSteps),
                        .boundary = stencil::parse_boundary(given.boundary),
                        .range = parse_real(given.range.value_or("1"), "--range"),
-                       .tolerance = parse_real(given.tolerance, "--tolerance"),
                        .reaction = parse_real(given.reaction, "--reaction"),
                        .coefficient_range = parse_real(given.coefficient_range.value_or("1"), "--coefficient-range"),
                        .encrypts_coefficients = given.encrypt_coefficients};
+  if (given.tolerance) problem.tolerance = parse_real(*given.tolerance, "--tolerance");
   if (given.like.empty() && given.shape.empty()) throw std::invalid_argument("give --like GRID, or --shape");
   if (given.like.empty()) {
     problem.shape = parse_sides(given.shape);
@@ -267,7 +267,8 @@ void add_plan_command(CommandSet& commands, Command& group, FheArguments& given)
   plan.count("--steps", given.steps, "1 (default) to 10000");
   plan.setting("--boundary", given.boundary, "zero (default), periodic or fixed");
   plan.setting("--method", given.method, "auto (default), packed, mop or mfp");
-  plan.setting("--tolerance", given.tolerance, "The most that a cell of the result may be off (default 1e-6)");
+  plan.setting("--tolerance", given.tolerance,
+               "The most that a cell may be off (default 1e-6, or less for tiny cells)");
   plan.setting("--range", given.range, "The largest magnitude of a cell (default: the grid's, rounded up, or 1)");
   plan.setting("--reaction", given.reaction, "Fisher's rate R: a step also adds R * u * (1 - u)");
   plan.input("--coefficients", given.coefficients, "An array whose shape and range the coefficients will have");

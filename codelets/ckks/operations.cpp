@@ -152,6 +152,17 @@ void encrypt_with_public(Program& program, const Operand& to, Row integers) {
   add_weighted(program, {to.first, 1, 1}, {to, message}, {1, 1});
 }
 
+void add_high_limbs(Program& program, const Operand& to, Row integers, std::size_t limbs) {
+  const Operand message{to.first, 1, to.primes};
+  const Operand limb = scratch_for(program, limbs != 0 ? 1 : 0, to.primes);
+  double place = 1;
+  for (std::size_t k = 0; k < limbs; ++k) {
+    place *= kLimbRadix;
+    encode(program, limb, row_at(integers, k * integer_rows(program.ring())));
+    add_weighted(program, message, {message, limb}, {1, place});
+  }
+}
+
 void decrypt(Program& program, Row digits, const Operand& from) {
   for (std::size_t c = from.size - 1; c-- != 0;) {
     for (std::size_t i = 0; i < from.primes; ++i) {

@@ -38,7 +38,11 @@ void encode(Program& program, const Operand& to, Row integers);
 void encrypt_with_secret(Program& program, const Operand& to, Row integers);
 /// With the public key there. The integers are the message, a ternary polynomial, and two of noise.
 void encrypt_with_public(Program& program, const Operand& to, Row integers);
-/// With the secret key there. Each coefficient comes out in mixed radix: d0 + d1 * q0 + d2 * q0 * q1 + ...
+/// A message that passes a word is split into limbs, each below this in magnitude. The lowest is encoded or encrypted.
+inline constexpr double kLimbRadix = 0x1p62;
+/// Adds the others to the first polynomial. Their integers start at `integers`, lowest first.
+void add_high_limbs(Program& program, const Operand& to, Row integers, std::size_t limbs);
+/// With the secret key in the shared rows. Each coefficient comes out in mixed radix: d0 + d1 * q0 + d2 * q0 * q1 + ...
 void decrypt(Program& program, Row digits, const Operand& from);
 
 }  // namespace yoke::ckks

@@ -116,6 +116,7 @@ void bind_ckks(nb::module_& module) {
   using E = ckks::Evaluator;
   using Self = const CkksCall&;
   using Object = const CkksObject&;
+  using Declared = std::optional<double>;
   bind_ckks_objects(module);
   nb::class_<CkksCall>(module, "CkksCall")
       .def(nb::init<const Call*, const ckks::Parameters&>(), "call"_a, "parameters"_a, nb::keep_alive<1, 2>())
@@ -155,19 +156,20 @@ void bind_ckks(nb::module_& module) {
           "batch"_a, "key"_a, "out"_a.noconvert())
       .def(
           "add",
-          [](Self self, Object a, Object b, bool subtracts) {
+          [](Self self, Object a, Object b, bool subtracts, Declared bound) {
             return self.make([&](E& e) {
-              return subtracts ? e.subtract(a.as<Batch>(), b.as<Batch>()) : e.add(a.as<Batch>(), b.as<Batch>());
+              return subtracts ? e.subtract(a.as<Batch>(), b.as<Batch>(), bound)
+                               : e.add(a.as<Batch>(), b.as<Batch>(), bound);
             });
           },
-          "a"_a, "b"_a, "subtracts"_a)
+          "a"_a, "b"_a, "subtracts"_a, "bound"_a.none())
       .def(
           "multiply",
-          [](Self self, Object a, Object b, const CkksObject* relin, std::size_t dropped) {
+          [](Self self, Object a, Object b, const CkksObject* relin, std::size_t dropped, Declared bound) {
             return self.make(
-                [&](E& e) { return e.multiply(a.as<Batch>(), b.as<Batch>(), finish_with(relin, dropped)); });
+                [&](E& e) { return e.multiply(a.as<Batch>(), b.as<Batch>(), finish_with(relin, dropped), bound); });
           },
-          "a"_a, "b"_a, "relin"_a.none(), "dropped"_a)
+          "a"_a, "b"_a, "relin"_a.none(), "dropped"_a, "bound"_a.none())
       .def(
           "finish",
           [](Self self, Object a, const CkksObject* relin, std::size_t dropped) {
@@ -176,10 +178,11 @@ void bind_ckks(nb::module_& module) {
           "a"_a, "relin"_a.none(), "dropped"_a)
       .def(
           "weighted_sum",
-          [](Self self, Object items, const std::vector<double>& weights, double scale, std::size_t dropped) {
-            return self.make([&](E& e) { return e.weighted_sum(items.as<Batch>(), weights, scale, dropped); });
+          [](Self self, Object items, const std::vector<double>& weights, double scale, std::size_t dropped,
+             Declared bound) {
+            return self.make([&](E& e) { return e.weighted_sum(items.as<Batch>(), weights, scale, dropped, bound); });
           },
-          "items"_a, "weights"_a, "scale"_a, "dropped"_a)
+          "items"_a, "weights"_a, "scale"_a, "dropped"_a, "bound"_a.none())
       .def(
           "rotate",
           [](Self self, Object a, Object keys, std::ptrdiff_t steps) {

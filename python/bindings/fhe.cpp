@@ -49,9 +49,9 @@ void bind_fhe_plan(nb::module_& module) {
       .def_static(
           "make",
           [](const stencil::Shape& shape, const std::pair<stencil::Shape, std::vector<double>>& weights,
-             std::size_t steps, const std::string& boundary, double range, double tolerance, double reaction,
-             const std::optional<stencil::Shape>& coefficients, double coefficient_range, bool encrypts_coefficients,
-             const std::string& method, OptionalCount degree, OptionalCount round_steps,
+             std::size_t steps, const std::string& boundary, double range, std::optional<double> tolerance,
+             double reaction, const std::optional<stencil::Shape>& coefficients, double coefficient_range,
+             bool encrypts_coefficients, const std::string& method, OptionalCount degree, OptionalCount round_steps,
              std::optional<double> most_bytes) {
             const stencil::Weights taps{weights.first, weights.second};
             const auto kind =
@@ -70,7 +70,7 @@ void bind_fhe_plan(nb::module_& module) {
               return make_plan(problem, {fhe::parse_method_choice(method), degree, round_steps, most_bytes});
             });
           },
-          "shape"_a, "weights"_a, "steps"_a, "boundary"_a, "range"_a, "tolerance"_a, "reaction"_a,
+          "shape"_a, "weights"_a, "steps"_a, "boundary"_a, "range"_a, "tolerance"_a.none(), "reaction"_a,
           "coefficients"_a.none(), "coefficient_range"_a, "encrypts_coefficients"_a, "method"_a, "degree"_a.none(),
           "round_steps"_a.none(), "most_bytes"_a.none())
       .def_static(

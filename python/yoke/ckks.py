@@ -166,6 +166,13 @@ class _Batch(_Object):
         native = _core.CkksObject.concatenate([native_of(part, cls) for part in parts])
         return cls(parts[0].parameters, native)
 
+    def __copy__(self) -> Self:
+        """A batch never changes, and a copy through its bytes would lose its bounds."""
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self)} on {self.primes} primes, at scale {self.scale:g}>"
 
@@ -179,7 +186,11 @@ class Ciphertexts(_Batch):
 
 
 class Evaluator:
-    """Each call spreads a batch over the workers. Two operands have one length, or either has a single item."""
+    """Each call spreads a batch over the workers. Two operands have one length, or either has a single item.
+
+    What it encodes or encrypts has a bound, in memory only, and a sum or product that could overflow raises ValueError.
+    `bound`, where a call has it, is your word that no slot of the result has a larger magnitude.
+    """
 
     def __init__(self, parameters: Parameters, **run: Unpack[Options]) -> None:
         self.parameters = parameters
@@ -203,14 +214,15 @@ class Evaluator:
         return GaloisKeys(self.parameters, self._call().galois_keys(native_of(secret, SecretKey), counts))
 
     def _slots(self, values: ArrayLike) -> NDArray[np.float64]:
-        array = np.atleast_2d(reals(values, "the values"))
+        array = reals(values, "the values")
+        array = np.atleast_2d(np.full(self.parameters.slots, array) if array.ndim == 0 else array)
         if array.ndim > 2 or array.shape[1] > self.parameters.slots:
             raise ValueError(f"the values must be rows of up to {self.parameters.slots}, not of shape {array.shape}")
         missing = self.parameters.slots - array.shape[1]
         return flat(np.pad(array, ((0, 0), (0, missing))) if missing else array, np.float64)
 
     def encode(self, values: ArrayLike, scale: float) -> Plaintexts:
-        """An item for each row, with zeros in the slots that are left."""
+        """An item for each row, with zeros in the slots that are left. A lone number fills every slot, as in SEAL."""
         return Plaintexts(self.parameters, self._call().encode(self._slots(values), scale, None))
 
     def encrypt(self, values: ArrayLike, key: SecretKey | PublicKey, scale: float) -> Ciphertexts:
@@ -219,31 +231,53 @@ class Evaluator:
         return Ciphertexts(self.parameters, native)
 
     def decrypt(self, batch: Ciphertexts, key: SecretKey) -> NDArray[np.float64]:
-        """A row of real parts for each item. A wrong key gives noise, and no error."""
+        """A row of real parts for each item. A wrong key raises ValueError."""
         native = native_of(batch, Ciphertexts)
         slots = np.empty((len(batch), self.parameters.slots))
         self._call().decrypt(native, native_of(key, SecretKey), slots.reshape(-1))
         return slots
 
-    def add(self, a: Ciphertexts, b: Ciphertexts | Plaintexts) -> Ciphertexts:
-        return Ciphertexts(self.parameters, self._call().add(*_operands(a, b), False))
+    def add(self, a: Ciphertexts, b: Ciphertexts | Plaintexts, *, bound: float | None = None) -> Ciphertexts:
+        return Ciphertexts(self.parameters, self._call().add(*_operands(a, b), False, _declared(bound)))
 
-    def subtract(self, a: Ciphertexts, b: Ciphertexts | Plaintexts) -> Ciphertexts:
-        return Ciphertexts(self.parameters, self._call().add(*_operands(a, b), True))
+    def subtract(self, a: Ciphertexts, b: Ciphertexts | Plaintexts, *, bound: float | None = None) -> Ciphertexts:
+        return Ciphertexts(self.parameters, self._call().add(*_operands(a, b), True, _declared(bound)))
 
     def multiply(
-        self, a: Ciphertexts, b: Ciphertexts | Plaintexts, key: RelinKey | None = None, *, rescale: bool = False
+        self,
+        a: Ciphertexts,
+        b: Ciphertexts | Plaintexts,
+        key: RelinKey | None = None,
+        *,
+        rescale: bool = False,
+        bound: float | None = None,
     ) -> Ciphertexts:
         """With a key it also relinearizes, in the same job."""
         relin = None if key is None else native_of(key, RelinKey)
-        return Ciphertexts(self.parameters, self._call().multiply(*_operands(a, b), relin, int(rescale)))
+        return Ciphertexts(
+            self.parameters, self._call().multiply(*_operands(a, b), relin, int(rescale), _declared(bound))
+        )
 
     def weighted_sum(
-        self, items: Ciphertexts, weights: Sequence[float], weight_scale: float, *, rescale: bool = False
+        self,
+        items: Ciphertexts,
+        weights: ArrayLike,
+        weight_scale: float,
+        *,
+        rescale: bool = False,
+        bound: float | None = None,
     ) -> Ciphertexts:
         """One result for each run of as many items as there are weights, which are rounded at their scale."""
-        factors = [float(weight) for weight in weights]
-        native = self._call().weighted_sum(native_of(items, Ciphertexts), factors, weight_scale, int(rescale))
+        factors = reals(weights, "the weights")
+        if factors.ndim != 1:
+            raise ValueError(f"the weights must be one row, not of shape {factors.shape}")
+        native = self._call().weighted_sum(
+            native_of(items, Ciphertexts),
+            factors.astype(np.float64).tolist(),
+            weight_scale,
+            int(rescale),
+            _declared(bound),
+        )
         return Ciphertexts(self.parameters, native)
 
     def relinearize(self, a: Ciphertexts, key: RelinKey) -> Ciphertexts:
@@ -258,6 +292,10 @@ class Evaluator:
         return Ciphertexts(
             self.parameters, self._call().rotate(native_of(a, Ciphertexts), native_of(keys, GaloisKeys), count)
         )
+
+
+def _declared(bound: float | None) -> float | None:
+    return None if bound is None else float(bound)
 
 
 def _operands(a: Ciphertexts, b: Ciphertexts | Plaintexts) -> tuple[_core.CkksObject, _core.CkksObject]:

@@ -143,7 +143,7 @@ def plan(
     boundary: Literal["zero", "periodic", "fixed"] = "zero",
     *,
     method: Literal["auto", "packed", "mop", "mfp"] = "auto",
-    tolerance: float = 1e-6,
+    tolerance: float | None = None,
     shape: Sequence[int] | None = None,
     range: float | None = None,
     reaction: float = 0,
@@ -155,7 +155,8 @@ def plan(
     max_bytes: float | None = None,
 ) -> Plan:
     """For grids with the shape and range of `like`, or with None for it, of `shape` and `range`. The other arguments
-    are those of yoke.stencil and of `yoke fhe plan`. Of `coefficients`, too, it keeps only the shape and a range."""
+    are those of yoke.stencil and of `yoke fhe plan`. Of `coefficients`, too, it keeps only the shape and a range.
+    The tolerance is by default 1e-6, or a millionth of the result's size where that is tiny."""
     if like is not None and shape is None:
         grid = reals(like, "the grid")
         shape, range = grid.shape, _range_of(grid, "the grid", True) if range is None else range

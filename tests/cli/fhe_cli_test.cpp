@@ -95,7 +95,7 @@ TEST_CASE("fhe commands: a wrong key, plan, grid or file is refused, and no key 
   CHECK_THAT(error("decrypt --plan p --key s flipped"), has("wrong checksum"));
   CHECK_THAT(error("decrypt --plan g --key s out"), has("g: "));
   CHECK_THAT(error("encrypt --plan p --key s large"),
-             has("large: the value at (1, 1) is 8.5, outside the plan's range"));
+             has("large: the value at (1, 1) is outside the plan's range") && !has("8.5"));
   CHECK_THAT(error("encrypt --plan p --key s small"), has("shape (2, 4), and the plan is for (3, 4)"));
   CHECK_THAT(error("plan --shape 512x512 --weights heat --steps 40 --method mfp"), has("auto fits"));
   CHECK_THAT(error("plan --shape 512x512 --weights heat --method mop --max-size 1MiB"), has("the limit is 1 MiB"));
@@ -107,6 +107,23 @@ TEST_CASE("fhe commands: a wrong key, plan, grid or file is refused, and no key 
   CHECK((sandbox.read("s2") + sandbox.read("k2") == keys));
 }
 
+TEST_CASE("fhe commands: tiny cells get an error far below them, or are refused") {
+  const CommandSandbox sandbox("fhe");
+  sandbox.write("g", "1e-9,5e-10,0\n-1e-9,2e-10,7e-10\n");
+  const std::string plain = sandbox.ok("yoke stencil g --weights heat --steps 3");
+  for (const char* options : {"--like g", "--shape 2x3 --range 1e-9"}) {
+    const std::string result = sandbox.ok(fmt::format(R"(yoke fhe plan {} --weights heat --steps 3 -o p
+        yoke fhe keygen --plan p --secret s --public k --force
+        yoke fhe encrypt --plan p --key s g | yoke fhe stencil --plan p --key k - | yoke fhe decrypt --plan p --key s -)",
+                                                      options));
+    CHECK(largest_difference(result, plain) < 2e-15);
+  }
+  sandbox.ok(R"(yoke fhe plan --shape 2x3 --weights heat -o p
+                yoke fhe keygen --plan p --secret s --public k --force)");
+  CHECK_THAT(sandbox.error("encrypt --plan p --key s g -o in"), has("g: its values are so far below") && !has("e-09"));
+}
+
+// Between them, the three plans have each stored code of a boundary, a method and a kind of coefficients.
 TEST_CASE("fhe commands: stored plans, keys and ciphertexts of version 1 still work") {
   const CommandSandbox sandbox("fhe");
   sandbox.write("g", "1\n0.5\n-1\n0.25\n0\n");
@@ -123,6 +140,8 @@ TEST_CASE("fhe commands: stored plans, keys and ciphertexts of version 1 still w
     CHECK(largest_difference(grid, sandbox.ok("yoke stencil g --weights heat " + plain)) <=
           (plan == "mop" ? 0.1 : 1e-6));
   }
+  CHECK(largest_difference(run("decrypt --key $d/secret.key $d/mfp.result", "mfp"), "1\n0.09375\n-0.55\n0.0075\n0\n") <=
+        0.1);
 }
 
 TEST_CASE("fhe commands: memory does not grow with the file") {

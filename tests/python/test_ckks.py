@@ -1,5 +1,7 @@
 """yoke.ckks and Microsoft SEAL, live, in both directions."""
 
+import copy
+import math
 import pickle
 import zlib
 
@@ -95,6 +97,109 @@ def test_seal_computes_on_yokes_keys_and_ciphertexts(degree, bits, scale, tolera
     assert np.abs(peer.decrypt(result) - np.roll(values[0] * values[1], -5)).max() < tolerance
 
 
+def encodes(encode, *arguments):
+    try:
+        encode(*arguments)
+    except ValueError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize(("degree", "bits"), [(4096, [30, 30]), (8192, [60, 40, 40, 60]), (16384, [30] * 12)])
+def test_yoke_encodes_up_to_seals_limits_and_decrypts_what_seal_makes_there(degree, bits, random):
+    parameters = ckks.Parameters(degree, bits)
+    ours = ckks.Evaluator(parameters)
+    secret, other = ours.secret_key(), ours.secret_key()
+    peer = Seal(parameters, secret)
+    encryptor = seal.Encryptor(peer.context, peer.keys.create_public_key())
+    slots, scale = parameters.slots, 2.0**20
+    for shape in np.ones(slots), np.eye(1, slots, 3)[0], random.uniform(-1, 1, slots):
+        low, high = 0.0, 400.0
+        for _ in range(20):
+            middle = (low + high) / 2
+            low, high = (middle, high) if encodes(peer.encoder.encode, shape * 2**middle, scale) else (low, middle)
+        values = shape * 2**low
+        error = 0.2 + 1e-12 * 2**low
+        plain = peer.context.from_plain_str(ours.encode(values, scale).to_bytes())
+        assert np.abs(peer.encoder.decode(plain) - values).max() < error
+        assert np.abs(peer.decrypt(peer.load(ours.encrypt(values, secret, scale))) - values).max() < error
+
+        # The sum is within a hundredth of overflowing.
+        modulus = math.prod(parameters.primes[:-1])
+        half = values * 0.99 * (modulus / 2 ** modulus.bit_length())
+        parts = (encryptor.encrypt(peer.encoder.encode(half, scale)) for _ in range(2))
+        theirs = peer.evaluator.add(*parts)
+        total = ckks.Ciphertexts.from_bytes(parameters, theirs.to_string())
+        assert np.abs(ours.decrypt(total, secret)[0] - 2 * half).max() < error
+        with pytest.raises(ValueError, match="another key"):
+            ours.decrypt(total, other)
+
+
+@pytest.fixture(scope="module")
+def usual():
+    ours = ckks.Evaluator(ckks.Parameters(8192, [60, 40, 40, 60]))
+    secret = ours.secret_key()
+    return ours, secret, ours.relin_key(secret)
+
+
+@pytest.mark.parametrize(("value", "scale"), [(5e6, 2.0**40), (1.0, 2.0**80), (-3.0, 2.0**130), (0.2, 2.0**139.9)])
+def test_a_lone_number_of_any_size_gives_seals_plaintext(value, scale, usual):
+    ours, secret, _ = usual
+    theirs = Seal(ours.parameters).encoder.encode(value, scale).to_bytes(seal.compr_mode_type.none)
+    assert ours.encode(value, scale).to_bytes(minor_version=4) == theirs
+    assert np.allclose(ours.decrypt(ours.encrypt(value, secret, scale), secret), value, rtol=1e-12, atol=0)
+
+
+def test_yoke_refuses_the_transparent_results_that_seal_does(usual):
+    ours, secret, _ = usual
+    peer = Seal(ours.parameters, secret)
+    c, zeros = ours.encrypt([1, 2], secret, 2.0**40), ours.encode([0], 2.0**40)
+    with pytest.raises(RuntimeError, match="transparent"):
+        peer.evaluator.sub(peer.load(c), peer.load(c))
+    with pytest.raises(RuntimeError, match="transparent"):
+        peer.evaluator.multiply_plain(peer.load(c), peer.context.from_plain_str(zeros.to_bytes()))
+    for act in lambda: ours.subtract(c, c), lambda: ours.multiply(c, ours.encode([[1], [0]], 2.0**40)):
+        with pytest.raises(ValueError, match="transparent"):
+            act()
+    assert is_same(ours.add(c, zeros), peer.load(c))
+
+
+def test_bounds_stay_in_memory_and_refuse_an_overflow(usual):
+    ours, secret, relin = usual
+    c = ours.encrypt(np.full(4096, 40), secret, 2.0**40)
+    squares = ours.multiply(c, c, relin, rescale=True)
+    for same in squares, squares[0], copy.deepcopy(squares), ckks.Ciphertexts.concatenate([squares, squares]):
+        with pytest.raises(ValueError, match="could overflow"):
+            ours.multiply(same, same, relin, rescale=True)
+    read = ckks.Ciphertexts.from_bytes(ours.parameters, squares.to_bytes())
+    assert pickle.dumps(read) == pickle.dumps(squares)
+
+    odd = np.arange(4096) % 2
+    a, b = (ours.encrypt(1e4 * mask + 1, secret, 2.0**40) for mask in (odd, 1 - odd))
+    ones = ours.encode(1, 2.0**40)
+    with pytest.raises(ValueError, match="could overflow"):
+        ours.multiply(ours.multiply(a, b, relin, rescale=True), ones)
+    product = ours.multiply(ours.multiply(a, b, relin, rescale=True, bound=1.1e4), ones)
+    assert np.allclose(ours.decrypt(product, secret), 10001)
+
+
+def test_ordinary_deep_computations_need_no_declared_bound(random):
+    ours = ckks.Evaluator(ckks.Parameters(16384, [60, *[40] * 7, 60]))
+    secret = ours.secret_key()
+    relin, x = ours.relin_key(secret), random.uniform(-1, 1, 8192)
+    c = ours.encrypt(x, secret, 2.0**40)
+    for _ in range(7):  # Chebyshev's T(128), whose magnitudes alone would grow past any modulus
+        c = ours.multiply(c, c, relin, rescale=True)
+        c = ours.subtract(ours.add(c, c), ours.encode(1, c.scale))
+    assert np.abs(ours.decrypt(c, secret) - np.cos(128 * np.arccos(x))).max() < 1e-2
+
+    steps = [2**k for k in range(13)]
+    total, keys = c, ours.galois_keys(secret, steps)
+    for count in steps:
+        total = ours.add(total, ours.rotate(total, keys, count))
+    assert ours.decrypt(total, secret)[0, 0] == pytest.approx(np.cos(128 * np.arccos(x)).sum(), abs=0.1)
+
+
 def test_a_compressed_object_is_the_plain_one_deflated():
     """seal-python has no compression. SEAL's stored files, in the C++ tests, cover reading it."""
     ours = ckks.Evaluator(ckks.Parameters(4096, [50, 50]))
@@ -139,6 +244,8 @@ def test_batches_are_sliced_saved_and_checked(random, tmp_path):
         (ValueError, "no level is left", lambda: ours.rescale(sums)),
         (ValueError, "not finite", lambda: ours.encrypt([np.nan], secret, 2.0**29)),
         (ValueError, "too large", lambda: ours.encrypt([1e30], secret, 2.0**29)),
+        (ValueError, "too small", lambda: ours.encrypt([1e-9], secret, 2.0**29)),
+        ((TypeError, ValueError), "mask", lambda: ours.weighted_sum(batch, np.ma.masked_less([1, 2], 2), 1)),
         (ValueError, "rows of up to 2048", lambda: ours.encode(np.zeros(2049), 1)),
         (ValueError, "other parameters", lambda: ckks.Evaluator(ckks.Parameters(4096, [30])).decrypt(batch, secret)),
         (ValueError, "128-bit", lambda: ckks.Parameters(4096, [60, 60])),

@@ -99,6 +99,29 @@ def test_auto_takes_many_steps_of_heat_in_one_product(shape, steps, random):
     assert np.abs(through_a_server(plan, grid) - in_the_clear(grid, weights, steps, "zero")).max() <= plan.error <= 1e-6
 
 
+@pytest.mark.parametrize("seed", range(18))
+def test_by_default_the_error_is_far_below_a_tiny_result(seed):
+    random = np.random.default_rng(seed)
+    cells, weight, factor = np.roll([10.0 ** -random.integers(3, 41), 1, 1], seed % 3)
+    boundary = ("zero", "periodic", "fixed")[seed // 3 % 3]
+    grid, weights = random.uniform(0.5, 1, 40) * cells, random.dirichlet([5, 5, 5]) * weight
+    coefficients = None if factor == 1 else random.uniform(0.8, 1, 40) * factor
+    plan = fhe.plan(grid, weights, 2, boundary, coefficients=coefficients, method=random.choice(["auto", "mop", "mfp"]))
+    # SciPy takes a weight below 2^-52 for zero.
+    expected = in_the_clear(grid, weights / weight, 2, boundary, np.full(40, weight) if factor == 1 else coefficients)
+    error = np.abs(through_a_server(plan, grid, coefficients, public_key=seed % 2) - expected).max()
+    assert error <= plan.error < 1e-5 * expected.max(), plan.to_json()
+
+
+def test_a_plan_for_ordinary_cells_refuses_a_tiny_grid_but_not_a_tiny_tile():
+    plan = fhe.plan(None, "heat", shape=[9000])
+    grid = np.full(9000, 1e-9)
+    with pytest.raises(ValueError, match="would be lost"):
+        through_a_server(plan, grid)
+    grid[-1] = 1
+    assert through_a_server(plan, grid)[-2:] == pytest.approx([0.1, 0.8], abs=1e-6)
+
+
 def test_everything_can_be_saved_streamed_and_pickled(random, tmp_path):
     grid = np.asfortranarray(random.integers(-9, 9, (40, 30)))
     fhe.plan(None, [[1, 0, -1]], shape=(40, 30), range=9).save(tmp_path / "plan")

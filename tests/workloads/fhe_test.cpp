@@ -61,6 +61,94 @@ TEST_CASE("fhe: every kind of plan keeps within its predicted error, and survive
   }
 }
 
+TEST_CASE("fhe: the default tolerance follows tiny cells, tiny weights and tiny coefficients") {
+  Runtime runtime({.devices = "cpu"});
+  const auto scaled = [](const fhe::NamedSource& source, double factor) -> fhe::NamedSource {
+    return {[&source, factor](std::size_t first, std::span<double> values) {
+              source.read(first, values);
+              for (double& value : values) value *= factor;
+            },
+            source.name};
+  };
+  std::vector problems(4, heat_problem({30}, 2));
+  problems[0].range = problems[1].range = problems[2].coefficient_range = 1e-9;
+  problems[1].reaction = 0.2;
+  problems[2].coefficients = stencil::Coefficients::per_cell;
+  for (double& weight : problems[3].weights.values) weight *= 1e-20;
+  for (const fhe::Problem& problem : problems) {
+    fhe::Job job(runtime, make_plan(problem));
+    INFO(to_json(job.plan()));
+    const fhe::NamedSource grid = scaled(kUnitGrid, problem.range);
+    const fhe::NamedSource factors = scaled(kSignedGrid, problem.coefficient_range);
+    const std::vector<double> expected = reference(runtime, problem, grid.read, factors.read);
+    CHECK(fhe::largest_error(run_whole(job, grid, factors).cells, expected) <= job.plan().error());
+    CHECK(job.plan().error() < 1e-4 * fhe::largest_magnitude(fhe::source_of(expected), expected.size()));
+  }
+
+  fhe::Problem ordinary = heat_problem({30}, 2);
+  ordinary.coefficients = stencil::Coefficients::per_cell;
+  for (const bool is_hidden : {false, true}) {
+    ordinary.encrypts_coefficients = is_hidden;
+    fhe::Job job(runtime, make_plan(ordinary));
+    CHECK_THROWS_WITH(run_whole(job, scaled(kUnitGrid, 1e-9), kSignedGrid), has("grid: ") && has("would be lost"));
+    CHECK_THROWS_WITH(run_whole(job, kUnitGrid, scaled(kSignedGrid, 1e-4)),
+                      has("coefficients: ") && has("would be lost"));
+    CHECK(fhe::largest_error(run_whole(job, scaled(kUnitGrid, 0), kSignedGrid).cells, std::vector(30, 0.0)) <= 1e-6);
+  }
+}
+
+TEST_CASE("fhe: weights or coefficients of zero give no transparent ciphertext") {
+  Runtime runtime({.devices = "cpu"});
+  const std::vector zeros(30, 0.0);
+  std::vector problems(2, heat_problem({30}, 1));
+  problems[0].weights.values = {0, 0, 0};
+  problems[1].coefficients = stencil::Coefficients::per_cell;
+  for (const fhe::Problem& problem : problems) {
+    fhe::Job job(runtime, make_plan(problem));
+    const fhe::SecretKey secret = job.secret_key();
+    fhe::ServerCoefficients coefficients;
+    if (problem.coefficients != stencil::Coefficients::none) coefficients = fhe::NamedSource{fhe::source_of(zeros), ""};
+    formats::Scratch input("input");
+    formats::Scratch result("result");
+    job.encrypt(kUnitGrid, secret, [&](std::string_view bytes) { input.append(bytes); });
+    job.advance(input, job.public_key(secret), [&](std::string_view bytes) { result.append(bytes); }, coefficients);
+    fhe::RecordReader reader(result, job.plan(), fhe::Content::result, secret.id);
+    CHECK(!reader.read(runtime, job.parameters(), {0, 1}).is_transparent(0));
+    CHECK(fhe::largest_error(job.decrypt(result, secret).cells, zeros) <= job.plan().error());
+  }
+}
+
+TEST_CASE("fhe: a checkpoint names its job as version 1 does") {
+  Runtime runtime({.devices = "cpu"});
+  fhe::Problem problem = heat_problem({5000}, 1);
+  problem.coefficients = stencil::Coefficients::per_cell;
+  problem.encrypts_coefficients = true;
+  fhe::Design design = make_plan(problem).design();
+  design.core = {1, 1, 1};  // for several tiles
+  const fhe::Plan plan(problem, design);
+  const fhe::SecretKey secret = fhe::Job(runtime, plan).secret_key();
+  const auto identity_of = [](const std::function<void(Checkpoint&)>& work) {
+    const Sandbox sandbox;
+    Checkpoint checkpoint({sandbox.path("saved"), 0});
+    work(checkpoint);
+    return formats::ProgressFile(checkpoint.progress_path()).progress().identity;
+  };
+  for (const bool is_grid : {true, false}) {
+    const auto found = identity_of([&](Checkpoint& checkpoint) {
+      fhe::Job job(runtime, plan, {.working_bytes = 1}, &checkpoint);
+      const auto sink = [&](std::string_view bytes) { checkpoint.write(bytes); };
+      is_grid ? job.encrypt(kUnitGrid, secret, sink) : job.encrypt_coefficients(kUnitGrid, secret, sink);
+    });
+    const auto expected = identity_of([&](Checkpoint& checkpoint) {
+      checkpoint.depends_on("command", is_grid ? "fhe encrypt 0 0 true" : "fhe encrypt 2 0 true");
+      checkpoint.depends_on("plan", formats::bytes_of(plan.digest()));
+      checkpoint.resume();
+      checkpoint.mark(1);
+    });
+    for (const char* name : {"command", "plan"}) CHECK((found.at(name) == expected.at(name)));
+  }
+}
+
 TEST_CASE("fhe: tiles go through one at a time, and rounds may be uneven") {
   Runtime runtime({.devices = "cpu"});
   for (const fhe::Method method : {fhe::Method::packed, fhe::Method::mop, fhe::Method::mfp}) {

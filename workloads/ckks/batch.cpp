@@ -20,6 +20,7 @@ Batch::Batch(Parameters parameters, std::size_t count, Form form, bool is_secret
     throw std::invalid_argument(
         fmt::format("{} items of {} KiB do not fit this machine's {} MiB", count, item_bytes() >> 10, memory >> 20));
   }
+  bounds.resize(count);
   const std::size_t bytes = count * item_bytes();
   constexpr std::align_val_t kCacheLine{64};
   memory_ = {static_cast<std::byte*>(operator new(bytes, kCacheLine)), [bytes, is_secret](std::byte* block) {
@@ -35,7 +36,13 @@ Batch Batch::part(std::size_t first, std::size_t count) const {
   result.count_ = count;
   result.memory_ = {memory_, memory_.get() + first * item_bytes()};
   if (!seeds.empty()) result.seeds.assign(&seeds[first], &seeds[first] + count);
+  result.bounds.assign(&bounds[first], &bounds[first] + count);
   return result;
+}
+
+bool Batch::is_transparent(std::size_t item) const {
+  const auto masks = bytes().subspan(item * item_bytes(), item_bytes()).subspan(polynomial_bytes());
+  return !masks.empty() && std::ranges::all_of(masks, [](std::byte each) { return each == std::byte{}; });
 }
 
 Batch concatenate(const std::vector<Batch>& batches) {
@@ -49,8 +56,10 @@ Batch concatenate(const std::vector<Batch>& batches) {
   }
   Batch all(batches[0].parameters(), count, batches[0].form());
   auto next = all.bytes().begin();
+  auto next_bound = all.bounds.begin();
   for (const Batch& batch : batches) {
     next = std::ranges::copy(batch.bytes(), next).out;
+    next_bound = std::ranges::copy(batch.bounds, next_bound).out;
     all.seeds.insert(all.seeds.end(), batch.seeds.begin(), batch.seeds.end());
   }
   if (all.seeds.size() != count) all.seeds.clear();

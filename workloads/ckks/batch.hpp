@@ -4,6 +4,7 @@
 #include <map>
 
 #include "yoke/codelets/ckks/path.hpp"
+#include "yoke/workloads/ckks/bound.hpp"
 #include "yoke/workloads/ckks/parameters.hpp"
 
 namespace yoke::ckks {
@@ -36,9 +37,13 @@ class Batch {
   }
   /// So many items from `first`.
   Batch part(std::size_t first, std::size_t count) const;
+  /// Whether the item is a ciphertext whose polynomials after the first are all zeros, so that any key decrypts it.
+  bool is_transparent(std::size_t item) const;
 
   /// Empty, or for each item the seed of its second polynomial, which can be stored in its place.
   std::vector<Seed> seeds;
+  /// One for each item, which an Evaluator keeps for what it encodes or encrypts, and for what it makes of those.
+  Bounds bounds;
 
  private:
   Parameters parameters_;

@@ -53,6 +53,9 @@ std::vector<Program> sample_programs(const Parameters& parameters) {
   rotate(add("rotate"), out, a, galois_element(parameters, -5));
   encrypt_with_secret(add("encrypt"), out, kFirst);
   encrypt_with_public(add("encrypt with the public key"), out, kFirst);
+  Program& wide = add("encrypt three limbs");
+  encrypt_with_secret(wide, out, kFirst);
+  add_high_limbs(wide, out, row_at(kFirst, integer_rows(wide.ring())), 2);
   decrypt(add("decrypt"), kOut, {kFirst, 3, primes});
   programs.push_back(sums_on_strips(parameters));
   return programs;

@@ -1,11 +1,13 @@
 // Keys, encryption and decryption. The host draws the noise and rounds; workers do the transforms and products.
 #include <fmt/format.h>
 
+#include <atomic>
 #include <cmath>
 #include <utility>
 
 #include "yoke/codelets/modular/natural.hpp"
 #include "yoke/workloads/ckks/evaluator.hpp"
+#include "yoke/workloads/ckks/guards.hpp"
 #include "yoke/workloads/ckks/integers.hpp"
 
 namespace yoke::ckks {
@@ -15,15 +17,56 @@ Messages zeros(std::size_t count) {
   return {count, [](std::size_t /*index*/, std::span<double> coefficients) { std::ranges::fill(coefficients, 0); }};
 }
 
+std::span<const double> slots_of(std::span<const double> values, std::size_t slots, std::size_t index) {
+  return values.subspan(index * slots, std::min(slots, values.size() - index * slots));
+}
+
+/// Finds each message's bound, and whether any stands out from its noise. Several threads may use it at once.
+class Survey {
+ public:
+  /// `noise` is the standard deviation of what encryption adds to a coefficient.
+  Survey(const Messages& messages, Batch& result, double noise) : messages_(messages), result_(result), noise_(noise) {}
+
+  void add(std::size_t index, std::span<const double> coefficients, const Integers& rounded) {
+    const Parameters& parameters = result_.parameters();
+    const std::size_t slots = parameters.degree() / 2;
+    const Bound bound = messages_.slots.empty() ? Bound::of_coefficients(parameters.slots(), coefficients)
+                                                : Bound::of_values(slots_of(messages_.slots, slots, index), slots);
+    const double deviation = in_a_slot(parameters, std::sqrt(rounded.rounding_variance() + noise_ * noise_));
+    const double error = kDeviations * deviation / result_.form().scale;
+    result_.bounds[index] = bound.widened(error);
+    nonzero_ += static_cast<std::size_t>(bound.largest() > 0);
+    visible_ +=
+        static_cast<std::size_t>(bound.largest() >= error) * static_cast<std::size_t>(!rounded.rounded_to_nothing());
+  }
+
+  /// A tiny message beside an ordinary one is rounding noise, and is accepted.
+  void require_visible() const {
+    if (std::min<std::size_t>(nonzero_, 1) <= visible_) return;
+    throw std::invalid_argument(
+        fmt::format("the values are too small for a scale of {:g}, and would be lost in rounding and noise; raise it",
+                    result_.form().scale));
+  }
+
+ private:
+  const Messages& messages_;
+  Batch& result_;
+  double noise_;
+  std::atomic<std::size_t> nonzero_ = 0;
+  std::atomic<std::size_t> visible_ = 0;
+};
+
 }  // namespace
 
 Messages in_slots(const Parameters& parameters, std::span<const double> values) {
   const std::size_t slots = parameters.degree() / 2;
-  return {divide_up(values.size(), slots), [=](std::size_t index, std::span<double> coefficients) {
-            const auto own = values.subspan(index * slots, std::min(slots, values.size() - index * slots));
+  return {divide_up(values.size(), slots),
+          [=](std::size_t index, std::span<double> coefficients) {
+            const auto own = slots_of(values, slots, index);
             std::fill(std::ranges::copy(own, coefficients.begin()).out, coefficients.end(), 0);
             parameters.slots().to_coefficients(coefficients);
-          }};
+          },
+          values};
 }
 
 Words Evaluator::secret_rows(const SecretKey& key) const {
@@ -41,31 +84,62 @@ std::size_t Evaluator::items_at_once(std::size_t item_bytes) const {
   return items;
 }
 
+// With no special prime to divide by, the public key leaves its own noise times a ternary polynomial, and as much
+// again.
+double Evaluator::noise_of(Hiding hiding) const {
+  if (hiding != Hiding::public_key) return hiding == Hiding::none ? 0 : Integers::kNoiseDeviation;
+  if (parameters_.primes().size() > 1) return rounding_deviation(parameters_);
+  return Integers::kNoiseDeviation * std::sqrt(1 + 4 * static_cast<double>(parameters_.degree()) / 3);
+}
+
+// Each limb costs a transform for each prime, and nearly all messages need only one. The others get as many as the
+// modulus has, so the time shows no more of them than that a coefficient passed a word.
 Batch Evaluator::from_messages(const Messages& messages, const Form& form, Hiding hiding, const Words* key) {
+  if (std::optional<Batch> result = from_limbs(messages, form, hiding, key, 0)) return std::move(*result);
+  const auto high_limbs = std::ilogb(coefficient_limit(parameters_, form.primes)) / std::ilogb(kLimbRadix);
+  if (std::optional<Batch> result = from_limbs(messages, form, hiding, key, high_limbs)) return std::move(*result);
+  throw std::logic_error("the limbs do not reach the modulus");
+}
+
+std::optional<Batch> Evaluator::from_limbs(const Messages& messages, const Form& form, Hiding hiding, const Words* key,
+                                           std::size_t high_limbs) {
   const Ring& ring = *parameters_.ring();
   Program steps =
       program(std::array{"encode", "encrypt", "encrypt-public"}[static_cast<std::size_t>(hiding)], form.primes);
   const auto build = hiding == Hiding::none         ? ckks::encode
                      : hiding == Hiding::secret_key ? encrypt_with_secret
                                                     : encrypt_with_public;
-  build(steps, {kOut, form.size, form.primes}, kFirst);
+  const Operand to{kOut, form.size, form.primes};
+  build(steps, to, kFirst);
+  const std::size_t low_rows = steps.rows(kFirst);
+  add_high_limbs(steps, to, row_at(kFirst, low_rows), high_limbs);
   const std::size_t item_bytes = steps.rows(kFirst) * ring.row_bytes();
   Routine routine(runtime(), std::move(steps));
 
   Batch result(parameters_, messages.count, form, hiding == Hiding::none);
   result.seeds.resize(hiding == Hiding::secret_key ? messages.count : 0);
   if (!result.seeds.empty()) modular::random_bytes(std::as_writable_bytes(std::span(result.seeds)));
-  const double limit = std::min(0x1p62, parameters_.modulus(form.primes) / 2);
+  const double limit = coefficient_limit(parameters_, form.primes) - 10 * noise_of(hiding);
+  const double reach = std::pow(kLimbRadix, high_limbs + 1);
+  std::atomic<bool> needs_limbs = false;
+  Survey survey(messages, result, noise_of(hiding));
   const auto prepare = [&](std::size_t first, Range part, std::span<std::byte> rows) {
     formats::SecretVector<double> reals(ring.degree());
-    Integers integers(ring);
+    Integers integers(ring, high_limbs);
     for (std::size_t i = part.begin; i < part.end; ++i) {
       messages.fill(first + i, reals);
-      if (!integers.round(reals, form.scale, limit)) {
+      if (!integers.round(reals, form.scale, std::min(limit, reach))) {
+        if (reach < limit) {
+          needs_limbs = true;
+          return;
+        }
         throw std::invalid_argument(
-            fmt::format("message {} is not finite, or too large: at this scale its coefficients must be below {:g}",
+            fmt::format("message {} is not finite, or too large: at this scale its coefficients must be below {:g}; "
+                        "use a smaller scale, or more or larger primes",
                         first + i, limit / form.scale));
       }
+      if (is_guarded_) survey.add(first + i, reals, integers);
+      integers.write_high_limbs(rows.data() + i * item_bytes + low_rows * ring.row_bytes());
       if (hiding == Hiding::secret_key) integers.add_noise();
       integers.write(&rows[i * item_bytes]);
       for (std::size_t k = 1; hiding == Hiding::public_key && k < 4; ++k) {
@@ -82,12 +156,15 @@ Batch Evaluator::from_messages(const Messages& messages, const Form& form, Hidin
     if (count != before) integers = runtime().secret_buffer<std::byte>(count * item_bytes);
     const std::span<std::byte> rows = integers.write();
     runtime().parallel_for(count, [&](Range part) { prepare(first, part, rows); });
+    if (needs_limbs) return std::nullopt;
     Buffer<Seed> seeds;
     if (!result.seeds.empty()) seeds = runtime().wrap(std::span(result.seeds).subspan(first, count));
     Words out = runtime().wrap(result.bytes().subspan(first * result.item_bytes(), count * result.item_bytes()));
     run(routine, count, {&integers, nullptr, key, result.seeds.empty() ? nullptr : &seeds, true}, out);
     out.read();
   }
+  survey.require_visible();
+  if (is_guarded_) require_hidden(result);
   return result;
 }
 
@@ -130,7 +207,14 @@ void Evaluator::decrypt(const Batch& ciphertexts, const SecretKey& key, const Co
     runtime().parallel_for(count, [&](Range part) {
       formats::SecretVector<double> reals(parameters_.degree());
       for (std::size_t i = part.begin; i < part.end; ++i) {
-        join_digits(*parameters_.ring(), rows.subspan(i * item_bytes, item_bytes), form.scale, reals);
+        const bool is_message =
+            join_digits(*parameters_.ring(), rows.subspan(i * item_bytes, item_bytes), form.scale, reals);
+        if (is_guarded_ && !is_message) {
+          throw std::invalid_argument(fmt::format(
+              "ciphertext {} decrypts to noise that fills the modulus: it was made or computed with another "
+              "key, or it has overflowed or is damaged; use the secret key that it was made for",
+              first + i));
+        }
         sink(first + i, reals);
       }
     });

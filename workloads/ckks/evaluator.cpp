@@ -8,6 +8,7 @@
 
 #include "yoke/codelets/ckks/reference.hpp"
 #include "yoke/formats/secret.hpp"
+#include "yoke/workloads/ckks/guards.hpp"
 
 namespace yoke::ckks {
 namespace {
@@ -35,6 +36,44 @@ ItemCheck check_of(const Program& program, std::size_t items, const Inputs& inpu
   };
 }
 
+/// Known where both operands' are.
+template <class Combine>
+Bounds combined(const Bounds& a, const Bounds& b, const Combine& combine) {
+  Bounds result(a.size());
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    const std::optional<Bound>& first = a[i];
+    const std::optional<Bound>& second = b[i];
+    if (first && second) result[i] = combine(*first, *second);
+  }
+  return result;
+}
+
+Bounds weighted_bounds(const Bounds& items, const std::vector<double>& integers, double weight_scale) {
+  Bounds sums(items.size() / integers.size(), Bound{});
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    std::optional<Bound>& sum = sums[i / integers.size()];
+    const std::optional<Bound>& term = items[i];
+    const double weight = integers[i % integers.size()] / weight_scale;
+    sum = sum && term ? std::optional(*sum + *term * weight) : std::nullopt;
+  }
+  return sums;
+}
+
+std::vector<double> rounded_weights(std::span<const double> weights, double scale) {
+  std::vector<double> integers;
+  double largest = 0;
+  double error = 0;
+  for (const double weight : weights) {
+    integers.push_back(std::round(weight * scale));
+    if (!std::isfinite(integers.back())) throw std::invalid_argument("a weight times its scale is not finite");
+    largest = std::max(largest, std::abs(weight * scale));
+    error = std::max(error, std::abs(weight * scale - integers.back()));
+  }
+  if (16 * error <= largest) return integers;
+  throw std::invalid_argument(
+      fmt::format("the weights are too small for their scale of {:g}, and would be lost in rounding; raise it", scale));
+}
+
 }  // namespace
 
 void Evaluator::require_mine(const Batch& batch, std::string_view what) const {
@@ -49,9 +88,11 @@ void Evaluator::require_special_prime() const {
 void Evaluator::require_scale(double scale, std::size_t primes) const {
   if (primes > parameters_.data_primes())
     throw std::invalid_argument(fmt::format("data may have {} primes, not {}", parameters_.data_primes(), primes));
-  if (std::isnormal(scale) && scale > 0 && scale < parameters_.modulus(primes)) return;
-  throw std::invalid_argument(fmt::format("the scale would be {:g}, and must be above 0 and below the modulus of {:g}",
-                                          scale, parameters_.modulus(primes)));
+  // SEAL compares lengths in bits, and so takes a scale a little past the modulus.
+  const double modulus = parameters_.modulus(primes);
+  if (std::isnormal(scale) && scale > 0 && (!is_guarded_ || std::ilogb(scale) <= std::ilogb(modulus))) return;
+  throw std::invalid_argument(
+      fmt::format("the scale would be {:g}, and must be above 0 and below the modulus of {:g}", scale, modulus));
 }
 
 Program Evaluator::program(std::string_view name, std::size_t primes) const {
@@ -64,7 +105,7 @@ void Evaluator::run(Routine& routine, std::size_t items, const Inputs& inputs, W
       [&] { return check_of(routine.program(), items, inputs, results); });
 }
 
-Batch Evaluator::compute(std::string_view name, std::size_t count, const Form& form, const Builder& build,
+Batch Evaluator::compute(std::string_view name, Bounds bounds, const Form& form, const Builder& build,
                          const Batch& first, const Batch* second, const Batch* shared, const Finish& finish) {
   require_mine(first, "the operand");
   require_scale(form.scale, form.primes);
@@ -83,6 +124,8 @@ Batch Evaluator::compute(std::string_view name, std::size_t count, const Form& f
   while (last.primes > form.primes - finish.dropped_primes)
     last.scale /= static_cast<double>(parameters_.primes()[--last.primes]);
   require_scale(last.scale, last.primes);
+  if (is_guarded_ && shared != nullptr) charge_key_switching(parameters_, form, bounds);
+  if (is_guarded_ && finish.dropped_primes != 0) charge_rescaling(parameters_, last, bounds);
 
   Program steps = program(name, form.primes);
   const auto place = [&](std::size_t size, bool is_last) {
@@ -96,20 +139,23 @@ Batch Evaluator::compute(std::string_view name, std::size_t count, const Form& f
   }
   if (finish.dropped_primes != 0) rescale(steps, place(0, true), now);
 
-  Batch result(parameters_, count, last);
+  Batch result(parameters_, bounds.size(), last);
+  result.bounds = std::move(bounds);
   const bool is_square = second != nullptr && second->bytes().data() == first.bytes().data();
   const auto wrap = [&](const Batch* batch) { return batch != nullptr ? runtime().wrap(batch->bytes()) : Words(); };
   const std::array words{wrap(&first), wrap(is_square ? nullptr : second), wrap(shared)};
   Words out = wrap(&result);
   Routine routine(runtime(), std::move(steps));
-  run(routine, count,
+  run(routine, result.count(),
       {words.data(), second != nullptr ? &words[is_square ? 0 : 1] : nullptr, shared != nullptr ? &words[2] : nullptr},
       out);
   out.read();
+  if (is_guarded_) require_hidden(result);
   return result;
 }
 
 std::pair<Batch, Batch> Evaluator::paired(const Batch& a, const Batch& b) const {
+  require_mine(a, "the operand");
   require_mine(b, "the second operand");
   if (a.count() == b.count()) return {a, b};
   if (b.count() == 1) return {a, concatenate(std::vector(a.count(), b))};
@@ -117,7 +163,13 @@ std::pair<Batch, Batch> Evaluator::paired(const Batch& a, const Batch& b) const 
   throw std::invalid_argument(fmt::format("the operands have {} and {} items", a.count(), b.count()));
 }
 
-Batch Evaluator::add_signed(const Batch& a, const Batch& b, double sign) {
+Bounds Evaluator::checked(Bounds bounds, const Form& form, std::optional<double> declared) const {
+  require_scale(form.scale, form.primes);
+  if (is_guarded_) require_room(parameters_, form, declared, bounds);
+  return bounds;
+}
+
+Batch Evaluator::add_signed(const Batch& a, const Batch& b, double sign, std::optional<double> declared) {
   if (std::abs(a.form().scale - b.form().scale) > 0x1p-50 * a.form().scale) {
     throw std::invalid_argument(
         fmt::format("a sum needs equal scales, and these are {} and {}", a.form().scale, b.form().scale));
@@ -127,49 +179,52 @@ Batch Evaluator::add_signed(const Batch& a, const Batch& b, double sign) {
   const auto build = [&](Program& steps, const Operand& to) {
     add_weighted(steps, to, {operand_of(kFirst, a), operand_of(kSecond, b)}, {1, sign});
   };
-  return compute("add", first.count(), form, build, first, &second, nullptr, {});
+  const auto sum = [sign](const Bound& x, const Bound& y) { return x + y * sign; };
+  return compute("add", checked(combined(first.bounds, second.bounds, sum), form, declared), form, build, first,
+                 &second, nullptr, {});
 }
 
-Batch Evaluator::multiply(const Batch& a, const Batch& b, const Finish& finish) {
+Batch Evaluator::multiply(const Batch& a, const Batch& b, const Finish& finish, std::optional<double> bound) {
   const auto [first, second] = paired(a, b);
   const Form form{a.form().size + b.form().size - 1, std::min(a.form().primes, b.form().primes),
                   a.form().scale * b.form().scale};
   const auto build = [&](Program& steps, const Operand& to) {
     ckks::multiply(steps, to, operand_of(kFirst, a), operand_of(kSecond, b));
   };
-  return compute(finish.relinearize != nullptr ? "multiply-relinearize" : "multiply", first.count(), form, build, first,
-                 &second, nullptr, finish);
+  const bool is_square = first.bytes().data() == second.bytes().data();
+  const auto product = [is_square](const Bound& x, const Bound& y) { return is_square ? x.squared() : x * y; };
+  return compute(finish.relinearize != nullptr ? "multiply-relinearize" : "multiply",
+                 checked(combined(first.bounds, second.bounds, product), form, bound), form, build, first, &second,
+                 nullptr, finish);
 }
 
 Batch Evaluator::weighted_sum(const Batch& items, std::span<const double> weights, double weight_scale,
-                              std::size_t dropped_primes) {
+                              std::size_t dropped_primes, std::optional<double> bound) {
+  require_mine(items, "the operand");
   if (weights.empty() || items.count() % weights.size() != 0)
     throw std::invalid_argument(fmt::format("{} items are not runs of {}", items.count(), weights.size()));
   Form form = items.form();
   form.scale *= weight_scale;
+  const std::vector<double> integers = rounded_weights(weights, weight_scale);
   std::vector<Operand> operands;
-  std::vector<double> integers;
-  for (const double weight : weights) {
+  while (operands.size() < weights.size())
     operands.push_back(operand_of(row_at(kFirst, operands.size() * form.size * form.primes), items));
-    integers.push_back(std::round(weight * weight_scale));
-    if (!std::isfinite(integers.back())) throw std::invalid_argument("a weight times its scale is not finite");
-  }
   const auto build = [&](Program& steps, const Operand& to) { add_weighted(steps, to, operands, integers); };
-  return compute("weighted-sum", items.count() / weights.size(), form, build, items, nullptr, nullptr,
-                 {.dropped_primes = dropped_primes});
+  return compute("weighted-sum", checked(weighted_bounds(items.bounds, integers, weight_scale), form, bound), form,
+                 build, items, nullptr, nullptr, {.dropped_primes = dropped_primes});
 }
 
 Batch Evaluator::finish(const Batch& a, const Finish& finish) {
   if (finish.relinearize == nullptr && finish.dropped_primes == 0) return a;
-  return compute(finish.relinearize != nullptr ? "relinearize" : "rescale", a.count(), a.form(), {}, a, nullptr,
-                 nullptr, finish);
+  return compute(finish.relinearize != nullptr ? "relinearize" : "rescale", a.bounds, a.form(), {}, a, nullptr, nullptr,
+                 finish);
 }
 
 Batch Evaluator::rotate_once(const Batch& a, const Batch& key, std::size_t element) {
   const auto build = [&](Program& steps, const Operand& to) {
     ckks::rotate(steps, to, operand_of(kFirst, a), element);
   };
-  return compute("rotate", a.count(), a.form(), build, a, nullptr, &key, {});
+  return compute("rotate", a.bounds, a.form(), build, a, nullptr, &key, {});
 }
 
 Batch Evaluator::rotate(const Batch& a, const GaloisKeys& keys, std::ptrdiff_t steps) {

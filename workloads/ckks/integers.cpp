@@ -26,19 +26,56 @@ struct CoinSums {
   }
 };
 
+/// -1 if the value's magnitude is below the limit, and otherwise 0. The bits of doubles that are not negative are in
+/// the order of their values, with NaN last.
+std::int64_t mask_if_below(double value, double limit) {
+  return ((std::bit_cast<std::int64_t>(value) & INT64_MAX) - std::bit_cast<std::int64_t>(limit)) >> 63;
+}
+
+// Of uniform coefficients, 1 in 32 is within a 32nd of the limit, and half are within half of it. A message has next to
+// none that near the limit, unless it is a single wave, and then only a third are in the inner half. Both thresholds
+// are over nine standard deviations from what uniform ones give.
+bool fill_modulus(std::span<const double> coefficients, double modulus) {
+  const auto count = static_cast<std::int64_t>(coefficients.size());
+  std::int64_t outer = count;
+  std::int64_t inner = 0;
+  for (const double coefficient : coefficients) {
+    outer += mask_if_below(coefficient, modulus / 2 * 31 / 32);
+    inner -= mask_if_below(coefficient, modulus / 4);
+  }
+  return ((outer - count / 128) | (inner - count / 64 * 27)) >= 0;
+}
+
 }  // namespace
 
 bool Integers::round(std::span<const double> reals, double scale, double limit) {
-  // The bits of doubles that are not negative are in the order of their values, with NaN last.
-  const auto most = std::bit_cast<std::int64_t>(limit);
+  const std::size_t count = values_.size();
+  const std::size_t high_limbs = high_.size() / count;
+  const double top_place = std::pow(kLimbRadix, high_limbs);
   std::int64_t all_fit = -1;
-  for (std::size_t i = 0; i < values_.size(); ++i) {
-    const auto bits = std::bit_cast<std::int64_t>(reals[i] * scale);
-    const std::int64_t fits = ((bits & INT64_MAX) - most) >> 63;
-    const auto scaled = std::bit_cast<double>(bits & fits);
-    values_[i] = static_cast<std::int64_t>(scaled + std::copysign(0.49999999999999994, scaled));
+  std::int64_t any_bits = 0;
+  double squared_error = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::int64_t fits = mask_if_below(reals[i] * scale, limit);
+    auto rest = std::bit_cast<double>(std::bit_cast<std::int64_t>(reals[i] * scale) & fits);
+    // A limb is some of the double's own bits, so taking it off is exact.
+    double place = top_place;
+    double inverse = 1 / top_place;
+    for (std::size_t k = high_limbs; k-- != 0; place /= kLimbRadix, inverse *= kLimbRadix) {
+      const auto limb = static_cast<std::int64_t>(rest * inverse);
+      rest -= static_cast<double>(limb) * place;
+      high_[k * count + i] = limb;
+      any_bits |= limb;
+    }
+    const auto low = static_cast<std::int64_t>(rest + std::copysign(0.49999999999999994, rest));
+    const double error = rest - static_cast<double>(low);
+    values_[i] = low;
+    any_bits |= low;
+    squared_error += error * error;
     all_fit &= fits;
   }
+  any_bits_ = any_bits;
+  squared_error_ = squared_error;
   return all_fit != 0;
 }
 
@@ -54,20 +91,25 @@ void Integers::add_noise() {
                                                                                      values_.size());
 }
 
-void Integers::write(std::byte* rows) const {
+void Integers::write_high_limbs(std::byte* rows) const {
+  for (std::size_t first = 0; first < high_.size(); first += values_.size(), rows += bytes())
+    write(std::span(high_).subspan(first, values_.size()), rows);
+}
+
+void Integers::write(std::span<const std::int64_t> values, std::byte* rows) const {
   if (ring_.word_bytes() == 8) {
-    std::memcpy(rows, values_.data(), bytes());
+    std::memcpy(rows, values.data(), values.size_bytes());
     return;
   }
   auto* const words = reinterpret_cast<std::uint32_t*>(rows);
-  for (std::size_t i = 0; i < values_.size(); ++i) {
-    words[i] = static_cast<std::uint32_t>(values_[i]);
-    words[values_.size() + i] = static_cast<std::uint32_t>(values_[i] >> 32);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    words[i] = static_cast<std::uint32_t>(values[i]);
+    words[values.size() + i] = static_cast<std::uint32_t>(values[i] >> 32);
   }
 }
 
 // Each digit is first brought between -q/2 and q/2, so that a small value has no large terms that cancel.
-void join_digits(const Ring& ring, std::span<const std::byte> rows, double scale, std::span<double> reals) {
+bool join_digits(const Ring& ring, std::span<const std::byte> rows, double scale, std::span<double> reals) {
   formats::SecretVector<std::int64_t> carries(reals.size());
   std::ranges::fill(reals, 0);
   double place = 1;
@@ -81,7 +123,9 @@ void join_digits(const Ring& ring, std::span<const std::byte> rows, double scale
     }
     place *= static_cast<double>(q);
   }
+  const bool is_message = !fill_modulus(reals, place);
   for (double& real : reals) real /= scale;
+  return is_message;
 }
 
 }  // namespace yoke::ckks

@@ -29,7 +29,8 @@ class ServerBench {
         inputs_(encrypted()) {}
 
   nlohmann::ordered_json measure(Bandwidth& bandwidth, std::size_t rounds) {
-    ckks::Evaluator evaluator(runtime_, inputs_.parameters(), {request_.partitioner, bandwidth.side().workers});
+    ckks::Evaluator evaluator(runtime_, inputs_.parameters(), {request_.partitioner, bandwidth.side().workers},
+                              ckks::Guards::off);
     StripJob job(evaluator, plan_, 0, {0, plan_.steps(0).size()});
     const std::size_t tiles = plan_.layout().tiles();
     ckks::Words strips;
@@ -63,7 +64,7 @@ class ServerBench {
 
  private:
   ckks::Batch encrypted() {
-    ckks::Evaluator client(runtime_, plan_.parameters());
+    ckks::Evaluator client(runtime_, plan_.parameters(), {}, ckks::Guards::off);
     const Lanes lanes =
         input_lanes(runtime_, plan_, 0, {stencil::seeded_grid<double>(request_.seed), ""}, {0, plan_.layout().tiles()});
     return client.encrypt(messages_of(plan_, client.parameters(), lanes), client.secret_key(), plan_.design().scale);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "yoke/formats/line_reader.hpp"
+#include "yoke/workloads/fhe/stored_enums.hpp"
 
 namespace yoke::fhe {
 namespace {
@@ -69,11 +70,11 @@ std::vector<StepError> schedule(const Equation& equation, const Design& design, 
 
 }  // namespace
 
-std::string_view name_of(Method method) { return kMethodNames.at(static_cast<std::size_t>(method)); }
+std::string_view name_of(Method method) { return stored(kStoredMethods, method).name; }
 
 Method parse_method(std::string_view text) {
-  const auto* const found = std::ranges::find(kMethodNames, text);
-  if (found != kMethodNames.end()) return static_cast<Method>(found - kMethodNames.begin());
+  const auto* const found = std::ranges::find(kStoredMethods, text, &Stored<Method>::name);
+  if (found != kStoredMethods.end()) return found->value;
   throw std::invalid_argument(fmt::format("the method must be auto, packed, mop or mfp, not {}", formats::quote(text)));
 }
 
@@ -93,7 +94,8 @@ Recipe::Recipe(const Equation& equation, const Design& design, std::size_t round
     repeats = steps;
     groups = equation.groups(design.folded);
     growth = equation.growth;
-    largest_field = std::max(design.folded ? growth : equation.coefficient_range, 1.0);
+    const double kept = equation.boundary == stencil::Boundary::fixed ? 1 : 0;
+    largest_field = std::max(design.folded ? growth : equation.coefficient_range, kept);
   } else if (equation.has_fields) {
     const Offsets neighbours({1, 1, 1}, equation.taps, steps);
     for (const Triple& offset : neighbours.all()) groups.push_back({{offset, 1, groups.size()}});
@@ -131,7 +133,7 @@ Forecast::Forecast(const Equation& equation, const Design& design, const std::ve
   };
   const auto encode = [&](double largest, double scale) {
     encodes = encodes && largest * scale < kMostEncoded;
-    need(std::log2(std::max(largest, 1.0) * scale) + 1);
+    need(std::log2(largest * scale) + 1);
   };
   std::vector<std::vector<StepError>> errors;
   for (const Recipe& recipe : recipes) {
@@ -148,9 +150,11 @@ Forecast::Forecast(const Equation& equation, const Design& design, const std::ve
     for (const StepError& added : errors[which]) {
       const double growth = recipes[which].growth + equation.reaction * error;
       error = growth * error + (magnitude + error) * added.relative + added.absolute;
-      if (equation.reaction == 0) magnitude *= growth;
-      need(added.modulus_bits + std::log2(std::max(magnitude + error, 1.0)) + 1);
+      magnitude = equation.reaction == 0 ? magnitude * growth : std::min(magnitude * growth, 1.0);
+      need(added.modulus_bits + std::log2(magnitude + error) + 1);
     }
+    // A result that is exactly zero is sent as a fresh encryption of that.
+    error = std::max(error, Noise(equation, design.degree).encryption / steps[which].back().result.scale);
     error += kTransformError * magnitude;
     magnitudes.push_back(magnitude + error);
   }

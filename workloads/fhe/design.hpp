@@ -12,8 +12,6 @@ enum class Method : std::uint8_t {
   mfp,     ///< a ciphertext holds one neighbour of many cells, and a round is one weighted sum
 };
 
-inline constexpr std::array<std::string_view, 3> kMethodNames{"packed", "mop", "mfp"};
-
 std::string_view name_of(Method method);
 Method parse_method(std::string_view text);
 

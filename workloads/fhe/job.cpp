@@ -4,8 +4,18 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numeric>
+
+#include "yoke/workloads/fhe/stored_enums.hpp"
 
 namespace yoke::fhe {
+namespace {
+
+std::size_t elements_in(const stencil::Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
+}
+
+}  // namespace
 
 Job::Job(Runtime& runtime, Plan plan, RunOptions options, Checkpoint* checkpoint)
     : runtime_(runtime),
@@ -15,14 +25,33 @@ Job::Job(Runtime& runtime, Plan plan, RunOptions options, Checkpoint* checkpoint
       report_(runtime.empty_report()),
       timer_(runtime, report_),
       evaluator_(runtime, plan_.parameters(),
-                 {options_.partitioner, options_.workers, [this](std::size_t /*done*/, std::size_t /*total*/) {
+                 {options_.partitioner, options_.workers,
+                  [this](std::size_t /*done*/, std::size_t /*total*/) {
                     if (options_.progress) options_.progress(progress_.begin, progress_.end);
-                  }}) {}
+                  }},
+                 ckks::Guards::off) {}
+
+// An array about as large as the plan expects is accepted at any tolerance, since that was the client's choice. One
+// that is not finite passes, and is refused with its place when it is read again.
+void Job::require_visible(Content content, const NamedSource& values) const {
+  constexpr double kLeastShare = 0x1p-10;
+  const Equation& equation = plan_.equation();
+  const bool is_grid = content == Content::input;
+  const double largest =
+      magnitude_of(values.read, elements_in(is_grid ? equation.shape : equation.coefficient_shape()));
+  const double size = is_grid ? equation.result_size(largest, equation.coefficient_range)
+                              : equation.result_size(equation.range, coefficient_range_for(largest));
+  const double least = std::min(equation.result_size() * kLeastShare, plan_.error() / kLeastShare);
+  if (!(size < least) || largest == 0) return;
+  throw std::invalid_argument(fmt::format(
+      "{}: its values are so far below the plan's range of {} that the result would be lost in the error of "
+      "{:.2g}; plan for this array, or with a smaller range or tolerance",
+      values.name, is_grid ? equation.range : equation.coefficient_range, plan_.error()));
+}
 
 void Job::depends_on(const std::string& name, const NamedSource& values, const stencil::Shape& shape) const {
   if (checkpoint_ == nullptr) return;
-  std::size_t count = 1;
-  for (const std::size_t side : shape) count *= side;
+  const std::size_t count = elements_in(shape);
   formats::Checksum checksum;
   Lanes part;
   for (std::size_t first = 0; first < count; first += part.size()) {
@@ -71,7 +100,7 @@ void Job::encrypt_tiles(Content content, std::size_t round, const NamedSource& v
   const std::size_t record_bytes = 2 * parameters().data_primes() * parameters().ring()->row_bytes();
   const std::size_t part_values = divide_up(kPartBytes, record_bytes) * plan_.layout().lanes();
   const Resumed resumed =
-      resume(fmt::format("encrypt {} {} {}", static_cast<int>(content), round, label.is_seeded), label.key);
+      resume(fmt::format("encrypt {} {} {}", stored(kStoredContents, content).code, round, label.is_seeded), label.key);
   RecordWriter writer(runtime_, sink, plan_, label, resumed.state);
   const auto encrypt_batch = [&](Range tiles) {
     const Lanes lanes = (is_grid ? input_lanes : field_lanes)(runtime_, plan_, round, values, tiles);
@@ -91,6 +120,7 @@ void Job::encrypt_tiles(Content content, std::size_t round, const NamedSource& v
 }
 
 void Job::encrypt(const NamedSource& grid, const EncryptionKey& key, const formats::ByteSink& sink) {
+  require_visible(Content::input, grid);
   depends_on("input", grid, plan_.equation().shape);
   encrypt_tiles(Content::input, 0, grid, key, sink);
 }
@@ -98,6 +128,7 @@ void Job::encrypt(const NamedSource& grid, const EncryptionKey& key, const forma
 void Job::encrypt_coefficients(const NamedSource& coefficients, const EncryptionKey& key,
                                const formats::ByteSink& sink) {
   if (!plan_.equation().encrypts_coefficients) throw std::invalid_argument("the plan has no encrypted coefficients");
+  require_visible(Content::coefficients, coefficients);
   depends_on("input", coefficients, plan_.equation().coefficient_shape());
   encrypt_tiles(Content::coefficients, 0, coefficients, key, sink);
 }

@@ -33,7 +33,9 @@ class Job {
   SecretKey secret_key() { return SecretKey(evaluator_.secret_key()); }
   PublicKey public_key(const SecretKey& secret) { return public_key_for(evaluator_, plan_, secret); }
 
-  /// A sink that gets an exception in place of the end has a file that no reader takes.
+  /// Refuses a grid that passes the plan's range, or is so far below it that the error would swamp the result. The
+  /// same holds for coefficients, here and in advance(). A sink that gets an exception in place of the end has a file
+  /// that no reader takes.
   void encrypt(const NamedSource& grid, const EncryptionKey& key, const formats::ByteSink& sink);
   /// Once for all grids and rounds of the plan.
   void encrypt_coefficients(const NamedSource& coefficients, const EncryptionKey& key, const formats::ByteSink& sink);
@@ -57,6 +59,8 @@ class Job {
     std::string state;
   };
 
+  void require_visible(Content content, const NamedSource& values) const;
+  void hide_zeros(const ckks::Batch& results, const PublicKey& key);
   void depends_on(const std::string& name, const NamedSource& values, const stencil::Shape& shape) const;
   void depends_on(const std::string& name, const RecordReader& reader) const;
   Resumed resume(std::string_view command, const formats::Digest& key) const;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 namespace yoke::fhe {
 namespace {
 
@@ -34,8 +36,11 @@ class Pages {
     stencil::Shape place = shape_;
     std::size_t rest = page * kPageCells + static_cast<std::size_t>(bad - page_->begin());
     for (std::size_t axis = shape_.size(); axis-- != 0; rest /= shape_[axis]) place[axis] = rest % shape_[axis];
-    throw std::invalid_argument(fmt::format("{}: the value at ({}) is {}, outside the plan's range of {} to {}",
-                                            source_.name, fmt::join(place, ", "), *bad, least_, most_));
+    const std::string cause =
+        std::isnan(*bad) ? "nan, and must be a number"
+                         : fmt::format("outside the plan's range of {} to {}; plan for this array", least_, most_);
+    throw std::invalid_argument(
+        fmt::format("{}: the value at ({}) is {}", source_.name, fmt::join(place, ", "), cause));
   }
 
   const NamedSource& source_;

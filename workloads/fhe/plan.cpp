@@ -5,6 +5,8 @@
 #include <bit>
 #include <cmath>
 
+#include "yoke/workloads/fhe/stored_enums.hpp"
+
 namespace yoke::fhe {
 namespace {
 
@@ -86,6 +88,7 @@ Sizes Plan::sizes() const {
 formats::Digest Plan::digest() const {
   std::string text;
   const auto put = [&]<class... T>(T... values) {
+    static_assert(!(std::is_enum_v<T> || ...), "an enum is stored as its code");
     const auto word = [](auto value) {
       if constexpr (std::is_floating_point_v<decltype(value)>)
         return std::bit_cast<std::uint64_t>(value + 0.0);
@@ -101,9 +104,10 @@ formats::Digest Plan::digest() const {
   put_list(equation_.shape);
   put_list(equation_.weights.shape);
   put_list(equation_.weights.values);
-  put(equation_.steps, equation_.boundary, equation_.range, equation_.tolerance, equation_.reaction,
-      equation_.coefficients, equation_.coefficient_range, equation_.encrypts_coefficients, design_.method,
-      design_.degree, design_.round_steps, design_.folded, design_.scale, design_.weight_scale, design_.field_scale);
+  put(equation_.steps, stored(kStoredBoundaries, equation_.boundary).code, equation_.range, equation_.tolerance,
+      equation_.reaction, stored(kStoredCoefficients, equation_.coefficients).code, equation_.coefficient_range,
+      equation_.encrypts_coefficients, stored(kStoredMethods, design_.method).code, design_.degree, design_.round_steps,
+      design_.folded, design_.scale, design_.weight_scale, design_.field_scale);
   put_list(design_.primes);
   put_list(design_.core);
   put_list(design_.halo);

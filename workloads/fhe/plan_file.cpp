@@ -7,6 +7,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "yoke/workloads/fhe/stored_enums.hpp"
+
 namespace yoke::fhe {
 namespace {
 
@@ -14,8 +16,6 @@ using formats::JsonField;
 
 constexpr std::string_view kPlanKind = "yoke fhe plan";
 constexpr std::size_t kPlanSchema = 1;
-constexpr std::array<std::string_view, 3> kBoundaryNames{"zero", "periodic", "fixed"};
-constexpr std::array<std::string_view, 3> kCoefficientNames{"none", "per-cell", "per-weight"};
 
 /// A grid of two axes has no y, and one of one has only x.
 std::size_t axis_in_triple(std::size_t axis, std::size_t axes) { return axis + 1 == axes ? 2 : axis; }
@@ -40,10 +40,13 @@ void read_triple(const JsonField& field, std::size_t axes, Triple& triple) {
 }
 
 template <class Enum>
-Enum named_in(const JsonField& field, const std::array<std::string_view, 3>& names) {
-  const auto* const found = std::ranges::find(names, field.text());
-  if (found == names.end()) throw field.error(fmt::format("it must be one of {}", fmt::join(names, ", ")));
-  return static_cast<Enum>(found - names.begin());
+Enum named_in(const JsonField& field, const StoredTable<Enum>& table) {
+  std::vector<std::string_view> names;
+  for (const Stored<Enum>& each : table) {
+    if (each.name == field.text()) return each.value;
+    names.push_back(each.name);
+  }
+  throw field.error(fmt::format("it must be one of {}", fmt::join(names, ", ")));
 }
 
 double real_in(const JsonField& field) { return field.number(-DBL_MAX, DBL_MAX); }
@@ -56,11 +59,11 @@ Problem problem_in(const JsonField& field) {
   problem.shape = counts_in(field.at("shape"));
   problem.weights.shape = counts_in(field.at("weights_shape"));
   problem.steps = field.at("steps").count(1, kMostSteps);
-  problem.boundary = named_in<stencil::Boundary>(field.at("boundary"), kBoundaryNames);
+  problem.boundary = named_in(field.at("boundary"), kStoredBoundaries);
   problem.range = real_in(field.at("range"));
   problem.tolerance = real_in(field.at("tolerance"));
   problem.reaction = real_in(field.at("reaction"));
-  problem.coefficients = named_in<stencil::Coefficients>(field.at("coefficients"), kCoefficientNames);
+  problem.coefficients = named_in(field.at("coefficients"), kStoredCoefficients);
   problem.coefficient_range = real_in(field.at("coefficient_range"));
   problem.encrypts_coefficients = field.at("encrypts_coefficients").flag();
   for (const JsonField& weight : field.at("weights").elements()) problem.weights.values.push_back(real_in(weight));
@@ -70,7 +73,7 @@ Problem problem_in(const JsonField& field) {
 Design design_in(const JsonField& field, std::size_t axes) {
   field.allow_only(
       {"method", "degree", "primes", "round_steps", "core", "halo", "folded", "scale", "weight_scale", "field_scale"});
-  Design design{.method = named_in<Method>(field.at("method"), kMethodNames),
+  Design design{.method = named_in(field.at("method"), kStoredMethods),
                 .degree = field.at("degree").count(ckks::kLeastDegree, ckks::kMostDegree),
                 .primes = counts_in(field.at("primes")),
                 .round_steps = field.at("round_steps").count(1, kMostSteps),
@@ -104,11 +107,11 @@ std::string to_json(const Plan& plan) {
                      {"weights_shape", equation.weights.shape},
                      {"weights", equation.weights.values},
                      {"steps", equation.steps},
-                     {"boundary", kBoundaryNames[static_cast<std::size_t>(equation.boundary)]},
+                     {"boundary", stored(kStoredBoundaries, equation.boundary).name},
                      {"range", equation.range},
                      {"tolerance", equation.tolerance},
                      {"reaction", equation.reaction},
-                     {"coefficients", kCoefficientNames[static_cast<std::size_t>(equation.coefficients)]},
+                     {"coefficients", stored(kStoredCoefficients, equation.coefficients).name},
                      {"coefficient_range", equation.coefficient_range},
                      {"encrypts_coefficients", equation.encrypts_coefficients}};
   json["design"] = {{"method", name_of(design.method)},
@@ -175,7 +178,7 @@ std::string summary(const Plan& plan) {
                       size_text(sizes.input));
   if (equation.encrypts_coefficients)
     text += fmt::format("        and {} of coefficients, or twice that\n", size_text(sizes.fields / 2));
-  return text + fmt::format("output  {}\nerror   at most {:.2g}, for cells from {} to {}; the tolerance is {}\n",
+  return text + fmt::format("output  {}\nerror   at most {:.2g}, for cells from {:g} to {:g}; the tolerance is {:g}\n",
                             beside_grid(sizes.output), plan.error(), equation.reaction != 0 ? 0 : -equation.range,
                             equation.range, equation.tolerance);
 }

@@ -16,14 +16,23 @@ constexpr std::size_t kLeastSpecialBits = 19;
 
 // The least whole number that makes every weight whole, up to a double's rounding.
 std::optional<double> common_denominator(const Equation& equation) {
+  double largest = 0;
+  for (const Tap& tap : equation.taps) largest = std::max(largest, std::abs(tap.weight));
   for (int denominator = 1; denominator <= 100000; ++denominator) {
     const auto is_whole = [&](const Tap& tap) {
       const double scaled = tap.weight * denominator;
-      return std::abs(scaled - std::round(scaled)) <= 0x1p-50 * denominator;
+      return std::abs(scaled - std::round(scaled)) <= 0x1p-50 * std::min(largest, 1.0) * denominator;
     };
     if (std::ranges::all_of(equation.taps, is_whole)) return denominator;
   }
   return std::nullopt;
+}
+
+// What so many of the steps multiply values by, where that is below 1 and the tolerance is so fine that it counts.
+double shrinkage(const Equation& equation, std::size_t steps) {
+  const double size = std::max(equation.result_size(), equation.tolerance / kUsualTolerance);
+  return std::pow(std::min(size / equation.range, 1.0),
+                  static_cast<double>(steps) / static_cast<double>(equation.steps));
 }
 
 // The same slices with the least overhang.
@@ -66,7 +75,8 @@ Triple packed_halo(const Equation& equation, std::size_t steps) {
       halo[axis] = std::min(most, equation.radius[axis] * static_cast<std::int64_t>(steps));
     return halo;
   };
-  const double largest = equation.range * std::pow(std::max(equation.growth, 1.0), equation.steps);
+  const double largest = equation.range * std::pow(std::max(equation.growth, 1.0), equation.steps) *
+                         shrinkage(equation, equation.steps - steps);
   const double most_lost = equation.tolerance / 4 / largest / static_cast<double>(divide_up(equation.steps, steps));
   const auto is_enough = [&](std::int64_t most) {
     return compose(equation, steps, halo_of(most), most_lost).lost <= most_lost;
@@ -183,12 +193,13 @@ class Planner {
             denominator_.value_or(HUGE_VAL) > 1024);
   }
 
-  // Each source of error gets about 1 / precision.
+  // Each source of error gets about 1 / precision. Later steps shrink an error as they do the values.
   void set_scales(Design& design, const Recipe& recipe, double precision) const {
     const Noise noise(equation_, design.degree);
-    const double relative = precision * equation_.range * static_cast<double>(recipe.repeats);
+    const double later = shrinkage(equation_, equation_.steps - recipe.steps / recipe.repeats);
+    const double relative = precision * later * equation_.range * static_cast<double>(recipe.repeats);
     const auto terms = static_cast<double>(recipe.groups[0].size());
-    design.scale = rounded_up(precision * noise.encryption, 1);
+    design.scale = rounded_up(precision * shrinkage(equation_, equation_.steps) * noise.encryption, 1);
     if (equation_.has_fields)
       design.field_scale = rounded_up(relative * noise.field * static_cast<double>(recipe.groups.size()), 1);
     if (design.folded || equation_.reaction != 0) return;
@@ -207,8 +218,8 @@ class Planner {
       if (forecast.error <= equation_.tolerance && forecast.encodes) return forecast;
       if (design.scale * equation_.range >= 0x1p61 || forecast.error <= equation_.tolerance) {
         throw TooDeep(fmt::format(
-            "a tolerance of {} is out of reach for cells up to {} and errors that may grow {:.4g} times a step for {} "
-            "step{}; raise it, or take fewer steps",
+            "a tolerance of {:g} is out of reach for cells up to {:g} and errors that may grow {:.4g} times a step for "
+            "{} step{}; give a larger one, or take fewer steps",
             equation_.tolerance, equation_.range, equation_.growth, equation_.steps, equation_.steps == 1 ? "" : "s"));
       }
       precision *=

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+
+#include "yoke/formats/secret.hpp"
 
 namespace yoke::fhe {
 namespace {
@@ -11,12 +14,14 @@ namespace {
 using stencil::Boundary;
 using stencil::Coefficients;
 
-constexpr double kLeastNumber = 1e-30;
+constexpr double kLeastNumber = 1e-150;
 constexpr double kMostNumber = 1e30;
+/// From here up, the usual tolerance is at most about 1e-4 of a value.
+constexpr double kLeastOrdinary = 0x1p-7;
 
 void require_number(double value, std::string_view what) {
   if (value >= kLeastNumber && value <= kMostNumber) return;
-  throw std::invalid_argument(fmt::format("{} must be from {} to {}, not {}", what, kLeastNumber, kMostNumber, value));
+  throw std::invalid_argument(fmt::format("{} must be from {} to {}", what, kLeastNumber, kMostNumber));
 }
 
 bool is_symmetric_with_reach_one(const std::vector<Tap>& taps) {
@@ -35,7 +40,7 @@ bool is_symmetric_with_reach_one(const std::vector<Tap>& taps) {
 void check_reaction(const Equation& equation, double total) {
   require_number(equation.reaction, "the reaction's rate");
   if (equation.coefficients != Coefficients::none) throw std::invalid_argument("a reaction takes no coefficients");
-  if (equation.range != 1) throw std::invalid_argument("with a reaction, cells must lie from 0 to 1");
+  if (equation.range > 1) throw std::invalid_argument("with a reaction, cells must lie from 0 to 1");
   if (total > 1 + 1e-12 || std::ranges::min(equation.weights.values) < 0 ||
       equation.reaction > equation.taps[0].weight) {
     throw std::invalid_argument(
@@ -53,7 +58,6 @@ Equation::Equation(const Problem& problem) : Problem(problem) {
   if (steps == 0 || steps > kMostSteps)
     throw std::invalid_argument(fmt::format("there must be 1 to {} steps, not {}", kMostSteps, steps));
   require_number(range, "the range");
-  require_number(tolerance, "the tolerance");
   require_number(coefficient_range, "the coefficients' range");
   if (coefficients == Coefficients::none && (encrypts_coefficients || coefficient_range != 1))
     throw std::invalid_argument("there are no coefficients to encrypt, or to have a range");
@@ -61,16 +65,29 @@ Equation::Equation(const Problem& problem) : Problem(problem) {
   const std::size_t centre = weights.values.size() / 2;
   taps = {{{}, weights.values[centre], centre}};
   std::ranges::copy_if(step.taps, std::back_inserter(taps), [&](const Tap& tap) { return tap.index != centre; });
-  for (const Tap& tap : taps) growth += std::abs(tap.weight);
-  if (reaction != 0) check_reaction(*this, growth);
+  for (const Tap& tap : taps) weight_sum_ += std::abs(tap.weight);
+  if (reaction != 0) check_reaction(*this, weight_sum_);
   taps[0].weight += reaction;
-  growth = std::max((growth + reaction) * coefficient_range, boundary == Boundary::fixed ? 1.0 : 0.0);
+  growth = growth_with(coefficient_range);
+
+  const double reference = result_size() >= kLeastOrdinary ? 1 : result_size();
+  tolerance = problem.tolerance.value_or(std::max(kUsualTolerance * reference, kLeastNumber));
+  require_number(tolerance, "the tolerance");
 
   // A single step reads the zeros that the client puts outside the grid, and needs neither reflection nor masks.
   const bool must_stay_zero = boundary == Boundary::zero && steps > 1;
   const bool is_uniform = coefficients == Coefficients::none;
   reflects = must_stay_zero && is_uniform && reaction == 0 && is_symmetric_with_reach_one(taps);
   has_fields = !is_uniform || boundary == Boundary::fixed || (must_stay_zero && !reflects);
+}
+
+double Equation::growth_with(double factor_range) const {
+  return std::max((weight_sum_ + reaction) * factor_range, boundary == Boundary::fixed ? 1.0 : 0.0);
+}
+
+// Weights of zero give exactly zero, so they ask for no more precision.
+double Equation::result_size(double cell_range, double factor_range) const {
+  return weight_sum_ == 0 ? cell_range : cell_range * std::pow(std::min(growth_with(factor_range), 1.0), steps);
 }
 
 stencil::Shape Equation::coefficient_shape() const {
@@ -95,18 +112,29 @@ std::vector<Group> Equation::groups(bool folded) const {
   return all;
 }
 
-double largest_magnitude(const Source& values, std::size_t count) {
-  std::vector<double> part;
-  double largest = 0;
+// The bits of magnitudes are in the order of their values, with NaN last.
+double magnitude_of(const Source& values, std::size_t count) {
+  formats::SecretVector<double> part;
+  std::int64_t largest = 0;
   for (std::size_t first = 0; first < count; first += part.size()) {
     part.resize(std::min<std::size_t>(count - first, 1 << 16));
     values(first, part);
-    for (std::size_t i = 0; i < part.size(); ++i) {
-      if (!std::isfinite(part[i])) throw std::invalid_argument(fmt::format("element {} is not finite", first + i));
-      largest = std::max(largest, std::abs(part[i]));
+    for (const double value : part) {
+      const std::int64_t shortfall = largest - std::bit_cast<std::int64_t>(std::abs(value));
+      largest -= shortfall & shortfall >> 63;
     }
   }
-  return largest;
+  return std::bit_cast<double>(largest);
+}
+
+double largest_magnitude(const Source& values, std::size_t count) {
+  const auto checked = [&](std::size_t first, std::span<double> part) {
+    values(first, part);
+    for (std::size_t i = 0; i < part.size(); ++i) {
+      if (!std::isfinite(part[i])) throw std::invalid_argument(fmt::format("element {} is not finite", first + i));
+    }
+  };
+  return magnitude_of(checked, count);
 }
 
 double rounded_up(double value, int bits) {
@@ -115,7 +143,10 @@ double rounded_up(double value, int bits) {
   return std::isfinite(value) ? std::ldexp(std::ceil(std::ldexp(fraction, bits)), exponent - bits) : value;
 }
 
-double grid_range_for(double largest) { return rounded_up(std::max(largest, 1.0), 1); }
-double coefficient_range_for(double largest) { return rounded_up(std::max(largest, kLeastNumber), 4); }
+double grid_range_for(double largest) {
+  return rounded_up(largest == 0 || largest >= kLeastOrdinary ? std::max(largest, 1.0) : largest, 1);
+}
+
+double coefficient_range_for(double largest) { return largest == 0 ? 1 : rounded_up(largest, 4); }
 
 }  // namespace yoke::fhe

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "yoke/codelets/ckks/cpu.hpp"
+#include "yoke/workloads/fhe/stored_enums.hpp"
 #include "yoke/workloads/spread_checksums.hpp"
 
 namespace yoke::fhe {
@@ -10,8 +11,6 @@ namespace {
 
 constexpr formats::ContainerKind kRecordsKind{"fhe-grid", 1};
 constexpr std::size_t kLabelBytes = 70;
-constexpr std::array<std::string_view, 3> kContentNames{"a grid that the server has not yet advanced",
-                                                        "a server's result", "encrypted coefficients"};
 
 ckks::Form form_of(const Plan& plan, const Label& label) {
   if (label.content == Content::result) return plan.steps(label.round).back().result;
@@ -30,7 +29,7 @@ std::size_t payload_bytes(const Plan& plan, const Label& label) {
 std::string header_of(const Plan& plan, const Label& label) {
   std::string header = std::string(formats::bytes_of(plan.digest())).append(formats::bytes_of(label.key));
   formats::put_field(header, label.round, 4);
-  formats::put_field(header, static_cast<std::uint64_t>(label.content), 1);
+  formats::put_field(header, stored(kStoredContents, label.content).code, 1);
   formats::put_field(header, label.is_seeded ? 1 : 0, 1);
   return header;
 }
@@ -78,16 +77,15 @@ RecordReader::RecordReader(const formats::ByteSource& source, const Plan& plan, 
     throw source.error("it was encrypted for another plan");
   if (fields.take(key.size()) != formats::bytes_of(key)) throw source.error("it was encrypted with another key");
   const std::size_t round = fields.number(4);
-  const std::size_t content = fields.number(1);
+  const auto* const content = std::ranges::find(kStoredContents, fields.number(1), &Stored<Content>::code);
   const std::size_t seeded = fields.number(1);
-  if (round >= plan.rounds() || content >= kContentNames.size() || seeded > 1)
+  if (round >= plan.rounds() || content == kStoredContents.end() || seeded > 1)
     throw source.error("the file is damaged: its header is impossible");
-  label_ = {static_cast<Content>(content), round, key, seeded == 1};
+  label_ = {content->value, round, key, seeded == 1};
   if (label_.content != wanted) {
     const bool needs_refresh =
         label_.content == Content::result && wanted == Content::input && round + 1 < plan.rounds();
-    throw source.error(fmt::format("it holds {}, and not {}{}", kContentNames[content],
-                                   kContentNames[static_cast<std::size_t>(wanted)],
+    throw source.error(fmt::format("it holds {}, and not {}{}", content->name, stored(kStoredContents, wanted).name,
                                    needs_refresh ? "; the client must refresh it first" : ""));
   }
   if (file_.payload_bytes() != payload_bytes(plan, label_))

@@ -15,6 +15,18 @@ void check_coefficients(const Equation& equation, const ServerCoefficients& give
 
 }  // namespace
 
+// Where the weights or coefficients are zero for all of a ciphertext's cells, it comes out as zeros, which anyone could
+// read. It becomes a fresh encryption of zero, for which the plan's error allows.
+void Job::hide_zeros(const ckks::Batch& results, const PublicKey& key) {
+  constexpr std::array kZero{0.0};
+  for (std::size_t item = 0; item < results.count(); ++item) {
+    if (!results.is_transparent(item)) continue;
+    const ckks::Batch zero = evaluator_.encrypt(ckks::in_slots(parameters(), kZero), key.key, 1);
+    for (std::size_t c = 0; c < 2; ++c)
+      std::copy_n(zero.polynomial(0, c).begin(), results.polynomial_bytes(), results.polynomial(item, c).begin());
+  }
+}
+
 std::size_t Job::advance(const formats::ByteSource& input, const PublicKey& key, const formats::ByteSink& sink,
                          const ServerCoefficients& coefficients) {
   const Equation& equation = plan_.equation();
@@ -27,6 +39,7 @@ std::size_t Job::advance(const formats::ByteSource& input, const PublicKey& key,
   if (const auto* const file = std::get_if<const formats::ByteSource*>(&coefficients))
     encrypted.emplace(**file, plan_, Content::coefficients, key.id);
   const NamedSource plain = coefficients.index() == 1 ? std::get<NamedSource>(coefficients) : NamedSource{};
+  if (plain.read) require_visible(Content::coefficients, plain);
 
   // Relinearizing needs whole rows, so it ends a job on strips.
   const std::size_t round = reader.label().round;
@@ -60,6 +73,7 @@ std::size_t Job::advance(const formats::ByteSource& input, const PublicKey& key,
       batch = jobs[i].join(results, tiles.size());
       if (equation.relinearizes()) batch = evaluator_.finish(batch, {relin, steps[i].dropped_primes});
     }
+    hide_zeros(batch, key);
     timer_.end("host");
     writer.write(batch);
     timer_.end("write");

@@ -14,11 +14,14 @@ namespace {
 
 Problem generated_problem(const RunRequest& request) {
   const stencil::Generated given = stencil::generated_in(request, "256");
+  const auto tolerance = request.parameters.find("tolerance");
   return {.shape = given.shape,
           .weights = given.weights,
           .steps = parse_count(parameter(request, "steps", "4"), "--steps", 1, kMostSteps),
           .boundary = given.boundary,
-          .tolerance = parse_real(parameter(request, "tolerance", "1e-6"), "--tolerance"),
+          .tolerance = tolerance != request.parameters.end()
+                           ? std::optional(parse_real(tolerance->second, "--tolerance"))
+                           : std::nullopt,
           .reaction = parse_real(parameter(request, "reaction", "0"), "--reaction")};
 }
 
@@ -54,7 +57,7 @@ class FheStencil : public Workload {
             {"weights", ""},
             {"boundary", ""},
             {"method", "fhe-stencil: auto (default), packed, mop or mfp"},
-            {"tolerance", "fhe-stencil: the most that a cell may be off (default 1e-6)"},
+            {"tolerance", "fhe-stencil: the most that a cell may be off (default: as for yoke fhe plan)"},
             {"reaction", "fhe-stencil: Fisher's rate (default 0)"}};
   }
 
