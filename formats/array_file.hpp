@@ -1,16 +1,20 @@
 // Arrays of reals in .npy files and tables.
 #pragma once
 
-#include "yoke/formats/array_table.hpp"
 #include "yoke/formats/npy.hpp"
 #include "yoke/formats/output_file.hpp"
+#include "yoke/formats/tables/options.hpp"
 
 namespace yoke::formats {
 
 /// Throws std::invalid_argument naming the file and the cause. A table of one column has one axis, and any other two.
 class ArrayFile {
  public:
-  explicit ArrayFile(const std::string& path, const ArrayOptions& options = {});
+  using ShapeTest = std::function<bool(const std::vector<std::size_t>&)>;
+
+  /// `fits` is for an array that goes with another, as weights go with a grid, and says which shapes it may have. The
+  /// options were given for the other, so they apply only where its own text and its shape leave a doubt.
+  explicit ArrayFile(const std::string& path, const TableOptions& options = {}, const ShapeTest& fits = {});
 
   const std::string& name() const { return source_->name(); }
   const ByteSource& bytes() const { return *source_; }
@@ -19,14 +23,21 @@ class ArrayFile {
   /// Of float32 or float16.
   bool is_single() const { return npy_ && npy_->is_single(); }
 
-  /// Elements in row-major order, as float or double. Several threads may read at once.
+  /// Throws if its values are so small that floats would keep none of them in full.
+  void check_scale_for_floats() const;
+  /// Elements in row-major order, as float or double. Throws for an integer that would change, and for a number that
+  /// would become infinite. Several threads may read at once.
   template <class T>
   void read(std::size_t first, std::span<T> values) const;
 
  private:
+  void parse(const TableOptions& options);
+  bool parse_to_fit(const TableOptions& options, const ShapeTest& fits);
+
   std::unique_ptr<ByteSource> source_;
   std::optional<NpyReader> npy_;
-  Scratch parsed_;  // a table's doubles
+  std::unique_ptr<Scratch> parsed_;  // a table's doubles
+  std::string float_error_;          // about the first of them that a float cannot hold
   std::vector<std::size_t> shape_;
 };
 
@@ -39,13 +50,17 @@ class ArrayWriter {
 
   /// The next elements, in row-major order.
   void write(std::span<const T> values);
-  void commit() { file_.commit(); }
+  void commit();
 
  private:
+  void flush(bool is_last);
+
   OutputFile file_;
   bool is_npy_;
   std::size_t columns_;
   std::size_t written_ = 0;
+  SecretText text_;  // not yet written
+  bool has_flushed_ = false;
 };
 
 }  // namespace yoke::formats

@@ -6,7 +6,7 @@
 
 namespace yoke::formats {
 
-/// Removes spaces, tabs, no-break spaces and stray byte order marks from both ends.
+/// Removes spaces, tabs, and no-break and zero-width spaces from both ends.
 std::string_view trim(std::string_view text);
 
 /// Removes `prefix` if the text starts with it.
@@ -16,13 +16,15 @@ bool consume(std::string_view& text, std::string_view prefix);
 /// empty ones at the end are dropped. Returns false if a quote is still open at the end.
 bool split_cells(std::string_view record, char delimiter, std::vector<std::string>& cells);
 
+/// Whether a line has nothing but separators. A lone "" is how pandas writes a missing value, and is not blank.
+bool is_blank(std::string_view line);
+
 /// A comment starts with "# ", or is "#word" with no digit in it. Any other line that starts with # may be a row, such
 /// as #N/A or an id of #7, and must not vanish.
-bool is_blank_or_comment(std::string_view line);
+bool is_comment(std::string_view line);
 
 /// Whether a digit comes first, after any sign or quote.
 bool starts_like_number(std::string_view cell);
-std::size_t count_numbers(const std::vector<std::string>& cells);
 
 std::vector<std::string> in_lower_case(std::vector<std::string> cells);
 

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <stdexcept>
+#include <utility>
 
 #include "yoke/formats/cells.hpp"
-#include "yoke/formats/line_reader.hpp"
 
 namespace yoke::formats {
 namespace {
@@ -23,24 +24,43 @@ std::optional<std::string> surely_ungrouped(std::string_view text) {
   return ambiguous ? std::nullopt : ungrouped(text);
 }
 
-bool is_scientific(std::string_view text) {
+constexpr std::string_view kRemedy = "Format the column as text and enter every digit";
+
+// Throws the cause, unless the notation shows that no digit was lost.
+std::string digits_of_scientific(std::string_view text) {
+  constexpr std::size_t kMostShortDigits = 2;
+  constexpr std::string_view kFirstInexact = "9007199254740992";  // 2^53, to which 2^53 + 1 rounds
   const std::size_t e = text.find_first_of("eE");
-  if (e == std::string_view::npos || e == 0 || text.find_first_not_of("0123456789.,") != e) return false;
-  std::string_view power = text.substr(e + 1);
-  if (!consume(power, "+")) consume(power, "-");
-  return power.size() <= 4 && all_digits(power);
+  const std::size_t mark = std::min(text.find_first_of(".,"), e);
+  std::string digits(text.substr(0, e));
+  if (mark != e) digits.erase(mark, 1);
+  if (!all_digits(digits)) throw std::invalid_argument("is not an integer");
+  const std::size_t zeros = digits.find_first_not_of('0');
+  if (zeros == std::string::npos) return "0";
+  digits.erase(0, zeros);
+  const long length = static_cast<long>(mark) - static_cast<long>(zeros) + std::stol(std::string(text.substr(e + 1)));
+  if (length < 1 || digits.find_first_not_of('0', length) != std::string::npos)
+    throw std::invalid_argument("is not a whole number");
+
+  // NumPy shows every digit. R shortens only round numbers, as in 1e+05 and 2.5e+07, of which it keeps 15 digits; a
+  // spreadsheet's capital E, a zero at the end, and more digits all come from formats that round.
+  const bool shows_all = std::cmp_less_equal(length, digits.size());
+  const bool is_round = text[e] == 'e' && digits.size() <= kMostShortDigits && digits.back() != '0';
+  digits.resize(length, '0');
+  const bool fits_double =
+      digits.size() <= kDigitsInDouble ||
+      (shows_all && text[e] == 'e' && digits.size() == kFirstInexact.size() && digits < kFirstInexact);
+  if ((shows_all || is_round) && fits_double) return digits;
+  throw std::invalid_argument(fmt::format(
+      "is in scientific notation that may have lost digits, as when a spreadsheet has rounded it. {}", kRemedy));
 }
 
 // Throws the cause, for the caller to complete.
-std::string decimal_digits(std::string_view text) {
+std::string decimal_digits(std::string_view text, std::optional<char> decimal_mark) {
   if (all_digits(text)) return std::string(text);
   if (std::optional<std::string> digits = surely_ungrouped(text)) return std::move(*digits);
+  if (is_scientific(text)) return digits_of_scientific(text);
 
-  const std::string remedy = "Format the column as text and enter every digit";
-  if (is_scientific(text)) {
-    throw std::invalid_argument("is in scientific notation: a spreadsheet has rounded it, and its digits are lost. " +
-                                remedy);
-  }
   const std::size_t mark = text.find_last_of(".,");
   const std::string_view fraction = mark == std::string_view::npos ? "" : text.substr(mark + 1);
   const std::string whole = surely_ungrouped(text.substr(0, mark)).value_or(std::string(text.substr(0, mark)));
@@ -50,16 +70,30 @@ std::string decimal_digits(std::string_view text) {
                                     : "is not an integer");
   }
   if (fraction.size() == 3 && whole.size() <= 3 && whole[0] != '0') {
-    throw std::invalid_argument("could be a fraction or have a thousands separator; write its digits alone");
+    if (decimal_mark.value_or('\0') == '\0') {
+      throw std::invalid_argument(
+          fmt::format("could be a fraction or have a thousands separator; write its digits alone{}",
+                      decimal_mark ? ", or give --decimal point or --decimal comma" : ""));
+    }
+    if (decimal_mark != text[mark]) return whole + std::string(fraction);
   }
   if (fraction.find_first_not_of('0') != std::string_view::npos) throw std::invalid_argument("is not a whole number");
   if (whole.size() > kDigitsInDouble) {
-    throw std::invalid_argument("was saved as floating point, which has rounded it to about 16 digits. " + remedy);
+    throw std::invalid_argument(
+        fmt::format("was saved as floating point, which has rounded it to about 16 digits. {}", kRemedy));
   }
   return whole;
 }
 
 }  // namespace
+
+bool is_scientific(std::string_view text) {
+  const std::size_t e = text.find_first_not_of("0123456789.,");
+  if (e == std::string_view::npos || e == 0 || (text[e] | 0x20) != 'e') return false;
+  std::string_view power = text.substr(e + 1);
+  if (!consume(power, "+")) consume(power, "-");
+  return power.size() <= 4 && all_digits(power);
+}
 
 std::string_view without_text_guard(std::string_view text) {
   if (text.size() > 3 && text.ends_with('"') && consume(text, "=\"")) text.remove_suffix(1);
@@ -79,7 +113,8 @@ std::optional<std::string> ungrouped(std::string_view text) {
   return std::nullopt;
 }
 
-mpz_class parse_integer(std::string_view text, std::string_view what, std::size_t most_bits) {
+mpz_class parse_integer(std::string_view text, std::string_view what, std::size_t most_bits,
+                        std::optional<char> decimal_mark) {
   std::string_view body = without_text_guard(trim(text));
   const bool negative = consume(body, "-") || consume(body, "\u2212");
   if (!negative) consume(body, "+");
@@ -90,9 +125,9 @@ mpz_class parse_integer(std::string_view text, std::string_view what, std::size_
     if (hex && (body.empty() || !std::ranges::all_of(body, is_hex_digit))) {
       throw std::invalid_argument("is not a hexadecimal integer");
     }
-    digits = hex ? std::string(body) : decimal_digits(body);
+    digits = hex ? std::string(body) : decimal_digits(body, decimal_mark);
   } catch (const std::invalid_argument& cause) {
-    throw std::invalid_argument(fmt::format("{} {} {}", what, quote(text), cause.what()));
+    throw std::invalid_argument(fmt::format("{} {}", what, cause.what()));
   }
 
   digits.erase(0, std::min(digits.find_first_not_of('0'), digits.size() - 1));

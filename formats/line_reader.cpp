@@ -30,7 +30,8 @@ LineReader::LineReader(const std::string& path) : name_(path == "-" ? "standard 
   if (file_ < 0) throw std::invalid_argument(fmt::format("{}: cannot open: {}", name_, std::strerror(errno)));
 }
 
-LineReader::LineReader(const ByteSource& source) : name_(source.name()), source_(&source) {}
+LineReader::LineReader(const ByteSource& source, std::size_t longest_line)
+    : name_(source.name()), source_(&source), longest_line_(longest_line) {}
 
 LineReader::~LineReader() {
   if (file_ >= 0) close(file_);
@@ -63,47 +64,30 @@ bool LineReader::read_raw() {
   return got != 0;
 }
 
-void LineReader::detect_encoding() {
-  while (raw_.size() < 4 && read_raw()) {
+void LineReader::read_start() {
+  while (raw_.size() < TextDecoder::kFirstBytes && read_raw()) {
   }
-  if (raw_.starts_with("\xEF\xBB\xBF")) raw_.erase(0, 3);
   if (raw_.starts_with("PK\x03\x04") || raw_.starts_with("\xD0\xCF\x11\xE0")) {
     throw input_error(name_, 1, "this is a workbook or a zip archive; save the sheet as CSV");
   }
   if (raw_.starts_with("\x1F\x8B")) throw input_error(name_, 1, "this file is compressed; pipe it in through zcat");
-  if (raw_.starts_with("\xFF\xFE") || raw_.starts_with("\xFE\xFF")) {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (reinterpret_cast<std::intptr_t>(converter) == -1) throw input_error(name_, 1, "cannot convert UTF-16 here");
-    converter_.reset(converter);
-  }
 }
 
 // Replaces text_ with the next block. Returns false at the end of the file.
 bool LineReader::fill() {
-  if (started_) {
-    read_raw();
-  } else {
-    detect_encoding();
-    started_ = true;
-  }
   position_ = 0;
   text_.clear();
-  if (!converter_) std::swap(text_, raw_);
-  while (!raw_.empty() && text_.empty()) {
-    text_.resize(2 * raw_.size());
-    char* from = raw_.data();
-    char* to = text_.data();
-    std::size_t from_left = raw_.size();
-    std::size_t to_left = text_.size();
-    iconv(converter_.get(), &from, &from_left, &to, &to_left);
-    text_.resize(text_.size() - to_left);
-    raw_.erase(0, raw_.size() - from_left);
-    // Up to three bytes may be a character that the block has cut.
-    if (text_.empty() && (raw_.size() > 3 || (!read_raw() && !raw_.empty()))) {
+  while (text_.empty()) {
+    if (decoder_.left_over() < TextDecoder::kFirstBytes)
+      std::exchange(started_, true) ? void(read_raw()) : read_start();
+    if (raw_.empty()) {
+      if (decoder_.left_over() == 0) return false;
       throw input_error(name_, line_number_ + 1, "this is not valid UTF-16");
     }
+    text_ = decoder_.decode(raw_);
+    raw_.clear();
   }
-  return !text_.empty();
+  return true;
 }
 
 bool LineReader::next(std::string& line) {
@@ -116,9 +100,9 @@ bool LineReader::next(std::string& line) {
     const std::size_t length = std::strcspn(&text_[position_], "\r\n");
     line.append(text_, position_, length);
     position_ += length;
-    if (line.size() > kLongestLine) {
+    if (line.size() > longest_line_) {
       throw input_error(name_, line_number_ + 1,
-                        fmt::format("the line is too long; the limit is {} bytes", kLongestLine));
+                        fmt::format("the line is too long; the limit is {} bytes", longest_line_));
     }
     if (position_ == text_.size()) continue;
     const char end = text_[position_++];

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <iconv.h>
-
-#include <memory>
 #include <stdexcept>
 #include <string>
+
+#include "yoke/formats/text.hpp"
 
 namespace yoke::formats {
 
@@ -16,8 +15,7 @@ std::invalid_argument input_error(const std::string& file, std::size_t line, con
 /// A short, quoted and printable form of a user's text, for a message.
 std::string quote(std::string_view text);
 
-/// Streams the lines of a text file. They may end in LF, CRLF or CR. A byte order mark is dropped, and UTF-16 that has
-/// one is converted to UTF-8. Throws std::invalid_argument.
+/// Streams the lines of a file as TextDecoder gives them. They may end in LF, CRLF or CR. Throws std::invalid_argument.
 class LineReader {
  public:
   static constexpr std::size_t kLongestLine = std::size_t{1} << 20;
@@ -25,7 +23,7 @@ class LineReader {
   /// "-" is standard input.
   explicit LineReader(const std::string& path);
   /// The source must outlive it.
-  explicit LineReader(const ByteSource& source);
+  explicit LineReader(const ByteSource& source, std::size_t longest_line = kLongestLine);
   LineReader(const LineReader&) = delete;
   LineReader& operator=(const LineReader&) = delete;
   ~LineReader();
@@ -42,15 +40,16 @@ class LineReader {
  private:
   bool fill();
   bool read_raw();
-  void detect_encoding();
+  void read_start();
 
   std::string name_;
   int file_ = -1;
   const ByteSource* source_ = nullptr;  // in place of a file
   std::size_t source_offset_ = 0;
-  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
-  std::string raw_;   // read, and not yet converted
-  std::string text_;  // converted; lines start at position_
+  std::size_t longest_line_ = kLongestLine;
+  TextDecoder decoder_;
+  std::string raw_;   // read, and not yet decoded
+  std::string text_;  // lines start at position_
   std::size_t position_ = 0;
   std::size_t line_number_ = 0;
   bool started_ = false;

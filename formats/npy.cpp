@@ -144,7 +144,10 @@ Number NpyReader::decode(const char* bytes) const {
     std::array<char, sizeof(long double)> own{};
     std::copy_n(bytes, own.size(), own.begin());
     if (big_endian_ != (std::endian::native == std::endian::big)) std::ranges::reverse(own);
-    return static_cast<double>(std::bit_cast<long double>(own));
+    const auto value = std::bit_cast<long double>(own);
+    const auto rounded = static_cast<double>(value);
+    if (std::isinf(rounded) && !std::isinf(value)) throw source_.error("an element is too large for a double");
+    return rounded;
   }
   std::uint64_t bits = 0;
   for (std::size_t i = 0; i < item_bytes_; ++i) {

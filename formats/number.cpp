@@ -1,8 +1,10 @@
 #include "yoke/formats/number.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
+#include <limits>
 
 #include "yoke/formats/cells.hpp"
 #include "yoke/formats/integer.hpp"
@@ -36,9 +38,37 @@ std::optional<Number> nearest_double(const std::string& text, bool negative) {
   return negative ? -value : value;
 }
 
+// The usual spellings, with no copy. Empty for any other.
+std::optional<Number> plain_number(std::string_view text, char mark) {
+  const char* const end = text.data() + text.size();
+  std::int64_t whole = 0;
+  if (const auto read = std::from_chars(text.data(), end, whole); read.ptr == end) {
+    if (read.ec != std::errc()) return std::nullopt;
+    return whole == 0 && text[0] == '-' ? Number(-0.0) : Number(whole);
+  }
+  double real = 0;
+  if (mark != '.') return std::nullopt;
+  const auto read = std::from_chars(text.data(), end, real);
+  return read.ptr == end && read.ec == std::errc() ? std::optional<Number>(real) : std::nullopt;
+}
+
+// The integer that a large value's shortest digits spell: 123456790 for the float 123456792.
+template <class Real>
+mpz_class shortest_integer(Real value) {
+  std::array<char, 32> room{};
+  std::string digits(room.data(),
+                     std::to_chars(room.begin(), room.end(), std::abs(value), std::chars_format::scientific).ptr);
+  const std::size_t length = std::stoul(digits.substr(digits.find('e') + 1)) + 1;
+  digits.erase(digits.find('e'));
+  std::erase(digits, '.');
+  digits.resize(length, '0');
+  return mpz_class(digits, 10) * (value < 0 ? -1 : 1);
+}
+
 }  // namespace
 
 std::optional<Number> parse_number(std::string_view text, char mark) {
+  if (std::optional<Number> plain = plain_number(text, mark)) return plain;
   text = without_text_guard(text);
   const bool negative = consume(text, "-") || consume(text, "\u2212");
   if (!negative) consume(text, "+");
@@ -74,5 +104,28 @@ std::string_view non_finite_name(const Number& number) {
   if (real == nullptr || std::isfinite(*real)) return {};
   return std::isnan(*real) ? "NaN" : "infinity";
 }
+
+double nearest_real(const Number& number) {
+  if (const auto* real = std::get_if<double>(&number)) return *real;
+  if (const auto* whole = std::get_if<std::int64_t>(&number)) return static_cast<double>(*whole);
+  if (const auto* whole = std::get_if<std::uint64_t>(&number)) return static_cast<double>(*whole);
+  return std::strtod(std::get<mpz_class>(number).get_str().c_str(), nullptr);
+}
+
+template <class Real>
+Loss loss_in(const Number& number, bool is_text) {
+  constexpr auto kExactBelow = static_cast<double>(std::uint64_t{1} << std::numeric_limits<Real>::digits);
+  const double nearest = nearest_real(number);
+  if (std::abs(nearest) < kExactBelow || !non_finite_name(number).empty()) return Loss::none;
+  const auto rounded = static_cast<Real>(nearest);
+  if (std::isinf(rounded)) return Loss::range;
+  if (std::holds_alternative<double>(number)) return Loss::none;
+  const mpz_class whole = std::visit([](const auto& value) { return mpz_class(value); }, number);
+  const bool is_kept = whole == mpz_class(double{rounded}) || (is_text && whole == shortest_integer(rounded));
+  return is_kept ? Loss::none : Loss::digits;
+}
+
+template Loss loss_in<float>(const Number&, bool);
+template Loss loss_in<double>(const Number&, bool);
 
 }  // namespace yoke::formats

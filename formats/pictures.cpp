@@ -92,15 +92,14 @@ class PgmReader {
 void read_picture_file(const std::string& path, Pictures& into) {
   const std::unique_ptr<ByteSource> source = open_input(path);
   const SecretText head = source->head(8);
-  std::string_view magic(head.data(), head.size());
-  const bool has_mark = consume(magic, "\xEF\xBB\xBF");
+  TextDecoder decoder;
+  const std::string_view magic = decoder.decode(view(head));
   const bool is_pgm = magic.starts_with("P2") || magic.starts_with("P5");
   if (!is_pgm && !magic.starts_with("\x89PNG"))
     throw source->error(magic.empty() ? "the file is empty" : "this is not a PNG or PGM (P2 or P5) picture");
   if (source->size() / 8 > into.most_pixels) throw source->error("the file is too large for this machine's memory");
-  std::string bytes(source->size() - (has_mark ? 3 : 0), '\0');
-  source->read(source->size() - bytes.size(), bytes);
-  is_pgm ? PgmReader(*source, bytes).read_all(into) : read_png(*source, bytes, into);
+  const SecretText bytes = to_text(source->head(source->size()), source->name());
+  is_pgm ? PgmReader(*source, view(bytes)).read_all(into) : read_png(*source, view(bytes), into);
 }
 
 std::string extension_of(const std::filesystem::path& path) { return in_lower_case({path.extension().string()})[0]; }

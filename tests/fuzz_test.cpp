@@ -5,9 +5,10 @@
 #include <random>
 
 #include "yoke/formats/array_file.hpp"
-#include "yoke/formats/graph.hpp"
+#include "yoke/formats/graphs/graph.hpp"
 #include "yoke/formats/png.hpp"
-#include "yoke/formats/table.hpp"
+#include "yoke/formats/tables/field_table.hpp"
+#include "yoke/formats/tables/ids.hpp"
 #include "yoke/tests/support/catch.hpp"
 #include "yoke/tests/support/shell.hpp"
 #include "yoke/workloads/ckks/seal_format.hpp"
@@ -129,12 +130,14 @@ TEST_CASE("fuzz: arrays in .npy files and tables") {
   for (const std::string& good :
        {formats::npy_header(formats::NpyType::float64, std::vector<std::size_t>{3, 4}).append(96, '\x3F'), fortran,
         std::string("1,2.5,-3e2\n4,5,6\n"), std::string("\xEF\xBB\xBF;a;b\r\n0;\"1.234,5\";2\r\n1;3,5;4\r\n"),
+        std::string("0,1\n1,5\n2,25\n"), std::string("\"a\" \"b\"\n\"1\" 1 2\n\"2\" 3 4\n"),
         std::string("# note\n1 2\t3\n\n4 5 6"),
         std::string("\xFF\xFE"
                     "1\0,\0"
                     "2\0\n\0"sv)}) {
     fuzz(good, 400, [&](const std::string& bytes) {
-      const formats::ArrayFile file(sandbox.write("array", bytes));
+      const formats::ArrayFile file(sandbox.write("array", bytes), {.decimal_mark = '.'},
+                                    [](const auto& shape) { return shape[0] == 2; });
       std::size_t count = 1;
       for (const std::size_t side : file.shape()) count *= side;
       if (count > bytes.size()) throw std::logic_error("it has more elements than bytes");
@@ -148,9 +151,22 @@ TEST_CASE("fuzz: tables of named columns") {
   const Sandbox sandbox;
   for (const char* good : {"2,3,5\n0x10,7,11\n", "id;Modulus;base;exponent\r\n\"a;b\";5;2;3\r\n# end\r\n"}) {
     fuzz(good, 400, [&](const std::string& bytes) {
-      formats::TableReader table(sandbox.write("table", bytes), {"base", "exponent", "modulus"});
+      formats::FieldTable table(sandbox.write("table", bytes), {"base", "exponent", "modulus"});
       for (formats::TableRow row; table.next(row);) {
         if (row.cells.size() != 3) throw std::logic_error("a row has the wrong cells");
+      }
+    });
+  }
+}
+
+TEST_CASE("fuzz: IDs") {
+  const Sandbox sandbox;
+  for (const char* good :
+       {"ann\n\"bob\"\n1e+05\n", ",id,note\n0,17.0,\"a\nb\"\n1,x,\n", "\"id\"\n\"1\" 5\n\"2\" 7\n"}) {
+    fuzz(good, 400, [&](const std::string& bytes) {
+      formats::IdReader ids(sandbox.write("ids", bytes));
+      for (std::string_view id; ids.next(id);) {
+        if (id.empty() || id.find('\n') != std::string_view::npos) throw std::logic_error("a bad ID");
       }
     });
   }
@@ -161,9 +177,10 @@ TEST_CASE("fuzz: graphs") {
   for (const char* good :
        {"%%MatrixMarket matrix coordinate real symmetric\n% note\n3 3 2\n2 1 1.5\n3 2 4\n",
         "%%MatrixMarket matrix array integer general\n2 2\n0\n1\n2\n0\n", "c note\np sp 3 2\na 1 2 5\na 2 3 1\n",
-        "3 2 0\n0 1\n1 1\n2 0\n1 7\n2 9\n", "source,target,weight\n0,1,2.5\n1,2,3\n", "0 1 {'weight': 2}\n1 2 {}\n"}) {
+        "3 2 0\n0 1\n1 1\n2 0\n1 7\n2 9\n", "source,target,weight\n0,1,2.5\n1,2,3\n", "0 1 {'weight': 2}\n1 2 {}\n",
+        "% sym posweighted\n1 2 5 99\n2 3 1 99\n", ",u,v,w\n0,0,2,1\n1,2,3,1\n"}) {
     fuzz(good, 400, [&](const std::string& bytes) {
-      const formats::Graph graph = formats::read_graph(sandbox.write("graph", bytes), true);
+      const formats::Graph graph = formats::read_graph(sandbox.write("graph", bytes), {.weighted = true});
       const bool is_sound = std::ranges::all_of(graph.edges, [&](const formats::Edge& edge) {
         return std::max(edge.from, edge.to) < graph.vertices && edge.weight >= 0;
       });

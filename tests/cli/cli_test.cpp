@@ -49,7 +49,7 @@ TEST_CASE("cli: a bad row gives file, line and cause, and leaves the output as i
   for (const auto& [row, cause] : {std::pair{std::string("1.23E+45,3,5"), "a spreadsheet has rounded it"},
                                    {"2,3,0", "the modulus must be 1 or more"},
                                    {"2,-3,4", "no inverse"},
-                                   {"2,x,4", "the exponent 'x' is not an integer"},
+                                   {"2,x,4", "column 2: the exponent is not an integer"},
                                    {"2,3," + std::string(500000, '7'), "the limit is 16384 bits"}}) {
     sandbox.write("t.csv", good + row + "\n2,3,5\n");
     const Outcome outcome = sandbox.run("yoke modexp t.csv -o out --report r.json --trace t.json");

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <queue>
 
-#include "yoke/formats/graph.hpp"
+#include "yoke/formats/graphs/graph.hpp"
 
 namespace yoke::chai {
 namespace {
@@ -34,18 +35,47 @@ formats::Graph road_map(Input& input) {
   return graph;
 }
 
+formats::Graph graph_of(Input& input, bool weighted) {
+  if (input.file().empty()) return road_map(input);
+  return formats::read_graph(input.file(), {weighted, input.request().parameters.contains("undirected")});
+}
+
+// Numbers the source and the vertices that have an edge from 0, in their order, and returns their old numbers.
+std::vector<yoke_u32> drop_isolated_vertices(formats::Graph& graph) {
+  std::vector<yoke_u32> kept{static_cast<yoke_u32>(graph.source)};
+  kept.reserve(2 * graph.edges.size() + 1);
+  for (const formats::Edge& edge : graph.edges) kept.insert(kept.end(), {edge.from, edge.to});
+  std::ranges::sort(kept);
+  kept.erase(std::ranges::unique(kept).begin(), kept.end());
+  const auto place_of = [&](std::size_t vertex) {
+    return static_cast<yoke_u32>(std::ranges::lower_bound(kept, vertex) - kept.begin());
+  };
+  for (formats::Edge& edge : graph.edges) edge = {place_of(edge.from), place_of(edge.to), edge.weight};
+  graph.source = place_of(graph.source);
+  graph.vertices = kept.size();
+  return kept;
+}
+
 }  // namespace
 
 Adjacency adjacency_of(Input& input, bool weighted) {
-  const formats::Graph graph = input.file().empty() ? road_map(input) : formats::read_graph(input.file(), weighted);
+  formats::Graph graph = graph_of(input, weighted);
   const std::size_t first = graph.first_number;
   if (graph.vertices == 0 && input.request().parameters.contains("source"))
     throw std::invalid_argument("the graph has no vertex for --source to name");
-  const std::size_t source = input.option("source", first + graph.source, first, first + graph.vertices - 1) - first;
+  graph.source = input.option("source", first + graph.source, first, first + graph.vertices - 1) - first;
+  const std::size_t all_vertices = graph.vertices;
+  const bool is_sparse = graph.vertices > 4 * graph.edges.size() + 1;
+  std::vector<yoke_u32> kept = is_sparse ? drop_isolated_vertices(graph) : std::vector<yoke_u32>();
   input.claim(32 * graph.vertices);  // the reference's
 
-  Adjacency made{graph.vertices, static_cast<yoke_u32>(source), input.zeros<yoke_u32>(graph.vertices + 1),
-                 input.zeros<yoke_u32>(graph.edges.size()), input.zeros<double>(weighted ? graph.edges.size() : 0)};
+  Adjacency made{graph.vertices,
+                 static_cast<yoke_u32>(graph.source),
+                 input.zeros<yoke_u32>(graph.vertices + 1),
+                 input.zeros<yoke_u32>(graph.edges.size()),
+                 input.zeros<double>(weighted ? graph.edges.size() : 0),
+                 std::move(kept),
+                 all_vertices};
   const std::span<yoke_u32> starts = made.starts.write();
   const std::span<yoke_u32> targets = made.targets.write();
   const std::span<double> weights = made.weights.write();

@@ -11,6 +11,10 @@ struct Adjacency {
   Buffer<yoke_u32> starts;  ///< of each vertex's edges, and then the end of the last
   Buffer<yoke_u32> targets;
   Buffer<double> weights;  ///< empty unless asked for
+  /// Where most of a file's vertices have no edge, only the others and the source are kept. These are their places
+  /// among all of them, in rising order. Otherwise it is empty.
+  std::vector<yoke_u32> kept{};
+  std::size_t all_vertices = 0;
 };
 
 /// That of --input, or else a road map: a square lattice with some streets missing and a few long links.

@@ -1,6 +1,7 @@
 // Breadth-first search and shortest paths, a frontier at a time. Each is a job for the CPUs or for a device.
 #include <fmt/format.h>
 
+#include "yoke/formats/tables/first_row.hpp"
 #include "yoke/workloads/chai/adjacency.hpp"
 #include "yoke/workloads/chai/patterns.hpp"
 
@@ -120,12 +121,29 @@ class Paths : public Problem {
   }
 
   void write(const formats::ByteSink& sink) const override {
+    constexpr std::size_t kTextBytes = 65536;
     std::string text;
-    for (const double distance : distances()) {
-      fmt::format_to(std::back_inserter(text), "{}\n", distance);
-      if (text.size() > 65536) sink(std::exchange(text, {}));
+    bool has_started = false;
+    const auto flush = [&](bool is_last) {
+      if (!std::exchange(has_started, true)) formats::settle_first_row(text, is_last);
+      sink(text);
+      text.clear();
+    };
+    std::size_t written = 0;
+    const auto pass_to = [&](std::size_t vertex) {
+      for (; written < vertex; ++written) {
+        text += "-1\n";
+        if (text.size() > kTextBytes) flush(false);
+      }
+    };
+    const std::vector<double> found = distances();
+    for (std::size_t k = 0; k < found.size(); ++k, ++written) {
+      if (!graph_.kept.empty()) pass_to(graph_.kept[k]);
+      fmt::format_to(std::back_inserter(text), "{}\n", found[k]);
+      if (text.size() > kTextBytes) flush(false);
     }
-    sink(text);
+    pass_to(graph_.all_vertices);
+    flush(true);
   }
 
  private:

@@ -12,10 +12,14 @@
 namespace yoke::modexp {
 namespace {
 
-mpz_class parse_modulus(std::string_view text, const std::string& what) {
-  mpz_class modulus = formats::parse_integer(text, what, kMaxModulusBits);
-  if (modulus <= 0) throw std::invalid_argument(what + " must be 1 or more, not " + formats::quote(text));
+mpz_class parse_modulus(std::string_view text, const std::string& what, char decimal_mark) {
+  mpz_class modulus = formats::parse_integer(text, what, kMaxModulusBits, decimal_mark);
+  if (modulus <= 0) throw std::invalid_argument(what + " must be 1 or more");
   return modulus;
+}
+
+mpz_class parse_operand(std::string_view text, std::string_view what, char decimal_mark) {
+  return formats::parse_integer(text, what, kMaxOperandBits, decimal_mark);
 }
 
 std::vector<std::string> columns_for(bool exponent_given, bool modulus_given) {
@@ -47,21 +51,23 @@ std::string as_lines(Runtime& runtime, const std::vector<mpz_class>& numbers) {
 }  // namespace
 
 TableJob::TableJob(const std::string& path, const std::optional<std::string>& exponent,
-                   const std::optional<std::string>& modulus, Checkpoint* checkpoint)
-    : exponent_(exponent ? std::optional(formats::parse_integer(*exponent, "--exponent", kMaxOperandBits))
-                         : std::nullopt),
-      modulus_(modulus ? std::optional(parse_modulus(*modulus, "--modulus")) : std::nullopt),
+                   const std::optional<std::string>& modulus, Checkpoint* checkpoint,
+                   const formats::TableOptions& options)
+    : options_(options),
+      exponent_(exponent ? std::optional(parse_operand(*exponent, "--exponent", options.decimal_mark)) : std::nullopt),
+      modulus_(modulus ? std::optional(parse_modulus(*modulus, "--modulus", options.decimal_mark)) : std::nullopt),
       checkpoint_(checkpoint),
       whole_(checkpoint != nullptr ? formats::open_input(path) : nullptr),
-      table_(whole_ ? formats::TableReader(*whole_, columns_for(exponent.has_value(), modulus.has_value()))
-                    : formats::TableReader(path, columns_for(exponent.has_value(), modulus.has_value()))) {}
+      table_(whole_ ? formats::FieldTable(*whole_, columns_for(exponent.has_value(), modulus.has_value()), options)
+                    : formats::FieldTable(path, columns_for(exponent.has_value(), modulus.has_value()), options)) {}
 
 // Returns the number of rows that an earlier run did, and reads past them.
 std::size_t TableJob::resume(const Ranks& ranks) {
   std::size_t done = 0;
   if (checkpoint_ != nullptr) {
     checkpoint_->depends_on("command", "modexp");
-    checkpoint_->depends_on("table", formats::checksum_of(*whole_));
+    const std::string mark(options_.decimal_mark != '\0' ? 1 : 0, options_.decimal_mark);
+    checkpoint_->depends_on("table", formats::checksum_of(*whole_) + mark + options_.identity());
     checkpoint_->depends_on("--exponent", exponent_ ? exponent_->get_str(16) : "");
     checkpoint_->depends_on("--modulus", modulus_ ? modulus_->get_str(16) : "");
     if (const auto saved = checkpoint_->resume()) done = saved->progress().done;
@@ -102,16 +108,18 @@ Problems TableJob::parse(Runtime& runtime, const std::vector<formats::TableRow>&
   std::map<std::size_t, std::string> errors;  // by row, so that the first is reported whichever thread finds it
   runtime.parallel_for(rows.size(), [&](Range part) {
     std::size_t i = part.begin;
+    std::size_t field = 0;
+    const char mark = options_.decimal_mark;
     try {
       for (; i < part.end; ++i) {
         const std::vector<std::string>& cells = rows[i].cells;
-        problems.bases[i] = formats::parse_integer(cells[0], "the base", kMaxOperandBits);
-        if (!exponent_) problems.exponents[i] = formats::parse_integer(cells[1], "the exponent", kMaxOperandBits);
-        if (!modulus_) problems.moduli[i] = parse_modulus(cells.back(), "the modulus");
+        problems.bases[i] = parse_operand(cells[field = 0], "the base", mark);
+        if (!exponent_) problems.exponents[i] = parse_operand(cells[++field], "the exponent", mark);
+        if (!modulus_) problems.moduli[i] = parse_modulus(cells[++field], "the modulus", mark);
       }
     } catch (const std::invalid_argument& error) {
       const std::scoped_lock lock(mutex);
-      errors[i] = error.what();
+      errors[i] = "column " + std::to_string(table_.column_of(field) + 1) + ": " + error.what();
     }
   });
   if (!errors.empty()) throw RowError(errors.begin()->first, errors.begin()->second);

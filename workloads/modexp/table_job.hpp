@@ -1,6 +1,6 @@
 #pragma once
 
-#include "yoke/formats/table.hpp"
+#include "yoke/formats/tables/field_table.hpp"
 #include "yoke/workloads/checkpoint.hpp"
 #include "yoke/workloads/modexp/solver.hpp"
 
@@ -13,7 +13,8 @@ class TableJob {
   /// throws std::invalid_argument for bad input. With a checkpoint, run() must be given a `write` that leads to it,
   /// such as a ResumableOutput's.
   TableJob(const std::string& path, const std::optional<std::string>& exponent,
-           const std::optional<std::string>& modulus, Checkpoint* checkpoint = nullptr);
+           const std::optional<std::string>& modulus, Checkpoint* checkpoint = nullptr,
+           const formats::TableOptions& options = {});
 
   /// Columns in the header that a given value overrides.
   std::vector<std::string> overridden_columns() const;
@@ -29,11 +30,12 @@ class TableJob {
   std::vector<formats::TableRow> read_rows(std::size_t budget_bytes, std::size_t most_text);
   Problems parse(Runtime& runtime, const std::vector<formats::TableRow>& rows) const;
 
+  formats::TableOptions options_;
   std::optional<mpz_class> exponent_;
   std::optional<mpz_class> modulus_;
   Checkpoint* checkpoint_;
   std::unique_ptr<formats::ByteSource> whole_;  // for a checkpoint, which must see all of the table first
-  formats::TableReader table_;
+  formats::FieldTable table_;
 };
 
 }  // namespace yoke::modexp

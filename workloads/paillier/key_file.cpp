@@ -8,6 +8,7 @@
 #include "yoke/formats/json_field.hpp"
 #include "yoke/formats/output_file.hpp"
 #include "yoke/formats/small_file.hpp"
+#include "yoke/formats/text.hpp"
 
 namespace yoke::paillier {
 namespace {
@@ -66,18 +67,6 @@ Natural from_base64(std::string_view text, std::string_view field, const std::st
     throw std::invalid_argument(fmt::format("{}: {} is not a number in base64", name, field));
   }
   return Natural::from_big_endian(bytes);
-}
-
-// A shell on Windows redirects to UTF-16. All that matters in a key is ASCII.
-SecretText narrowed(std::string_view json) {
-  const bool is_little = json.starts_with("\xFF\xFE");
-  if (!is_little && !json.starts_with("\xFE\xFF")) return {json.begin(), json.end()};
-  SecretText text;
-  for (std::size_t at = 2; at + 1 < json.size(); at += 2) {
-    const char low = json[is_little ? at : at + 1];
-    text.push_back(json[is_little ? at + 1 : at] == 0 && (low & 0x80) == 0 ? low : '?');
-  }
-  return text;
 }
 
 // Takes the primes' text out before the JSON library sees it, since that copies strings to memory that is not wiped.
@@ -147,7 +136,7 @@ Keys parse_keys(std::string_view json, const std::string& name) {
     return std::invalid_argument(fmt::format("{}: this is not a Paillier key in pheutil's JSON: {}", name, why));
   };
   if (json.size() > kMostKeyFileBytes) throw not_a_key("it is too long");
-  SecretText text = narrowed(json);
+  SecretText text = formats::to_text({json.begin(), json.end()}, name);
   if (formats::view(text).starts_with("-----BEGIN")) throw not_a_key("it is in PEM");
   if (formats::view(text).find('{') == std::string_view::npos)
     throw not_a_key(text.empty() ? "it is empty" : "it has no object");

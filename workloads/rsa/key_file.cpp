@@ -5,6 +5,7 @@
 
 #include "yoke/formats/output_file.hpp"
 #include "yoke/formats/small_file.hpp"
+#include "yoke/formats/text.hpp"
 #include "yoke/workloads/rsa/openssl.hpp"
 
 namespace yoke::rsa {
@@ -35,7 +36,6 @@ std::string why_no_key(std::string_view text) {
   if (text.starts_with("\x30\x82") || text.starts_with("\x30\x81")) {
     return "this looks like DER; convert it with openssl pkey -inform DER, and -pubin for a public key";
   }
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return "this is UTF-16; save the key as ASCII";
   return text.empty() ? "the file is empty" : "this is not a PEM key";
 }
 
@@ -76,8 +76,9 @@ void write_pem(const std::string& path, std::string_view pem, formats::OutputOpt
 }  // namespace
 
 Keys parse_keys(std::string_view pem, const std::string& name, std::optional<std::string_view> passphrase) {
+  const formats::SecretText text = formats::to_text({pem.begin(), pem.end()}, name);
   try {
-    return keys_in(pem, passphrase);
+    return keys_in(formats::view(text), passphrase);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("{}: {}", name, error.what()));
   }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "yoke/workloads/grid_run.hpp"
@@ -10,15 +12,39 @@
 #include "yoke/workloads/stencil/snapshot.hpp"
 
 namespace yoke::stencil {
+namespace {
 
-Weights read_weights(const std::string& text, std::size_t axes, const formats::ArrayOptions& options) {
+// Stored checkpoints hold these, so they must never change.
+std::string_view checkpoint_code(Boundary boundary) {
+  switch (boundary) {
+    case Boundary::zero:
+      return "0";
+    case Boundary::periodic:
+      return "1";
+    case Boundary::fixed:
+      return "2";
+  }
+  throw std::logic_error("unknown boundary");
+}
+
+}  // namespace
+
+Weights read_weights(const std::string& text, std::size_t axes, const formats::TableOptions& options, bool for_floats) {
   std::error_code ignored;
   if (text != "-" && !std::filesystem::exists(text, ignored)) {
-    if (std::optional<Weights> named = preset(text, axes)) return std::move(*named);
+    if (std::optional<Weights> named = preset(text, axes)) {
+      const auto overflows = [](double weight) { return std::isinf(static_cast<float>(weight)); };
+      if (for_floats && std::ranges::any_of(named->values, overflows))
+        throw std::invalid_argument(fmt::format("{}: a weight is too large for a float; give --type double", text));
+      return std::move(*named);
+    }
     throw std::invalid_argument(
         fmt::format("{}: there is no such file, and the presets are heat, heat:ALPHA and jacobi", text));
   }
-  const formats::ArrayFile file(text, options);
+  const formats::ArrayFile file(text, options, [axes](const Shape& shape) {
+    return std::ranges::all_of(shape, [](std::size_t side) { return side % 2 == 1; }) &&
+           (axes != 1 || shape.size() == 1 || shape[0] == 1);
+  });
   Weights weights{file.shape(), {}};
   // A table cannot say how many axes it has.
   if (file.is_table() && axes == 1 && weights.shape.size() == 2 && weights.shape[0] == 1)
@@ -29,19 +55,40 @@ Weights read_weights(const std::string& text, std::size_t axes, const formats::A
   if (count > 729) return weights;  // 9^3; its shape is refused
   weights.values.resize(count);
   file.read<double>(0, weights.values);
+  if (for_floats) {
+    std::vector<float> narrowed(count);
+    file.read<float>(0, narrowed);
+    file.check_scale_for_floats();
+  }
   return weights;
+}
+
+formats::ArrayFile::ShapeTest fits_grid(Shape grid) {
+  return [grid = std::move(grid)](const Shape& shape) {
+    const bool is_per_weight = grid.size() == 1 && shape.size() == 2 && shape[0] % 2 == 1 && shape[1] == grid[0];
+    return shape == grid || is_per_weight;
+  };
 }
 
 FileJob::FileJob(FileOptions options)
     : options_(std::move(options)),
       grid_(options_.grid, options_.table),
-      coefficients_(options_.coefficients.empty()
-                        ? nullptr
-                        : std::make_unique<formats::ArrayFile>(options_.coefficients, options_.table)),
-      step_(read_operator()) {}
+      coefficients_(
+          options_.coefficients.empty()
+              ? nullptr
+              : std::make_unique<formats::ArrayFile>(options_.coefficients, options_.table, fits_grid(grid_.shape()))),
+      step_(read_operator()) {
+  if (!is_single()) return;
+  grid_.check_scale_for_floats();
+  if (coefficients_) coefficients_->check_scale_for_floats();
+}
+
+bool FileJob::is_single() const {
+  return options_.precision == Precision::of_grid ? grid_.is_single() : options_.precision == Precision::single;
+}
 
 Operator FileJob::read_operator() const {
-  const Weights weights = read_weights(options_.weights, grid_.shape().size(), options_.table);
+  const Weights weights = read_weights(options_.weights, grid_.shape().size(), options_.table, is_single());
   const auto naming = [](const std::string& name, const auto& make) {
     try {
       return make();
@@ -63,11 +110,11 @@ void FileJob::describe(Checkpoint& checkpoint, std::size_t cell_bytes) const {
   std::string weights = fmt::format("{}", fmt::join(step_.radius, " "));
   for (const Tap& tap : step_.taps) weights += fmt::format(" {}:{:a}", tap.index, tap.weight);
   checkpoint.depends_on("command", "stencil");
-  checkpoint.depends_on("grid", formats::checksum_of(grid_.bytes()));
+  checkpoint.depends_on("grid", formats::checksum_of(grid_.bytes()) + options_.table.identity());
   checkpoint.depends_on("--weights", weights);
   checkpoint.depends_on("--coefficients", coefficients_ ? formats::checksum_of(coefficients_->bytes()) : "");
   checkpoint.depends_on("--steps", std::to_string(options_.steps));
-  checkpoint.depends_on("--boundary", std::to_string(static_cast<int>(options_.boundary)));
+  checkpoint.depends_on("--boundary", checkpoint_code(options_.boundary));
   checkpoint.depends_on("--type", std::to_string(cell_bytes));
   checkpoint.depends_on("--decimal", {&options_.table.decimal_mark, 1});
 }
@@ -115,9 +162,7 @@ Report FileJob::run_in(Runtime& runtime, const SlabOptions& slab_options) const 
 }
 
 Report FileJob::run(Runtime& runtime, const SlabOptions& slab_options) const {
-  const bool is_single =
-      options_.precision == Precision::of_grid ? grid_.is_single() : options_.precision == Precision::single;
-  return is_single ? run_in<float>(runtime, slab_options) : run_in<double>(runtime, slab_options);
+  return is_single() ? run_in<float>(runtime, slab_options) : run_in<double>(runtime, slab_options);
 }
 
 }  // namespace yoke::stencil

@@ -6,8 +6,13 @@
 
 namespace yoke::stencil {
 
-/// From a file, or a preset, for a grid of so many axes. Throws std::invalid_argument.
-Weights read_weights(const std::string& text, std::size_t axes, const formats::ArrayOptions& options);
+/// From a file, or a preset, for a grid of so many axes. `for_floats` refuses a file that floats would spoil. Throws
+/// std::invalid_argument.
+Weights read_weights(const std::string& text, std::size_t axes, const formats::TableOptions& options,
+                     bool for_floats = false);
+
+/// Which shapes a table of coefficients may have, for formats::ArrayFile.
+formats::ArrayFile::ShapeTest fits_grid(Shape grid);
 
 enum class Precision : std::uint8_t { of_grid, single, doubled };
 
@@ -27,7 +32,7 @@ struct FileOptions {
   std::size_t steps = 1;
   Boundary boundary = Boundary::zero;
   Precision precision = Precision::of_grid;
-  formats::ArrayOptions table{};
+  formats::TableOptions table{};
   Checkpoint* checkpoint = nullptr;  ///< on rank 0, in a directory that every rank can read
 };
 
@@ -40,6 +45,7 @@ class FileJob {
   Report run(Runtime& runtime, const SlabOptions& slab_options) const;
 
  private:
+  bool is_single() const;
   Operator read_operator() const;
   void describe(Checkpoint& checkpoint, std::size_t cell_bytes) const;
   template <class T>

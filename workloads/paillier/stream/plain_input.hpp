@@ -1,7 +1,7 @@
 #pragma once
 
-#include "yoke/formats/array_table.hpp"
 #include "yoke/formats/npy.hpp"
+#include "yoke/formats/tables/array_table.hpp"
 #include "yoke/workloads/paillier/plain.hpp"
 #include "yoke/workloads/paillier/stream/box.hpp"
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "yoke/formats/tables/options.hpp"
+
 namespace yoke::formats {
 
 struct Edge {
@@ -23,8 +25,14 @@ struct Graph {
   std::vector<Edge> edges{};
 };
 
-/// Reads Matrix Market, DIMACS, Chai's format or an edge list, told apart by content; "-" is standard input. If
-/// `weighted`, weights must be finite and not negative. Throws std::invalid_argument naming the line.
-Graph read_graph(const std::string& path, bool weighted);
+struct GraphOptions {
+  bool weighted = false;    ///< weights must then be finite and not negative; otherwise every edge weighs 1
+  bool undirected = false;  ///< every edge runs both ways, as it does anyway where the file says so
+  TableOptions table{};     ///< for an edge list
+};
+
+/// Reads Matrix Market, DIMACS, Chai's format or an edge list, told apart by content; "-" is standard input. Memory
+/// follows the file's length, whatever its vertices' numbers. Throws std::invalid_argument naming the line.
+Graph read_graph(const std::string& path, const GraphOptions& options);
 
 }  // namespace yoke::formats

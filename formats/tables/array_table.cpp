@@ -1,0 +1,24 @@
+#include "yoke/formats/tables/array_table.hpp"
+
+#include <algorithm>
+
+#include "yoke/formats/cells.hpp"
+
+namespace yoke::formats {
+
+ArrayTable::ArrayTable(const ByteSource& source, const TableOptions& options)
+    : lines_(source, kLongestLine), table_(lines_, {}, options) {
+  const auto is_skipped = [](const NumberedLine& line) { return is_blank(line.text) || is_comment(line.text); };
+  if (lines_.is_short() && std::ranges::all_of(lines_.top(), is_skipped)) throw source.error("the table has no rows");
+}
+
+bool ArrayTable::next(std::vector<Number>& row) {
+  if (!table_.next()) return false;
+  const Layout& layout = table_.layout();
+  if (table_.row().size() > layout.width || table_.row().fields() < layout.width) throw table_.width_error();
+  row.resize(columns());
+  for (std::size_t column = 0; column < row.size(); ++column) row[column] = table_.number(layout.index + column);
+  return true;
+}
+
+}  // namespace yoke::formats

@@ -1,0 +1,94 @@
+#include "yoke/formats/tables/field_table.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "yoke/formats/cells.hpp"
+
+namespace yoke::formats {
+namespace {
+
+Schema schema_of_fields(const std::vector<std::string>& fields) {
+  Schema schema{Schema::Content::fields};
+  for (const std::string& field : fields)
+    schema.columns.emplace_back([field](std::string_view name) { return name == field; });
+  return schema;
+}
+
+}  // namespace
+
+FieldTable::FieldTable(const std::string& path, std::vector<std::string> fields, const TableOptions& options)
+    : fields_(std::move(fields)), lines_(path), table_(lines_, schema_of_fields(fields_), options) {
+  locate(options);
+}
+
+FieldTable::FieldTable(const ByteSource& source, std::vector<std::string> fields, const TableOptions& options)
+    : fields_(std::move(fields)), lines_(source), table_(lines_, schema_of_fields(fields_), options) {
+  locate(options);
+}
+
+bool FieldTable::has_column(const std::string& name) const {
+  return std::ranges::count(table_.layout().header, name) != 0;
+}
+
+void FieldTable::locate(const TableOptions& options) {
+  const Layout& layout = table_.layout();
+  for (const std::string& field : fields_) {
+    if (std::ranges::count(layout.header, field) > 1)
+      throw table_.layout_error(fmt::format("the header has two columns named '{}'", field));
+  }
+  if (auto named = schema_of_fields(fields_).positions_in(layout.header)) {
+    is_by_name_ = true;
+    columns_ = std::move(*named);
+    return;
+  }
+  columns_.resize(fields_.size());
+  std::iota(columns_.begin(), columns_.end(), layout.index);
+  if (layout.header.empty() || layout.has_default_names) return;
+
+  // The order of a header in other words cannot be known, unless the user vouches for it.
+  bool is_in_order = true;
+  for (std::size_t field = 0; field < fields_.size(); ++field) {
+    const auto found = std::ranges::find(layout.header, fields_[field]);
+    is_in_order &= found == layout.header.end() || std::cmp_equal(found - layout.header.begin(), columns_[field]);
+  }
+  if (is_in_order && options.header == true) return;
+  const auto missing = std::ranges::find_if(fields_, [&](const std::string& field) { return !has_column(field); });
+  throw table_.layout_error(fmt::format(
+      "this is not a row of numbers, and as a header it has no column '{}'; name the columns {}{}", *missing,
+      fmt::join(fields_, ", "), is_in_order ? ", or give --header if they are in that order" : ""));
+}
+
+// Text may follow the fields, but another number could be an index or the rest of a number with thousands separators.
+void FieldTable::refuse_more_numbers() const {
+  const Record& cells = table_.row();
+  for (std::size_t column = columns_.back() + 1; column < cells.size(); ++column) {
+    if (!starts_like_number(cells[column])) continue;
+    const std::size_t found = cells.size() - table_.layout().index;
+    const bool could_be_index = table_.layout().index == 0 && column == fields_.size();
+    throw input_error(
+        name(), table_.line(),
+        fmt::format("found {} columns, expected {} ({}); with more, a header must name them{}", found, fields_.size(),
+                    fmt::join(fields_, ", "), could_be_index ? ", or --index leave out the first" : ""));
+  }
+}
+
+bool FieldTable::next(TableRow& row) {
+  if (!table_.next()) return false;
+  if (!is_by_name_) refuse_more_numbers();
+  row.line = table_.line();
+  row.cells.resize(fields_.size());
+  for (std::size_t field = 0; field < fields_.size(); ++field) {
+    row.cells[field] = table_.row()[columns_[field]];
+    if (!row.cells[field].empty()) continue;
+    throw table_.error(columns_[field],
+                       fmt::format("the {} is missing; the columns are {}", fields_[field], fmt::join(fields_, ", ")));
+  }
+  return true;
+}
+
+}  // namespace yoke::formats

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "yoke/formats/tables/table.hpp"
+
+namespace yoke::formats {
+
+struct TableRow {
+  std::size_t line = 0;
+  std::vector<std::string> cells;  ///< one for each field, in their order; none is empty
+};
+
+/// Streams the wanted columns of a table of numbers as text, so that other threads can parse them. Throws as Table
+/// does.
+class FieldTable {
+ public:
+  /// `fields` are lower-case names. Under a header they are found by name; otherwise they come in this order.
+  FieldTable(const std::string& path, std::vector<std::string> fields, const TableOptions& options = {});
+  /// The source must outlive it.
+  FieldTable(const ByteSource& source, std::vector<std::string> fields, const TableOptions& options = {});
+
+  /// False at the end of the table.
+  bool next(TableRow& row);
+
+  const std::string& name() const { return lines_.name(); }
+  double fraction_read() const { return lines_.fraction_read(); }
+  /// The table's column, from 0, that holds this one of the fields.
+  std::size_t column_of(std::size_t field) const { return columns_.at(field); }
+  /// Whether the header has this column, wanted or not.
+  bool has_column(const std::string& name) const;
+
+ private:
+  void locate(const TableOptions& options);
+  void refuse_more_numbers() const;
+
+  std::vector<std::string> fields_;
+  TableLines lines_;
+  Table table_;
+  bool is_by_name_ = false;
+  std::vector<std::size_t> columns_;
+};
+
+}  // namespace yoke::formats

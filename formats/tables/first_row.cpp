@@ -1,0 +1,32 @@
+#include "yoke/formats/tables/first_row.hpp"
+
+#include "yoke/formats/tables/clues.hpp"
+
+namespace yoke::formats {
+
+// The reader doubts only what all of its first rows have in common, and it sees at least four. So what these do not
+// show is never in doubt.
+bool starts_in_doubt(std::string_view text, bool is_whole) {
+  constexpr std::size_t kRowsSeen = 4;
+  std::vector<std::string_view> lines;
+  std::size_t at = 0;
+  for (std::size_t end = 0; lines.size() < kRowsSeen && (end = text.find('\n', at)) != std::string_view::npos;
+       at = end + 1)
+    lines.push_back(text.substr(at, end - at));
+  if (lines.empty())
+    return text.starts_with("0,") || (text.ends_with(',') && is_number(text.substr(0, text.size() - 1)));
+
+  const Record top(lines[0], ',');
+  if (top.size() > 1 &&
+      (are_single_numbers(lines, ',') || (are_single_numbers(lines, '.') && !are_all_three_digits(lines, ','))))
+    return true;
+  if (top[0] != "0" || (is_whole && lines.size() == 1)) return false;
+  const std::span<const std::string_view> below = std::span(lines).subspan(1);
+  if (top.size() == 1) return std::ranges::all_of(below, is_spelt_as_float);
+  std::size_t row = 0;
+  return is_numbered(top) || std::ranges::all_of(below, [&](std::string_view line) {
+           return line.starts_with(std::to_string(++row) + ',');
+         });
+}
+
+}  // namespace yoke::formats

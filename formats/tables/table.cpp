@@ -1,0 +1,155 @@
+#include "yoke/formats/tables/table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "yoke/formats/cells.hpp"
+#include "yoke/formats/tables/clues.hpp"
+
+namespace yoke::formats {
+
+Table::Table(TableLines& lines, Schema schema, const TableOptions& options)
+    : lines_(lines), schema_(std::move(schema)), layout_(find_layout(lines, schema_, options)) {
+  lines_.skip_to(layout_.first_line);
+}
+
+std::size_t Table::column_called(const std::string& choice) const {
+  if (is_digits(choice)) {
+    std::size_t number = 0;
+    std::from_chars(choice.data(), choice.data() + choice.size(), number);
+    if (number >= 1 && number <= layout_.width) return number - 1;
+    throw layout_error(fmt::format("--column must be a name, or a number from 1 to {}", layout_.width));
+  }
+  const Names& names = layout_.header;
+  const std::string name = in_lower_case({std::string(trim(choice))})[0];
+  const auto count = std::ranges::count(names, name);
+  if (count == 1) return static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
+  throw layout_error(fmt::format("{} the name that --column gives; give the column's number, from 1",
+                                 count == 0 ? "no column has" : "several columns have"));
+}
+
+std::invalid_argument Table::error(std::size_t column, std::string_view cause) const {
+  return input_error(lines_.name(), line(), fmt::format("column {}: {}", column + 1, cause));
+}
+
+std::invalid_argument Table::layout_error(const std::string& cause) const {
+  return input_error(lines_.name(), std::max<std::size_t>(1, layout_.width_line), cause);
+}
+
+std::invalid_argument Table::width_error() const {
+  std::string cause = fmt::format("found {} column{}, and line {} has {}", row_.size(), row_.size() == 1 ? "" : "s",
+                                  layout_.width_line, layout_.width);
+  if (row_.size() < layout_.width) {
+    cause += fmt::format(", so column {} is empty", row_.size() + 1);
+  } else if (rows_ == 1 && layout_.index == 0 && row_.size() == layout_.width + 1) {
+    cause += "; if the first holds row names, give --index";
+  }
+  return input_error(lines_.name(), line(), cause);
+}
+
+void Table::split_row() {
+  if (row_.split(line_.text, layout_.separator)) return;
+  const std::string first = line_.text;
+  std::size_t count = 1;
+  do {
+    NumberedLine more;
+    if (count++ == Record::kMostLines || line_.text.size() > LineReader::kLongestLine || !lines_.next(more) ||
+        is_another_row(first, more.text, layout_.separator)) {
+      throw input_error(lines_.name(), line(), "a quote is opened here, and not closed before the next row");
+    }
+    line_.text.append("\n").append(more.text);
+  } while (!row_.split(line_.text, layout_.separator));
+}
+
+// Files that were joined end to end repeat their header. One of numbers alone could not be told from a row.
+bool Table::repeats_header() const {
+  const Names& header = layout_.header;
+  const bool is_short = !header.empty() && header[0].empty() && row_.size() + 1 == header.size();
+  if (header.empty() || (row_.size() != header.size() && !is_short)) return false;
+  if (row_[0].size() != header[is_short ? 1 : 0].size() || (!is_short && starts_like_number(row_[0]))) return false;
+  return std::ranges::equal(row_.names(), std::span(header).subspan(is_short ? 1 : 0));
+}
+
+bool Table::next() {
+  const bool is_text = schema_.content == Schema::Content::text;
+  const bool is_list = is_text && layout_.separator == kNoSeparator;
+  std::size_t gap = 0;
+  while (lines_.next(line_)) {
+    if (is_list ? trim(line_.text).empty() : is_blank(line_.text)) {
+      if (gap == 0 && layout_.width == 1 && !is_text) gap = line();
+      continue;
+    }
+    if (is_list) {
+      row_.take_whole(line_.text);
+    } else if (schema_.is_comment(line_.text)) {
+      continue;
+    } else {
+      split_row();
+    }
+    if (repeats_header()) {
+      gap = 0;
+      continue;
+    }
+    if (gap != 0) {
+      throw input_error(lines_.name(), gap,
+                        fmt::format("column 1: the value is missing; fill it in or delete the empty line{}",
+                                    rows_ == 0 ? ", or give --no-header if the line above is a title" : ""));
+    }
+    ++rows_;
+    // Between spaces an empty cell leaves no trace, and would shift the others.
+    const bool is_shifted = layout_.separator == ' ' && row_.fields() < layout_.width;
+    if (!layout_.header.empty() && (row_.size() > layout_.width || is_shifted)) throw width_error();
+    return true;
+  }
+  return false;
+}
+
+std::string Table::advice_for(std::size_t column) const {
+  if (rows_ != 1) return "";
+  std::string advice;
+  if (layout_.header.empty()) advice = "; if this row names the columns, give --header";
+  if (column == 0 && layout_.width > 1) advice += "; if this column names the rows, give --index";
+  return advice;
+}
+
+std::string_view Table::text(std::size_t column) const {
+  const std::string_view cell = row_[column];
+  if (cell.empty()) throw error(column, "the cell is empty" + advice_for(column));
+  return cell;
+}
+
+// Between semicolons, which go with decimal commas, 1.234 is as likely to be a thousand as one.
+void Table::settle_mark(std::size_t column) {
+  const std::string_view cell = row_[column];
+  if (std::ranges::none_of(cell, [](char c) { return c == '.' || c == ','; }) || !is_number(cell)) return;
+  layout_.decimal_mark = mark_shown_by(cell);
+  if (layout_.decimal_mark != '\0') return;
+  if (cell.find(',') != std::string_view::npos || layout_.separator == ';') {
+    throw Doubt(error(column,
+                      "the number could be a fraction or have a thousands separator; say which with "
+                      "--decimal point or --decimal comma")
+                    .what(),
+                Doubt::kDecimal);
+  }
+  layout_.decimal_mark = '.';
+}
+
+Number Table::number(std::size_t column) {
+  const std::string_view cell = text(column);
+  if (layout_.decimal_mark == '\0') settle_mark(column);
+  const bool has_commas = layout_.decimal_mark == ',';
+  std::optional<Number> number = parse_number(cell, has_commas ? ',' : '.');
+  if (!number && mark_shown_by(cell) != '\0') {
+    throw error(column,
+                fmt::format("the number does not fit a table with decimal {}", has_commas ? "commas" : "points"));
+  }
+  if (!number) throw error(column, "the cell is not a number" + advice_for(column));
+  const std::string_view name = non_finite_name(*number);
+  if (!name.empty()) throw error(column, fmt::format("the value is {}, and only finite numbers are taken", name));
+  return std::move(*number);
+}
+
+}  // namespace yoke::formats
