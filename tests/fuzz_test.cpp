@@ -125,7 +125,7 @@ fhe::Plan parsed_plan(const std::string& text) { return fhe::plan_from_json(form
 TEST_CASE("fuzz: arrays in .npy files and tables") {
   const Sandbox sandbox;
   std::string fortran =
-      formats::npy_header(formats::NpyType::int64, std::vector<std::size_t>{2, 3, 2}).append(96, '\x01');
+      formats::npy_header(formats::NpyType::int64, std::vector<std::size_t>{2, 3, 2}).append(96, '\0');
   fortran.replace(fortran.find("False"), 5, "True ");
   for (const std::string& good :
        {formats::npy_header(formats::NpyType::float64, std::vector<std::size_t>{3, 4}).append(96, '\x3F'), fortran,

@@ -87,7 +87,7 @@ TEST_CASE("cli: bad arguments exit with 2, and a failed write with 1") {
                                          {"modexp t --cpus -1", "--cpus"},
                                          {"modexp t --partitioner static:2", "from 0 to 1"},
                                          {"modexp t --memory shared", "explicit"},
-                                         {"modexp t --modulus 1e9", "--modulus"},
+                                         {"modexp t --modulus 1E+09", "--modulus is in scientific notation"},
                                          {"modexp t --fast", "--fast"},
                                          {"run sort", "choose from modexp"},
                                          {"run modexp --size 99999999999999", "--size must be"},

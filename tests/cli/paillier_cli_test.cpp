@@ -123,7 +123,7 @@ TEST_CASE("paillier cli: bad input is named, and leaves the output as it was") {
   box.refuses("d zero.jsonl -o out", "zero.jsonl:2: the ciphertext is 0");
   box.refuses("d big.json -o out", "not below n^2");
   box.refuses("d m.csv -o out", "m.csv: this is not encrypted");
-  box.refuses("p encrypt m.csv --bound 5 -o out", "m.csv:3: column 3 ('c'): the value is past the bound 5");
+  box.refuses("p encrypt m.csv --bound 5 -o out", "m.csv:3: column 3: the value is past the bound 5");
   box.refuses("p encrypt nan -o out", "NaN");
   box.refuses("p encrypt m.csv -o out.json", "holds one ciphertext");
   box.refuses("p mul m m -o out", "both encrypted");

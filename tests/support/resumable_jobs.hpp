@@ -104,7 +104,7 @@ struct ResumableJobs : CommandSandbox {
     add("matmul x w.csv --no-rerandomise", "out");
     add("sum x --axis 0 --no-rerandomise", "out.jsonl");
     add("cumsum x --axis 0 --no-rerandomise", "out");
-    add("bins x bins.csv --count 3 --no-rerandomise", "out");
+    add("bins x bins.csv --count 3 --decimal point --no-rerandomise", "out");
   }
 
   void add_stencil() {
