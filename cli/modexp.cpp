@@ -24,7 +24,7 @@ int modexp_command(const ComputeArguments& compute, const ModexpArguments& argum
   }
   ComputeSession session(compute);
   modexp::TableJob job(arguments.table.empty() ? "-" : arguments.table, arguments.exponent, arguments.modulus,
-                       session.checkpoint());
+                       session.checkpoint(), table_options(arguments.table_format));
   for (const std::string& column : job.overridden_columns()) {
     warn(std::string("--").append(column).append(" overrides the table's column of that name"));
   }

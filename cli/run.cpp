@@ -35,6 +35,12 @@ std::string output_of(const Workload& workload, const WorkloadArguments& argumen
   return path.empty() && arguments.parameters.contains("input") ? "-" : path;
 }
 
+void check_table_options(const Workload& workload, const WorkloadArguments& arguments) {
+  const bool reads_graphs = std::ranges::count(workload.options(), "undirected", &Workload::Option::name) != 0;
+  if (arguments.table.empty() || (reads_graphs && arguments.parameters.contains("input"))) return;
+  throw std::invalid_argument(fmt::format("--{} is for the --input of bfs and sssp", arguments.table.begin()->first));
+}
+
 }  // namespace
 
 int run_command(ComputeArguments compute, const WorkloadArguments& arguments) {
@@ -50,10 +56,12 @@ int run_command(ComputeArguments compute, const WorkloadArguments& arguments) {
   if (arguments.workload.empty()) throw std::invalid_argument("name a WORKLOAD; `yoke run --list` shows them");
   const Workload& workload = find_workload(arguments.workload);
   if (workload.spread() == Spread::none && !run_alone(compute, "this workload does not spread")) return 0;
+  check_table_options(workload, arguments);
   const std::string output = output_of(workload, arguments);
   ComputeSession session(compute);
   RunRequest request = session.request(arguments);
   request.output = output;
+  request.parameters.insert(arguments.table.begin(), arguments.table.end());
   const bool by_items = workload.spread() == Spread::by_items && compute.ranks.size() > 1;
   const Report report =
       by_items ? run_by_items(session.runtime(), workload, request) : workload.run(session.runtime(), request);

@@ -53,6 +53,7 @@ void add_run_command(CommandSet& commands, WorkloadArguments& given) {
       .is_public()
       .writes({".pgm", ".png"});
   add_table_options(run, given.table);
+  add_column_option(run, given.table, "an edge list's weights");
   run.flag("--list", given.list, "Name the workloads");
 }
 

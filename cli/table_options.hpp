@@ -2,17 +2,18 @@
 #pragma once
 
 #include "yoke/cli/descriptor.hpp"
-#include "yoke/formats/array_layout.hpp"
+#include "yoke/formats/tables/options.hpp"
 
 namespace yoke::cli {
 
-struct TableArguments {
-  std::optional<std::string> decimal;
-};
+/// Those that were given, as formats::TableOptions::parse takes them.
+using TableArguments = std::map<std::string, std::string>;
 
 void add_table_options(Command& command, TableArguments& given);
+/// --column, for a command that takes one column out of several. `what` is such as "the IDs".
+void add_column_option(Command& command, TableArguments& given, const std::string& what);
 
 /// Throws std::invalid_argument.
-formats::ArrayOptions table_options(const TableArguments& given);
+inline formats::TableOptions table_options(const TableArguments& given) { return formats::TableOptions::parse(given); }
 
 }  // namespace yoke::cli

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-#include <functional>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -13,19 +13,19 @@ inline constexpr char kNoSeparator = '\n';
 
 /// What the user has said of a table. The reader works out the rest, or refuses with a Doubt.
 struct TableOptions {
-  char decimal_mark = '\0';  ///< --decimal: '.' or ','
-  std::function<void(const std::string&)> warn{};
+  char decimal_mark = '\0';      ///< --decimal: '.' or ','
   char separator = '\0';         ///< --separator. A space stands for any run of spaces and tabs
   std::optional<bool> header{};  ///< --header, --no-header
   std::optional<bool> index{};   ///< --index, --no-index
   std::string column{};          ///< --column: that of the IDs or of a graph's weights, by name or by number from 1
 
+  /// From the options' names, without their dashes, and their values; a flag's is "true" or "false". Other names are
+  /// ignored. Throws std::invalid_argument.
+  static TableOptions parse(const std::map<std::string, std::string>& given);
+
   /// For a checkpoint: the options, other than the decimal mark, that change what is read from a table that could be
   /// read without them. Empty if there are none.
-  std::string identity() const {
-    return std::string(header == true ? "h" : "") + (index == true ? "i" : "") +
-           std::string(separator != '\0' ? 1 : 0, separator);
-  }
+  std::string identity() const;
 };
 
 using ArrayOptions = TableOptions;

@@ -37,7 +37,8 @@ formats::Graph road_map(Input& input) {
 
 formats::Graph graph_of(Input& input, bool weighted) {
   if (input.file().empty()) return road_map(input);
-  return formats::read_graph(input.file(), {weighted, input.request().parameters.contains("undirected")});
+  return formats::read_graph(input.file(), {weighted, parameter(input.request(), "undirected", "") == "true",
+                                            formats::TableOptions::parse(input.request().parameters)});
 }
 
 // Numbers the source and the vertices that have an edge from 0, in their order, and returns their old numbers.

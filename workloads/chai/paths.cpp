@@ -254,6 +254,7 @@ Description bfs() {
       "bfs", "breadth-first search, with large frontiers on a device", "VERTICES", "264346", "53", make<Paths, false>};
   about.options = {input_option(),
                    {"source", "The vertex to search from, as the file numbers it (default: the first)"},
+                   {"undirected", "Every edge of --input runs both ways", Workload::Option::Kind::flag},
                    {"threshold", "The smallest frontier that goes to a device (default 4096)"}};
   about.output = Output::text;
   return about;

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "yoke/formats/tables/options.hpp"
