@@ -121,7 +121,8 @@ nlohmann::ordered_json describe_tensor(const paillier::TensorHeader& header) {
           {"raw", description.encoding.is_raw},
           {"packed_axes", description.packing.axes},
           {"slots", description.packing.slots},
-          {"slot_bits", description.packing.slot_bits}};
+          {"slot_bits", description.packing.slot_bits},
+          {"packing_is_checked", description.packing.is_checked}};
 }
 
 }  // namespace
