@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include <iostream>
-#include <set>
 
 #include "yoke/cli/command_set.hpp"
 #include "yoke/cli/rsa_job.hpp"
 #include "yoke/workloads/rsa/state_file.hpp"
+#include "yoke/workloads/rsa/tag_file.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -14,8 +14,6 @@ using rsa::BlindVariant;
 using rsa::Coding;
 using rsa::ItemReader;
 using rsa::Strings;
-
-constexpr std::size_t kTagBytes = 32;
 
 struct RsaArguments : RsaFiles {
   std::string bits = std::to_string(rsa::kDefaultKeyBits);
@@ -128,12 +126,15 @@ int rsa_unblind(const ComputeArguments& compute, const RsaArguments& given) {
   formats::OutputFile output(given.output.path, {.is_private = state.variant() == BlindVariant::raw});
   std::optional<formats::OutputFile> prepared;
   if (!given.prepared.empty()) prepared.emplace(given.prepared.path, given.prepared.options);
+  bool needs_comment = given.lines && state.variant() == BlindVariant::raw;
   while (true) {
     const rsa::Blinding batch = state.read(job.batch_items(), RsaJob::kBatchBytes);
     const Strings replies = read_in_step(source, batch.messages.size(), given.state_in);
     if (replies.empty()) break;
     job.compute(source, replies.size(), [&] {
-      job.write(output, job.evaluator().unblind(batch, replies), given.number_coding());
+      const Strings signatures = job.evaluator().unblind(batch, replies);
+      if (std::exchange(needs_comment, false)) rsa::write_comment(output, rsa::kUnblindedComment);
+      job.write(output, signatures, given.number_coding());
       if (prepared) job.write(*prepared, batch.messages, given.message_coding(signs_binary(batch.variant)));
     });
   }
@@ -171,49 +172,42 @@ int rsa_verify(const ComputeArguments& compute, const RsaArguments& given) {
 
 int rsa_hash(const ComputeArguments& compute, const RsaArguments& given) {
   RsaJob job(compute, given, "hash");
-  job.transform({given.input, Coding::id}, given.number_coding(),
+  job.transform({given.input, table_options(given.table)}, given.number_coding(),
                 [&](const Strings& ids) { return job.evaluator().hash(ids); });
   return job.finish();
 }
 
 int rsa_tag(const ComputeArguments& compute, const RsaArguments& given) {
   RsaJob job(compute, given, "tag");
-  job.transform(given.numbers(given.input), given.number_coding(),
-                [&](const Strings& signatures) { return job.evaluator().tag(signatures); });
+  ItemReader source = given.numbers(given.input);
+  Strings batch = source.read(1);
+  const bool is_own = std::ranges::count(source.take_comments(), rsa::kUnblindedComment) != 0;
+  formats::OutputFile output(given.output.path, {.is_private = is_own});
+  rsa::TagWriter writer(output, given.number_coding(), job.key(), is_own);
+  for (; !batch.empty(); batch = source.read(job.batch_items(), RsaJob::kBatchBytes)) {
+    job.compute(source, batch.size(), [&] {
+      const Strings tags = job.evaluator().tag(batch);
+      const Strings hashes = is_own ? job.evaluator().encrypt_raw(batch) : Strings();
+      job.write([&] { writer.write(tags, hashes); });
+    });
+  }
+  writer.commit();
   return job.finish();
 }
 
 int rsa_match(const RsaArguments& given) {
-  constexpr std::size_t kBatch = 4096;
-  using Tag = std::array<std::uint8_t, kTagBytes>;
-  const auto tag_at = [](const ItemReader& source, const Strings& tags, std::size_t i) {
-    if (tags[i].size() != kTagBytes) {
-      throw std::invalid_argument(
-          fmt::format("{}: this is not a tag of yoke rsa tag, which has {} bytes", source.place_of(i), kTagBytes));
-    }
-    Tag tag{};
-    std::ranges::copy(tags[i], tag.begin());
-    return tag;
-  };
-  ItemReader id_source(given.input, Coding::id);
+  ItemReader ids(given.input, table_options(given.table));
   ItemReader own = given.numbers(given.own_tags);
   ItemReader other = given.numbers(given.other_tags);
   formats::OutputFile output = given.output.open();
-
-  std::set<Tag> unmatched;
-  for (Strings tags; !(tags = other.read(kBatch, RsaJob::kBatchBytes)).empty();) {
-    for (std::size_t i = 0; i < tags.size(); ++i) unmatched.insert(tag_at(other, tags, i));
+  const rsa::SharedIds shared = rsa::match_tags(ids, own, other);
+  if (!shared.order_is_checked) {
+    warn(
+        fmt::format("{} has no digest of its IDs, so their order is not checked; yoke rsa tag adds one to what "
+                    "yoke rsa unblind wrote",
+                    own.name()));
   }
-  while (true) {
-    const Strings ids = id_source.read(kBatch, RsaJob::kBatchBytes);
-    const Strings tags = read_in_step(own, ids.size(), id_source.name());
-    if (ids.empty()) break;
-    Strings shared;
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      if (unmatched.erase(tag_at(own, tags, i)) != 0) shared.push_back(ids[i]);
-    }
-    write_items(output, shared, Coding::text);
-  }
+  write_items(output, shared.ids, Coding::text);
   output.commit();
   return 0;
 }

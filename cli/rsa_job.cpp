@@ -80,11 +80,15 @@ void RsaJob::transform(rsa::ItemReader source, rsa::Coding coding,
   output.commit();
 }
 
-void RsaJob::write(formats::OutputFile& file, const rsa::Strings& items, rsa::Coding coding) {
+void RsaJob::write(const std::function<void()>& writing) {
   end_phase("host");
   session_.clear_progress();
-  rsa::write_items(file, items, coding);
+  writing();
   end_phase("write");
+}
+
+void RsaJob::write(formats::OutputFile& file, const rsa::Strings& items, rsa::Coding coding) {
+  write([&] { rsa::write_items(file, items, coding); });
 }
 
 void RsaJob::end_phase(const std::string& phase) {

@@ -51,6 +51,8 @@ class RsaJob {
   /// Writes what `operation` makes of each batch to the output, and commits it.
   void transform(rsa::ItemReader source, rsa::Coding coding,
                  const std::function<rsa::Strings(const rsa::Strings&)>& operation);
+  /// Counts the time of `writing` as such.
+  void write(const std::function<void()>& writing);
   void write(formats::OutputFile& file, const rsa::Strings& items, rsa::Coding coding);
 
   /// Returns the exit status.

@@ -233,4 +233,40 @@ TEST_CASE("rsa cli: set intersection, by the commands and by the example, is the
   CHECK(sandbox.ok("set_intersection /dev/null server cpu").empty());
 }
 
+TEST_CASE("rsa cli: set intersection notices other IDs, another order and another key") {
+  const RsaSandbox sandbox;
+  sandbox.write("client", "id,x\n3,0.5\n1,0.7\n2,0.1\n");
+  sandbox.write("server", "y;ID\n9;2\n8;3\n7;4\n");
+  CHECK(sandbox.ok(R"(yoke rsa hash --key pub client | yoke rsa blind --key pub --raw --lines --state state -o request
+    yoke rsa sign --key k --lines request -o reply
+    yoke rsa hash --key k server | yoke rsa sign --key k --lines | yoke rsa tag --key pub | sort -u > theirs
+    yoke rsa unblind --key pub --lines --state state reply | yoke rsa tag --key pub -o ours
+    yoke rsa match client ours theirs; stat -c %a ours)") == "3\n2\n600\n");
+  sandbox.ok(R"(seq 3 > sorted; printf '3\n1\n5\n' > edited; sed '3{h;d};4G' ours > swapped; head -n -1 ours > cut
+    sort ours > ours.sorted; tac ours > ours.reversed
+    yoke rsa keygen --bits 1024 --private k2
+    yoke rsa hash --key k2 server | yoke rsa sign --key k2 --lines | yoke rsa tag --key k2 | sort -u > stale)");
+  for (const char* files : {"sorted ours", "edited ours", "client swapped"})
+    CHECK_THAT(sandbox.error(fmt::format("match {} theirs", files)), has("in their order"));
+  for (const char* tags : {"cut", "ours.sorted", "ours.reversed"})
+    CHECK_THAT(sandbox.error(fmt::format("match client {} theirs", tags)), has("sorted"));
+  CHECK_THAT(sandbox.error("match client ours stale"), has("make both with the same key"));
+  CHECK_THAT(sandbox.error("match client theirs ours"), has("ours holds the own tags"));
+
+  // The server's file is the bare tags and one line that no ID changes.
+  CHECK(sandbox.ok("grep '#' theirs") == sandbox.ok("yoke rsa tag --key pub /dev/null"));
+  CHECK(sandbox.ok("grep -cx '[0-9a-f]\\{64\\}' theirs; wc -l < theirs") == "3\n4\n");
+  CHECK(sandbox.ok("cat ours ours > twice; printf '%s\\n' 3 1 2 3 1 2 | yoke rsa match - twice theirs") == "3\n2\n");
+
+  sandbox.write("rounded", "1.23457E+15\n");
+  CHECK_THAT(sandbox.error("hash --key pub rounded"), has("rounded:1"));
+}
+
+TEST_CASE("rsa cli: stored tags of each version are matched") {
+  const CommandSandbox sandbox("rsa");
+  sandbox.ok("cp " YOKE_SOURCE_DIR "/tests/samples/rsa-tags/* .; seq 5 > ids");
+  for (const char* files : {"client-1 server-1", "client-1 server-2", "client-2 server-1", "client-2 server-2"})
+    CHECK(sandbox.ok(fmt::format("yoke rsa match ids {}", files)) == "4\n5\n");
+}
+
 }  // namespace yoke::test

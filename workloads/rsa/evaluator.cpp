@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "yoke/workloads/rsa/id_hash.hpp"
 #include "yoke/workloads/rsa/padding.hpp"
 #include "yoke/workloads/rsa/scheme.hpp"
 
@@ -9,8 +10,6 @@ namespace yoke::rsa {
 namespace {
 
 constexpr std::size_t kPrefixBytes = 32;
-constexpr std::size_t kSpareHashBytes = 16;  // reducing then leaves a bias below 2^-128
-constexpr std::string_view kHashDomain = "yoke-rsa-fdh-1";
 
 /// Unlike a vector<bool>, threads may write it side by side.
 using Flags = std::vector<std::uint8_t>;
@@ -177,15 +176,11 @@ std::vector<bool> Evaluator::verify(const Strings& messages, const Strings& sign
 }
 
 Strings Evaluator::hash(const Strings& ids) const {
-  const Hash shake("shake256");
   std::vector<std::uint8_t> modulus(key().bytes());
   scheme_->modulus().to_big_endian(modulus);
+  const IdHash id_hash(modulus);
   Strings numbers = Strings::zeros(ids.size(), key().bytes());
-  for_each_item(runner_->runtime(), ids.size(), [&](std::size_t i) {
-    formats::SecretVector<std::uint8_t> wide(modulus.size() + kSpareHashBytes);
-    shake.digest({bytes_of(kHashDomain), modulus, ids[i]}, wide);
-    (Natural::from_big_endian(wide) % scheme_->modulus()).to_big_endian(numbers[i]);
-  });
+  for_each_item(runner_->runtime(), ids.size(), [&](std::size_t i) { id_hash.hash(ids[i], numbers[i]); });
   return numbers;
 }
 

@@ -31,12 +31,10 @@ std::optional<SecretBytes> parse_base64(std::string_view text) {
   return bytes;
 }
 
-/// The one cell of a line, as a spreadsheet may have quoted it.
-std::string_view bare_cell(std::string_view line, std::vector<std::string>& cells) {
+/// A spreadsheet may have quoted a line.
+std::string_view bare_cell(std::string_view line) {
   line = formats::trim(line);
-  const bool is_quoted = line.starts_with('"') && formats::split_cells(line, ',', cells) && cells.size() <= 1;
-  if (!is_quoted) return line;
-  return cells.empty() ? std::string_view() : cells[0];
+  return line.size() > 1 && line.starts_with('"') && line.ends_with('"') ? line.substr(1, line.size() - 2) : line;
 }
 
 void append_line(formats::SecretText& text, Bytes item, Coding coding) {
@@ -76,38 +74,64 @@ ItemReader::ItemReader(const std::string& path, Coding coding, bool may_be_empty
     : name_(path == "-" ? "standard input" : path), coding_(coding), may_be_empty_(may_be_empty) {
   if (coding == Coding::whole) {
     whole_.push_back(formats::view(formats::read_small_file(path, kMostWholeBytes)));
+  } else if (coding == Coding::id) {
+    ids_ = std::make_unique<formats::IdReader>(path);
   } else {
     lines_.emplace(path);
   }
 }
 
+ItemReader::ItemReader(const std::string& path, const formats::TableOptions& options)
+    : name_(path == "-" ? "standard input" : path),
+      coding_(Coding::id),
+      may_be_empty_(false),
+      ids_(std::make_unique<formats::IdReader>(path, options)) {}
+
+// Adds the item of the next line, if it has one. False at the end.
+bool ItemReader::read_line(Strings& items) {
+  constexpr std::size_t kMostComments = 64;
+  if (std::string_view id; ids_) {
+    if (!ids_->next(id)) return false;
+    line_numbers_.push_back(ids_->line());
+    items.push_back(id);
+    return true;
+  }
+  if (!lines_ || !lines_->next(line_)) return false;
+  std::string_view text = coding_ == Coding::text ? line_ : bare_cell(line_);
+  if (text.empty() && !may_be_empty_) return true;
+  if (coding_ != Coding::text && formats::consume(text, "# ")) {
+    if (comments_.size() < kMostComments) comments_.emplace_back(text);
+    return true;
+  }
+  line_numbers_.push_back(lines_->line_number());
+  if (coding_ == Coding::text) {
+    items.push_back(text);
+    return true;
+  }
+  const std::optional<SecretBytes> bytes = coding_ == Coding::hex ? parse_hex(text) : parse_base64(text);
+  if (!bytes) {
+    throw formats::input_error(
+        name_, lines_->line_number(),
+        coding_ == Coding::hex ? "this is not hex, with two digits for each byte" : "this is not base64");
+  }
+  items.push_back(*bytes);
+  return true;
+}
+
 Strings ItemReader::read(std::size_t most_items, std::size_t most_bytes) {
-  if (!lines_) return most_items == 0 ? Strings() : std::exchange(whole_, {});
+  if (coding_ == Coding::whole) return most_items == 0 ? Strings() : std::exchange(whole_, {});
   Strings items;
   line_numbers_.clear();
-  std::vector<std::string> cells;
-  for (std::string line; items.size() < most_items && items.joined().size() < most_bytes && lines_->next(line);) {
-    const std::string_view text = coding_ == Coding::text ? line : bare_cell(line, cells);
-    if (text.empty() && !may_be_empty_) continue;
-    line_numbers_.push_back(lines_->line_number());
-    if (coding_ == Coding::text || coding_ == Coding::id) {
-      items.push_back(text);
-      continue;
-    }
-    const std::optional<SecretBytes> bytes = coding_ == Coding::hex ? parse_hex(text) : parse_base64(text);
-    if (!bytes) {
-      throw formats::input_error(
-          name_, lines_->line_number(),
-          coding_ == Coding::hex ? "this is not hex, with two digits for each byte" : "this is not base64");
-    }
-    items.push_back(*bytes);
+  while (items.size() < most_items && items.joined().size() < most_bytes && read_line(items)) {
   }
   return items;
 }
 
 std::string ItemReader::place_of(std::size_t item) const {
-  return lines_ ? fmt::format("{}:{}", name_, line_numbers_.at(item)) : name_;
+  return coding_ == Coding::whole ? name_ : fmt::format("{}:{}", name_, line_numbers_.at(item));
 }
+
+void write_comment(formats::OutputFile& file, std::string_view text) { file.write(fmt::format("# {}\n", text)); }
 
 void write_items(formats::OutputFile& file, const Strings& items, Coding coding) {
   if (coding == Coding::whole) return file.write(text_of(items.joined()));

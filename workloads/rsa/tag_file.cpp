@@ -1,0 +1,170 @@
+#include "yoke/workloads/rsa/tag_file.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "yoke/formats/cells.hpp"
+#include "yoke/workloads/rsa/id_hash.hpp"
+
+namespace yoke::rsa {
+namespace {
+
+constexpr std::string_view kKeyComment = "yoke rsa tags of key ";
+constexpr std::string_view kOwnStartComment = "own tags, not to be sent; modulus ";
+constexpr std::string_view kOwnEndComment = "own tags end; digest of their IDs ";
+
+using Tag = std::array<std::uint8_t, 32>;
+
+formats::Digest extend_order(const formats::Digest& order, Bytes hash, Bytes tag) {
+  return formats::sha256({formats::bytes_of(order), text_of(hash), text_of(tag)});
+}
+
+std::string digest_in_hex(const formats::Digest& digest) {
+  return fmt::format("{:02x}", fmt::join(bytes_of(formats::bytes_of(digest)), ""));
+}
+
+std::optional<Tag> next_tag(ItemReader& source) {
+  const Strings item = source.read(1);
+  if (item.empty()) return std::nullopt;
+  Tag tag{};
+  if (item[0].size() != tag.size()) {
+    throw std::invalid_argument(
+        fmt::format("{}: this is not a tag of yoke rsa tag, which has {} bytes", source.place_of(0), tag.size()));
+  }
+  std::ranges::copy(item[0], tag.begin());
+  return tag;
+}
+
+/// All files of one intersection name one key, or none.
+class KeyCheck {
+ public:
+  void see(const std::string& file, std::string_view comment) {
+    if (!formats::consume(comment, kKeyComment)) return;
+    if (fingerprint_.empty()) std::tie(file_, fingerprint_) = std::pair(file, std::string(comment));
+    if (comment == fingerprint_) return;
+    throw std::invalid_argument(
+        fmt::format("{} has tags of key {}, and {} of key {}, so none could match; make both with the same key", file,
+                    formats::quote(comment.substr(0, 16)), file_, formats::quote(fingerprint_.substr(0, 16))));
+  }
+
+ private:
+  std::string file_, fingerprint_;
+};
+
+/// Follows the runs of own tags in a file, which may be several files end to end.
+class OrderCheck {
+ public:
+  OrderCheck(const ItemReader& ids, const ItemReader& tags) : ids_(ids), tags_(tags) {}
+
+  void see(std::string_view comment) {
+    if (formats::consume(comment, kOwnStartComment)) {
+      const auto modulus = parse_hex(comment);
+      if (hash_ || has_unchecked_ || !modulus || modulus->empty() || modulus->front() == 0 ||
+          modulus->size() > kMostKeyBits / 8) {
+        refuse_edited_tags();
+      }
+      hash_.emplace(*modulus);
+      order_ = {};
+      has_checked_ = true;
+    } else if (formats::consume(comment, kOwnEndComment)) {
+      if (!hash_) refuse_edited_tags();
+      hash_.reset();
+      if (comment == digest_in_hex(order_)) return;
+      throw std::invalid_argument(fmt::format(
+          "{} does not hold the tags of the IDs of {} in their order: one of the two has been sorted or edited, or the "
+          "IDs were hashed with another key or other options; give both as they were, or start again from yoke rsa "
+          "hash",
+          tags_.name(), ids_.name()));
+    }
+  }
+
+  void see(Bytes id, const Tag& tag) {
+    if (!hash_ && has_checked_) refuse_edited_tags();
+    has_unchecked_ = !hash_;
+    if (!hash_) return;
+    number_.resize(hash_->bytes());
+    hash_->hash(id, number_);
+    order_ = extend_order(order_, number_, tag);
+  }
+
+  /// Whether every tag was checked.
+  bool finish() const {
+    if (hash_) refuse_edited_tags();
+    return !has_unchecked_;
+  }
+
+ private:
+  [[noreturn]] void refuse_edited_tags() const {
+    throw std::invalid_argument(fmt::format(
+        "{}: own tags have been sorted, edited or cut short; give the file as yoke rsa tag wrote it", tags_.name()));
+  }
+
+  const ItemReader& ids_;
+  const ItemReader& tags_;
+  std::optional<IdHash> hash_;  // within a run
+  formats::SecretVector<std::uint8_t> number_;
+  formats::Digest order_{};
+  bool has_checked_ = false, has_unchecked_ = false;
+};
+
+}  // namespace
+
+TagWriter::TagWriter(formats::OutputFile& file, Coding coding, const PublicKey& key, bool is_own)
+    : file_(file), coding_(coding), unwritten_comments_{fmt::format("{}{}", kKeyComment, key.fingerprint())} {
+  if (!is_own) return;
+  unwritten_comments_.push_back(fmt::format("{}{:0>{}}", kOwnStartComment, key.n().get_str(16), 2 * key.bytes()));
+  order_.emplace();
+}
+
+void TagWriter::write(const Strings& tags, const Strings& hashes) {
+  for (const std::string& comment : std::exchange(unwritten_comments_, {})) write_comment(file_, comment);
+  write_items(file_, tags, coding_);
+  for (std::size_t i = 0; order_ && i < tags.size(); ++i) order_ = extend_order(*order_, hashes[i], tags[i]);
+}
+
+void TagWriter::commit() {
+  write({}, {});
+  if (order_) write_comment(file_, fmt::format("{}{}", kOwnEndComment, digest_in_hex(*order_)));
+  file_.commit();
+}
+
+SharedIds match_tags(ItemReader& ids, ItemReader& own, ItemReader& other) {
+  KeyCheck key;
+  OrderCheck order(ids, own);
+  bool other_is_own = false;
+  std::set<Tag> unmatched;
+  while (const std::optional<Tag> tag = next_tag(other)) {
+    unmatched.insert(*tag);
+    for (const std::string& comment : other.take_comments()) {
+      key.see(other.name(), comment);
+      other_is_own = other_is_own || comment.starts_with(kOwnStartComment);
+    }
+  }
+  for (const std::string& comment : other.take_comments()) key.see(other.name(), comment);
+
+  SharedIds shared;
+  while (true) {
+    const Strings id = ids.read(1);
+    const std::optional<Tag> tag = next_tag(own);
+    for (const std::string& comment : own.take_comments()) {
+      key.see(own.name(), comment);
+      order.see(comment);
+    }
+    if (id.empty() == tag.has_value()) {
+      throw std::invalid_argument(
+          fmt::format("{} has {} items than {}", own.name(), tag ? "more" : "fewer", ids.name()));
+    }
+    if (!tag) break;
+    order.see(id[0], *tag);
+    if (unmatched.erase(*tag) != 0) shared.ids.push_back(id[0]);
+  }
+  shared.order_is_checked = order.finish();
+  if (other_is_own && !shared.order_is_checked) {
+    throw std::invalid_argument(fmt::format("{} holds the own tags, so give it before {}", other.name(), own.name()));
+  }
+  return shared;
+}
+
+}  // namespace yoke::rsa
