@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "yoke/cli/session.hpp"
-#include "yoke/codelets/montgomery/dispatch.hpp"
+#include "yoke/runtime/cpu_path.hpp"
 #include "yoke/study/machine_json.hpp"
 
 namespace yoke::cli {
@@ -13,7 +13,7 @@ namespace {
 std::string as_text(const Machine& machine) {
   std::string text = fmt::format(
       "cpu      {}, {} path\n         packages {}, NUMA nodes {}, cores {}, allowed cores {}", machine.cpu_model,
-      montgomery::chosen_path().name, machine.packages, machine.numa_nodes, machine.total_cores, machine.cores.size());
+      to_string(cpu_path()), machine.packages, machine.numa_nodes, machine.total_cores, machine.cores.size());
   if (machine.cpu_quota > 0) text += fmt::format(", cgroup quota {:g}", machine.cpu_quota);
   text += fmt::format(", memory {} MiB\n         auto: CPU workers {}", physical_memory_bytes() >> 20,
                       machine.usable_cores());

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "yoke/codelets/montgomery/dispatch.hpp"
+#include "yoke/runtime/cpu_path.hpp"
 
 namespace yoke::study {
 
@@ -42,7 +42,7 @@ nlohmann::ordered_json machine_json(const Machine& machine) {
             {"allowed_cores", machine.cores},
             {"quota_cores", machine.cpu_quota > 0 ? Json(machine.cpu_quota) : Json()},
             {"limits", machine.limits},
-            {"path", montgomery::chosen_path().name}}},
+            {"path", to_string(cpu_path())}}},
           {"memory_bytes", physical_memory_bytes()},
           {"devices", devices},
           {"absent", {{"opencl", or_null(machine.no_opencl)}, {"cuda", or_null(machine.no_cuda)}}},

@@ -9,6 +9,7 @@
 #include "yoke/codelets/modular/cpu.hpp"
 #include "yoke/codelets/montgomery/dispatch.hpp"
 #include "yoke/tests/support/programs.hpp"
+#include "yoke/workloads/ckks/bound.hpp"
 #include "yoke/workloads/ckks/checks.hpp"
 #include "yoke/workloads/ckks/integers.hpp"
 #include "yoke/workloads/paillier/multipliers.hpp"
@@ -72,6 +73,13 @@ bool ckks_is_right(std::size_t bits) {
   const ckks::Parameters parameters(4096, ckks::primes_of_sizes(4096, {bits, bits, bits}));
   std::vector<double> reals(4096, 0.25);
   make_secret(reals);
+  const ckks::Bound bound = ckks::Bound::of_values(reals, reals.size());
+  ckks::Integers wide(*parameters.ring(), 2);
+  std::array wide_fits{wide.round(reals, 0x1p130, 0x1p140)};
+  std::array bounds{(bound * ckks::Bound::of_coefficients(parameters.slots(), reals) + bound).squared().within(5)};
+  make_public(wide_fits);
+  make_public(bounds);
+  if (!wide_fits[0] || bounds[0].most > 5) return false;
   parameters.slots().to_coefficients(reals);
   ckks::Integers integers(*parameters.ring());
   std::array fits{integers.round(reals, 0x1p20, 0x1p40)};
