@@ -293,8 +293,7 @@ void add_rsa_commands(CommandSet& commands) {
   verify.input("--signature", given.signatures, "The signature's file").required();
   add_variant_options(verify, given);
 
-  add_table_options(add("hash", "Set intersection: turn IDs into numbers to sign", "The IDs", Items::lines, rsa_hash),
-                    given.table);
+  Command& hash = add("hash", "Set intersection: turn IDs into numbers to sign", "The IDs", Items::lines, rsa_hash);
   add("tag", "Set intersection: turn signatures into tags to compare", "The signatures", Items::lines, rsa_tag);
   Command& match = commands.add(group, "match", "Set intersection: list the IDs whose tags both have", [&] {
     given.lines = true;
@@ -304,7 +303,10 @@ void add_rsa_commands(CommandSet& commands) {
   match.input("OWN_TAGS", given.own_tags, "Their tags, in the same order").required();
   match.input("OTHER_TAGS", given.other_tags, "The other party's tags").required();
   add_output_options(match, given);
-  add_table_options(match, given.table);
+  for (Command* command : {&hash, &match}) {
+    add_table_options(*command, given.table);
+    add_column_option(*command, given.table, "the IDs");
+  }
 }
 
 }  // namespace yoke::cli

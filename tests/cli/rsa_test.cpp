@@ -258,6 +258,7 @@ TEST_CASE("rsa cli: set intersection notices other IDs, another order and anothe
   CHECK(sandbox.ok("grep -cx '[0-9a-f]\\{64\\}' theirs; wc -l < theirs") == "3\n4\n");
   CHECK(sandbox.ok("cat ours ours > twice; printf '%s\\n' 3 1 2 3 1 2 | yoke rsa match - twice theirs") == "3\n2\n");
 
+  CHECK(sandbox.ok("yoke rsa hash --key pub server --column y") == sandbox.ok("seq 9 -1 7 | yoke rsa hash --key pub"));
   sandbox.write("rounded", "1.23457E+15\n");
   CHECK_THAT(sandbox.error("hash --key pub rounded"), has("rounded:1"));
 }

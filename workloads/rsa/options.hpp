@@ -15,11 +15,11 @@ struct Oaep {
 
 /// RFC 9474's four, all with SHA-384, and one with no padding. State files hold these numbers.
 enum class BlindVariant : std::uint8_t {
-  pss_randomized,         ///< signs 32 random bytes followed by the message, with a salt of 48 bytes
-  psszero_randomized,     ///< the same with no salt
-  pss_deterministic,      ///< signs the message itself, with a salt
-  psszero_deterministic,  ///< the same with no salt, so that a message has one signature
-  raw,                    ///< messages are numbers, such as Evaluator::hash gives
+  pss_randomized = 0,         ///< signs 32 random bytes followed by the message, with a salt of 48 bytes
+  psszero_randomized = 1,     ///< the same with no salt
+  pss_deterministic = 2,      ///< signs the message itself, with a salt
+  psszero_deterministic = 3,  ///< the same with no salt, so that a message has one signature
+  raw = 4,                    ///< messages are numbers, such as Evaluator::hash gives
 };
 
 /// Such as "pss-randomized".

@@ -26,7 +26,10 @@ class Legs {
       const std::string path = ranks.gather_all(checkpoint != nullptr ? checkpoint->progress_path() : "").front();
       if (!saved_) saved_ = std::make_shared<formats::ProgressFile>(path);
       const formats::Progress& own = saved_->progress();
-      if (own.done != done_ || own.identity.at("grid") != of_first_rank(ranks, own.identity.at("grid")))
+      std::string job;
+      for (const auto& [name, value] : own.identity) job.append(name).append(formats::bytes_of(value));
+      const formats::Digest digest = formats::sha256({job});
+      if (digest != of_first_rank(ranks, digest) || own.done != done_)
         throw std::invalid_argument(path + ": the ranks see different checkpoints; give a directory that they share");
     }
     if (options_.progress) {
