@@ -76,7 +76,7 @@ void CommandLine::take_option(const std::string& word) {
       if (option == nullptr || option->kind != Argument::Kind::flag) break;
     }
   }
-  if (option != nullptr && option->kind != Argument::Kind::flag && value_at < word.size()) {
+  if (option != nullptr && option->kind != Argument::Kind::flag && (value_at < word.size() || word.ends_with('='))) {
     words_.push_back({WordRole::value, word.substr(0, value_at), word.substr(value_at), option});
     return;
   }
@@ -87,7 +87,10 @@ void CommandLine::take_option(const std::string& word) {
 std::vector<std::string> CommandLine::for_parser() const {
   std::vector<std::string> all;
   for (const TypedWord& word : words_) {
-    all.push_back(word.prefix + word.text);
+    // The parser would also take the next word for the value of --output=, which an unset variable leaves empty.
+    const bool is_empty_value = !word.prefix.empty() && word.text.empty();
+    if (is_empty_value) all.push_back(word.prefix.substr(0, word.prefix.size() - 1));
+    all.push_back(is_empty_value ? "" : word.prefix + word.text);
     if (word.role == WordRole::value && word.argument->takes_number && is_negative_without_zero(word.text))
       all.back().insert(1, 1, '0');
   }
@@ -111,11 +114,16 @@ std::string CommandLine::recordable() const {
 
 std::string CommandLine::without_secrets(std::string message) const {
   for (const TypedWord& word : words_) {
-    if (!is_secret_word(word) || word.text.empty()) continue;
+    // An option that lacks its value takes the next word, which may be a secret option with its own.
+    const Argument* swallowed =
+        word.role == WordRole::value ? command_->argument(word.text.substr(0, word.text.find('='))) : nullptr;
+    const bool holds_secret = swallowed != nullptr && swallowed->kind == Argument::Kind::value && swallowed->hides("");
+    if (word.text.empty() || !(is_secret_word(word) || holds_secret)) continue;
     for (const std::string& quoted : {fmt::format("'{}'", word.text), formats::quote(word.text)})
       replace_everywhere(message, quoted, "(not shown)");
     if (message.starts_with(word.text + ':'))
-      message.replace(0, word.text.size(), fmt::format("{}, which is no number", word.argument->name()));
+      message.replace(0, word.text.size(),
+                      fmt::format("{} (not shown) is taken for a file's name", word.argument->name()));
   }
   return message;
 }

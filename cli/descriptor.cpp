@@ -3,16 +3,20 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "yoke/formats/number.hpp"
+
 namespace yoke::cli {
 
 bool Argument::hides(const std::string& text) const {
   if (kind == Kind::value) return !publicity || !publicity();
-  // A word that names no file may be a mistyped number.
   std::error_code ignored;
+  if (kind != Kind::input || std::filesystem::exists(text, ignored)) return false;
+  // A word that names no file may be a mistyped number, or a key that was given in place of its file's name.
+  const std::string suffix = std::filesystem::path(text).extension();
+  const bool has_file_suffix = suffix.size() > 2 && std::isalpha(static_cast<unsigned char>(suffix[1])) != 0;
   const bool has_digit = text.find_first_of("0123456789") != std::string::npos;
-  const bool is_numeric = has_digit && text.find_first_not_of("0123456789+-.,_' eExX") == std::string::npos;
-  const bool is_hex = text.find("0x") <= 1 || text.find("0X") <= 1;
-  return takes_number && (is_numeric || is_hex) && !std::filesystem::exists(text, ignored);
+  return text.find_first_of("\n{") != std::string::npos || formats::parse_number(text) ||
+         (takes_number && has_digit && (!has_file_suffix || formats::parse_number(text, ',')));
 }
 
 bool Argument::has_name(std::string_view wanted) const {

@@ -57,10 +57,8 @@ struct Argument {
   Argument& writes(const std::vector<std::string>& suffixes) { return set(formats, suffixes); }
   /// An output that holds the user's own bytes, under any name.
   Argument& writes_any_format() { return writes({"*"}); }
-  /// An output that replaces no file unless `force` is set, and then even a key.
-  Argument& replaces_only_if(const bool& force) {
-    return set(replace, [&force] { return formats::replace_if(force); });
-  }
+  /// A key's own file, which replaces no other unless `flag` is set.
+  Argument& replaces_only_if(const bool& flag) { return set(force, &flag); }
 
   bool is_positional() const { return !names.starts_with('-'); }
   bool is_file() const { return kind == Kind::input || kind == Kind::output; }
@@ -86,7 +84,7 @@ struct Argument {
   std::vector<const Argument*> excluded{};
   std::function<bool()> publicity{}, defaults_to_stream{};
   std::function<Paths(const std::string&)> files_in{};
-  std::function<formats::Replace()> replace{};
+  const bool* force = nullptr;
 
  private:
   template <class Field, class Value>

@@ -117,15 +117,9 @@ void check_is_file_or_word(const Argument& input, const std::string& text) {
 void check_redirection_spares_keys(const std::string& path) {
   const std::string file = file_behind_output(path);
   if (file.empty() || identity_of_output(path) == identity_of("-", STDERR_FILENO)) return;  // a log may quote a key
-  if (const std::string_view content = formats::precious_content_of(file); !content.empty())
-    throw std::invalid_argument(fmt::format("{}: it holds {}, so redirect the output to another file", file, content));
-}
-
-void make_new_redirection_private() {
-  struct stat status{};
-  if (fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0 &&
-      identity_of("-", STDOUT_FILENO) != identity_of("-", STDERR_FILENO)) {
-    fchmod(STDOUT_FILENO, 0600);
+  if (const formats::Precious content = formats::precious_content_of(file); content != formats::Precious::no) {
+    throw std::invalid_argument(
+        fmt::format("{}: it holds {}, so redirect the output to another file", file, describe(content)));
   }
 }
 
@@ -188,9 +182,10 @@ void prepare_outputs(const Command& command) {
     OutputPath& output = *argument.output;
     if (output.empty() && !argument.paths().empty()) output.path = "-";
     output.options.is_private = !argument.publicity || !argument.publicity();
-    if (argument.replace) output.options.replace = argument.replace();
-    if (output.options.is_private && (output.path == "-" || output.path == "/dev/stdout"))
-      make_new_redirection_private();
+    // Even when forced, only a secret takes the place of a secret.
+    const formats::Replace forced =
+        output.options.is_private ? formats::Replace::anything : formats::Replace::public_keys_too;
+    if (argument.force != nullptr) output.options.replace = *argument.force ? forced : formats::Replace::nothing;
   }
 }
 

@@ -21,8 +21,7 @@ std::string file_behind_output(const std::string& path);
 /// its name promises a format that it will not have; or if an input could be a file as well as a word such as "heat".
 void check_files(const Command& command);
 
-/// Sets the options of each OutputPath. Where a secret goes to a file that the shell has just made, that becomes
-/// private.
+/// Sets the options of each OutputPath, and makes "-" the path of one that goes to standard output by default.
 void prepare_outputs(const Command& command);
 
 }  // namespace yoke::cli

@@ -59,7 +59,7 @@ void add_modexp_command(CommandSet& commands) {
   // A result may be a shared key or a decrypted message. Only the user knows, so a file that they made keeps its mode.
   command.result(given.output, "Write the results here, not to standard output").public_if([&given] {
     std::error_code ignored;
-    return given.is_public || given.output.path == "-" || std::filesystem::exists(given.output.path, ignored);
+    return given.is_public || std::filesystem::exists(given.output.path, ignored);
   });
   command.flag("--public", given.is_public, "The values are no secret, so timing may depend on them");
   add_table_options(command, given.table_format);

@@ -26,6 +26,7 @@ struct RsaArguments : RsaFiles {
   std::optional<std::string> label_hex;
   std::string variant_name{name_of(BlindVariant::pss_randomized)};
   bool raw = false;
+  bool are_own = false;
 
   BlindVariant variant() const { return raw ? BlindVariant::raw : rsa::parse_blind_variant(variant_name); }
 
@@ -181,7 +182,7 @@ int rsa_tag(const ComputeArguments& compute, const RsaArguments& given) {
   RsaJob job(compute, given, "tag");
   ItemReader source = given.numbers(given.input);
   Strings batch = source.read(1);
-  const bool is_own = std::ranges::count(source.take_comments(), rsa::kUnblindedComment) != 0;
+  const bool is_own = given.are_own || std::ranges::count(source.take_comments(), rsa::kUnblindedComment) != 0;
   formats::OutputFile output(given.output.path, {.is_private = is_own});
   rsa::TagWriter writer(output, given.number_coding(), job.key(), is_own);
   for (; !batch.empty(); batch = source.read(job.batch_items(), RsaJob::kBatchBytes)) {
@@ -201,12 +202,8 @@ int rsa_match(const RsaArguments& given) {
   ItemReader other = given.numbers(given.other_tags);
   formats::OutputFile output = given.output.open();
   const rsa::SharedIds shared = rsa::match_tags(ids, own, other);
-  if (!shared.order_is_checked) {
-    warn(
-        fmt::format("{} has no digest of its IDs, so their order is not checked; yoke rsa tag adds one to what "
-                    "yoke rsa unblind wrote",
-                    own.name()));
-  }
+  if (!shared.order_is_checked)
+    warn(fmt::format("{} is of version 1, so the order of its IDs cannot be checked", own.name()));
   write_items(output, shared.ids, Coding::text);
   output.commit();
   return 0;
@@ -263,7 +260,7 @@ void add_rsa_commands(CommandSet& commands) {
     command.input("--passphrase-file", given.passphrase, "Its first line opens an encrypted key");
     Argument& result = add_output_options(command, given);
     if (action == rsa_decrypt) result.writes_any_format();
-    if (action != rsa_decrypt && action != rsa_hash) result.is_public();
+    if (action != rsa_decrypt && action != rsa_sign && action != rsa_hash) result.is_public();
     command.flag("--lines", given.lines,
                  items == Items::lines ? "Always so: a file holds one item a line"
                                        : "A file holds one item a line: messages as text, binary values in hex");
@@ -294,7 +291,9 @@ void add_rsa_commands(CommandSet& commands) {
   add_variant_options(verify, given);
 
   Command& hash = add("hash", "Set intersection: turn IDs into numbers to sign", "The IDs", Items::lines, rsa_hash);
-  add("tag", "Set intersection: turn signatures into tags to compare", "The signatures", Items::lines, rsa_tag);
+  add("tag", "Set intersection: turn signatures into tags to compare", "The signatures", Items::lines, rsa_tag)
+      .flag("--own", given.are_own,
+            "The tags are for your own match, and are never sent. What unblind writes says so itself");
   Command& match = commands.add(group, "match", "Set intersection: list the IDs whose tags both have", [&] {
     given.lines = true;
     return rsa_match(given);

@@ -44,8 +44,12 @@ void copy_access(const std::string& model, int file, bool whole) {
   if (has_group && length > 0) fsetxattr(file, kAccessList, list.data(), length, 0);
 }
 
-bool may_replace(Replace replace, std::string_view content) {
-  return content.empty() || (replace == Replace::states_too && content == kBlindingStateContent);
+// What keeps a regular file from being replaced.
+Precious obstacle_in(const std::string& path, Replace replace) {
+  const Precious content = replace == Replace::anything ? Precious::no : precious_content_of(path);
+  const bool is_allowed = (replace == Replace::states_too && content == Precious::blinding_state) ||
+                          (replace == Replace::public_keys_too && content == Precious::public_key);
+  return is_allowed ? Precious::no : content;
 }
 
 }  // namespace
@@ -78,17 +82,20 @@ OutputFile::OutputFile(const std::string& path, OutputOptions options) : options
     file_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else if (exists && options_.replace == Replace::nothing) {
     refuse_existing();
-  } else if (const auto content = exists && options_.replace != Replace::anything ? precious_content_of(path) : "";
-             !may_replace(options_.replace, content)) {
-    throw std::invalid_argument(
-        fmt::format("{}: it holds {}, so it is not overwritten; delete it first if you mean that", path, content));
+  } else if (const Precious content = exists ? obstacle_in(path, options_.replace) : Precious::no;
+             content != Precious::no) {
+    throw std::invalid_argument(fmt::format(
+        "{}: it holds {}, so it is not overwritten; delete it first if you mean that", path, describe(content)));
   } else if (!exists || access(path.c_str(), W_OK) == 0) {
     open_beside_target();
     if (file_ >= 0 && exists) copy_access(path, file_, !options_.is_private);
     if (file_ >= 0 && options_.is_private) fchmod(file_, 0600);
   }
   if (file_ < 0) throw std::invalid_argument(fmt::format("{}: cannot write: {}", name_, std::strerror(errno)));
-  if (target_.empty() && fstat(file_, &existing) == 0) size_before_ = static_cast<std::size_t>(existing.st_size);
+  if (!target_.empty() || fstat(file_, &existing) != 0) return;
+  size_before_ = static_cast<std::size_t>(existing.st_size);
+  if (options_.is_private && S_ISREG(existing.st_mode) && size_before_ == 0 && !is_file_of(STDERR_FILENO, existing))
+    fchmod(file_, 0600);
 }
 
 void OutputFile::open_beside_target() {

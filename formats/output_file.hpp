@@ -8,9 +8,10 @@ namespace yoke::formats {
 
 /// The existing files that an output may take the place of.
 enum class Replace : std::uint8_t {
-  nothing,       ///< not even one that appears before commit()
-  all_but_keys,  ///< see precious.hpp
-  states_too,    ///< as all_but_keys, and a blinding state
+  nothing,          ///< not even one that appears before commit()
+  all_but_keys,     ///< see precious.hpp
+  states_too,       ///< as all_but_keys, and a blinding state
+  public_keys_too,  ///< as all_but_keys, and a public key
   anything,
 };
 
@@ -29,8 +30,9 @@ struct OutputOptions {
 ///
 /// A file that is replaced keeps its group, and unless the output is private, its mode and access list.
 ///
-/// Standard output ("" or "-"), pipes and devices are written directly. If standard output is a file and a write
-/// fails, what was written is taken back, unless other text has been added since.
+/// Standard output ("" or "-"), pipes and devices are written directly. A private output makes an empty file behind
+/// standard output private too, unless that is a log which also takes standard error. If standard output is a file and
+/// a write fails, what was written is taken back, unless other text has been added since.
 class OutputFile {
  public:
   /// Throws std::invalid_argument if the file cannot be created.

@@ -1,5 +1,7 @@
 #include "yoke/formats/precious.hpp"
 
+#include <openssl/err.h>
+#include <openssl/evp.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -32,23 +34,36 @@ SecretText start_of_seal_body(std::string_view head, std::size_t length) {
 }
 
 // SEAL stores a secret key as a plaintext, whose scale is 1 and follows the parameters' id and a count.
-bool is_ckks_key(std::string_view head) {
+bool is_seal_secret_key(std::string_view head) {
   constexpr std::string_view kOne{"\0\0\0\0\0\0\xF0\x3F", 8};
-  if (head.size() < 64) return false;
-  return (head.starts_with("\x5E\xA1\x10") && view(start_of_seal_body(head, 48)).ends_with(kOne)) ||
-         (head.starts_with("\x89YOKE") && head.substr(8).starts_with(kFheKeyKind));
+  return head.size() >= 64 && head.starts_with("\x5E\xA1\x10") && view(start_of_seal_body(head, 48)).ends_with(kOne);
+}
+
+bool is_der_private_key(std::string_view head) {
+  if (!head.starts_with("\x30\x82")) return false;
+  const auto* bytes = reinterpret_cast<const unsigned char*>(head.data());
+  const std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> key(d2i_AutoPrivateKey(nullptr, &bytes, std::ssize(head)),
+                                                           EVP_PKEY_free);
+  ERR_clear_error();
+  return key != nullptr;
 }
 
 }  // namespace
 
-std::string_view precious_content_of(const std::string& path) {
-  if (access(path.c_str(), R_OK) != 0) return {};
+Precious precious_content_of(const std::string& path) {
+  if (access(path.c_str(), R_OK) != 0) return Precious::no;
   SecretText head = open_input(path)->head(std::size_t{132} << 10);  // Zstandard needs a whole block, of 128 KiB
-  if (view(head).starts_with(kBlindingStateMagic)) return kBlindingStateContent;
-  if (is_ckks_key(view(head))) return "a key";
+  if (view(head).starts_with(kBlindingStateMagic)) return Precious::blinding_state;
+  if (is_seal_secret_key(view(head)) || is_der_private_key(view(head))) return Precious::private_key;
+  if (view(head).starts_with("\x89YOKE") && view(head).find(kFheKeyKind) == 8) return Precious::public_key;
   std::erase(head, '\0');  // of UTF-16
   const auto holds = [&](std::string_view text) { return view(head).find(text) != std::string_view::npos; };
-  return holds("\"kty\"") || (holds("-----BEGIN ") && holds(" KEY-----")) ? "a key" : "";
+  if (!holds("\"kty\"") && !(holds("-----BEGIN ") && holds(" KEY-----"))) return Precious::no;
+  return holds("\"p\"") || holds("PRIVATE KEY-----") ? Precious::private_key : Precious::public_key;
+}
+
+std::string_view describe(Precious content) {
+  return content == Precious::blinding_state ? "a blinding state" : "a key";
 }
 
 }  // namespace yoke::formats

@@ -1,17 +1,21 @@
 // Files whose loss cannot be made good, which no output replaces unasked.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace yoke::formats {
 
 inline constexpr std::string_view kBlindingStateMagic = "YOKERSAB";
-inline constexpr std::string_view kBlindingStateContent = "a blinding state";
 inline constexpr std::string_view kFheKeyKind = "fhe-key";
 
-/// "a key" for PEM, pheutil's JSON, yoke fhe's keys or a SEAL secret key, "a blinding state", or empty
-/// for any other regular file.
-std::string_view precious_content_of(const std::string& path);
+enum class Precious : std::uint8_t { no, public_key, private_key, blinding_state };
+
+/// Of a regular file. It knows PEM, private keys in DER, pheutil's JSON, yoke fhe's keys and SEAL's secret keys.
+Precious precious_content_of(const std::string& path);
+
+/// "a key" or "a blinding state".
+std::string_view describe(Precious content);
 
 }  // namespace yoke::formats

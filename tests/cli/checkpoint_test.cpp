@@ -102,7 +102,7 @@ TEST_CASE("checkpoints: one of another key or operand is refused, and none holds
   reader.read(0, state);
   formats::FieldReader fields(state);
   CHECK(result.substr(written.size()).starts_with(fields.text().substr(40)));
-  CHECK(fields.rest() == std::string(24, '\0'));
+  CHECK(fields.rest() == std::string(24, '\0') + '\1');
 }
 
 TEST_CASE("checkpoints: a damaged one is never trusted") {

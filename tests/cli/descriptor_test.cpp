@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "yoke/formats/compression.hpp"
 #include "yoke/tests/support/command_sandbox.hpp"
 
 namespace yoke::test {
@@ -83,13 +84,32 @@ TEST_CASE("descriptors: no output replaces another, or a key that the command do
   }
   for (const char* arguments :
        {"rsa blind --key p.pem t --force --state k.pem", "rsa blind --key p.pem t --force --state k",
-        "modexp t >> k.pem", "devices >> k", "stencil g --weights heat -o k"}) {
+        "modexp t >> k.pem", "rsa keygen --force --private new --public k.pem",
+        "paillier keygen --force --private new --public k", "devices >> k", "stencil g --weights heat -o k"}) {
     CHECK_THAT(sandbox.refusal(arguments), has("holds a key"));
   }
   CHECK(sandbox.ok(R"(yoke rsa blind --key p.pem t --force --state state -o request
     yoke modexp t -o /dev/null --report /dev/null
     yoke modexp t --report /dev/stderr >> log 2>&1; head -1 log
     yoke modexp t -o dangling; cat new; test -L dangling)") == "24\n24\n");
+}
+
+TEST_CASE("descriptors: an option whose value is empty does not take the next word") {
+  const FilesSandbox sandbox;
+  CHECK(sandbox.ok("yoke modexp --output= t; yoke modexp --report= t; cat t") == "24\n24\n2,10,1000\n");
+}
+
+TEST_CASE("descriptors: keys in DER and in SEAL's compressed files are not replaced") {
+  const FilesSandbox sandbox;
+  const std::string key = read_text(YOKE_SOURCE_DIR "/tests/samples/fhe-1/secret.key");
+  for (const auto method : {formats::Compression::zlib, formats::Compression::zstd}) {
+    std::string packed = key.substr(0, 16) + formats::compress(method, key.substr(16));
+    packed[5] = static_cast<char>(method);
+    sandbox.write("seal", packed);
+    CHECK_THAT(sandbox.refusal("modexp t -o seal"), has("holds a key"));
+  }
+  sandbox.ok("yoke rsa keygen --bits 1024 --private k.pem; grep -v KEY k.pem | base64 -d > k.der");
+  CHECK_THAT(sandbox.refusal("modexp t -o k.der"), has("holds a key"));
 }
 
 TEST_CASE("descriptors: a name that promises another format, or could be two things, is refused") {
@@ -117,8 +137,8 @@ TEST_CASE("descriptors: secret results are private, and others get the usual per
     touch old; yoke paillier decrypt --key k c -o old
     yoke paillier decrypt --key k c -o d.npy --checkpoint saved
     yoke paillier decrypt --key k c > redirected
-    yoke modexp t -o m
-    stat -c %a old d.npy redirected m | sort -u
+    yoke modexp t -o m; yoke modexp t > m2
+    stat -c %a old d.npy redirected m m2 | sort -u
     yoke paillier decrypt --key k c > log 2>&1
     chmod 640 m; yoke modexp t -o m
     stat -c %a log m)") == "644\n600\n644\n640\n");
@@ -140,24 +160,28 @@ TEST_CASE("descriptors: no message holds a secret argument, however it is mistyp
   for (const char* arguments :
        {"modexp b --exponent 987654321x --modulus 7", "modexp b --exponent 3 --modulus -987654321",
         "modexp b --exponet 987654321 --modulus 7", "modexp b --exponet=987654321", "modexp b -e987654321",
-        "modexp b 987654321", "modexp b --exponent 1 987654321", "paillier encrypt --key k 1 987654321",
+        "modexp b 987654321", "modexp 987654321", "modexp b --cpus --exponent=987654321",
+        "paillier encrypt --key k 987654.32k", "paillier encrypt --key k '$987654'",
+        "paillier encrypt --key k 1/987654", R"(paillier decrypt c --key '{"p": "987654"}')",
+        "modexp b --exponent 1 987654321", "paillier encrypt --key k 1 987654321",
         "paillier encrypt --key k 987654321.5.5", "paillier mul --key k c 987654321 --bound 5",
         "paillier mul --key k c 1 -987654321"}) {
     CHECK_THAT(sandbox.error(arguments), !has("98765"));
   }
+  CHECK_THAT(sandbox.error("paillier encrypt --key k data2.csv"), has("data2.csv: cannot open"));
   CHECK_THAT(sandbox.error("modexp b --exponet 3"), has("--exponet"));
   CHECK_THAT(sandbox.error("stencil g --weights heat extra"), has("'extra'"));
 }
 
 TEST_CASE("descriptors: a number is read, and left out of the report, in each way of typing it") {
   const FilesSandbox sandbox;
-  for (const char* words :
-       {"-.53125 -qoc", "-o c -- -.53125", "-qo c -0.53125", "--decimal comma -,53125 --output=c"}) {
+  for (const char* words : {"-.53125 -qoc", "-o c -- -.53125", "-qo c -0.53125", "−0.53125 -o c", "-5.3125D-1 -o c",
+                            "--decimal comma -,53125 --output=c"}) {
     INFO(words);
     CHECK(sandbox.ok(fmt::format("yoke paillier encrypt --report r --key k {}; yoke paillier decrypt --key k c",
                                  words)) == "-0.53125\n");
     const std::string command = nlohmann::json::parse(sandbox.read("r"))["command"];
-    CHECK_THAT(command, has("${NUMBER1:?}") && !has("53125"));
+    CHECK_THAT(command, has("${NUMBER1:?}") && !has("3125"));
   }
 }
 

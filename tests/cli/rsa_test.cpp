@@ -251,7 +251,13 @@ TEST_CASE("rsa cli: set intersection notices other IDs, another order and anothe
   for (const char* tags : {"cut", "ours.sorted", "ours.reversed"})
     CHECK_THAT(sandbox.error(fmt::format("match client {} theirs", tags)), has("sorted"));
   CHECK_THAT(sandbox.error("match client ours stale"), has("make both with the same key"));
-  CHECK_THAT(sandbox.error("match client theirs ours"), has("ours holds the own tags"));
+  CHECK_THAT(sandbox.error("match client theirs ours"), has("ours holds own tags"));
+  sandbox.ok("yoke rsa tag --key pub reply > blinded; yoke rsa tag --key pub /dev/null > none");
+  CHECK_THAT(sandbox.error("match client blinded theirs"), has("blinded does not hold own tags"));
+  CHECK_THAT(sandbox.error("match client ours none"), has("none has no tags"));
+  CHECK(sandbox.ok(R"(yoke rsa hash --key k client | yoke rsa sign --key k --lines -o signed
+    yoke rsa tag --key k --own signed > direct; yoke rsa match client direct theirs; stat -c %a signed direct)") ==
+        "3\n2\n600\n600\n");
 
   // The server's file is the bare tags and one line that no ID changes.
   CHECK(sandbox.ok("grep '#' theirs") == sandbox.ok("yoke rsa tag --key pub /dev/null"));

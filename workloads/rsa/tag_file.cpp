@@ -59,6 +59,7 @@ class OrderCheck {
   OrderCheck(const ItemReader& ids, const ItemReader& tags) : ids_(ids), tags_(tags) {}
 
   void see(std::string_view comment) {
+    names_key_ = names_key_ || comment.starts_with(kKeyComment);
     if (formats::consume(comment, kOwnStartComment)) {
       const auto modulus = parse_hex(comment);
       if (hash_ || has_unchecked_ || !modulus || modulus->empty() || modulus->front() == 0 ||
@@ -92,6 +93,12 @@ class OrderCheck {
   /// Whether every tag was checked.
   bool finish() const {
     if (hash_) refuse_edited_tags();
+    if (has_unchecked_ && names_key_) {
+      throw std::invalid_argument(fmt::format(
+          "{} does not hold own tags; make them from what yoke rsa unblind wrote, or from other signatures of the IDs "
+          "with yoke rsa tag --own",
+          tags_.name()));
+    }
     return !has_unchecked_;
   }
 
@@ -107,6 +114,7 @@ class OrderCheck {
   formats::SecretVector<std::uint8_t> number_;
   formats::Digest order_{};
   bool has_checked_ = false, has_unchecked_ = false;
+  bool names_key_ = false;  // which no file of version 1 does
 };
 
 }  // namespace
@@ -133,16 +141,21 @@ void TagWriter::commit() {
 SharedIds match_tags(ItemReader& ids, ItemReader& own, ItemReader& other) {
   KeyCheck key;
   OrderCheck order(ids, own);
-  bool other_is_own = false;
   std::set<Tag> unmatched;
-  while (const std::optional<Tag> tag = next_tag(other)) {
-    unmatched.insert(*tag);
+  while (true) {
+    const std::optional<Tag> tag = next_tag(other);
     for (const std::string& comment : other.take_comments()) {
       key.see(other.name(), comment);
-      other_is_own = other_is_own || comment.starts_with(kOwnStartComment);
+      if (!comment.starts_with(kOwnStartComment)) continue;
+      throw std::invalid_argument(fmt::format("{} holds own tags; the other party's come last", other.name()));
     }
+    if (!tag) break;
+    unmatched.insert(*tag);
   }
-  for (const std::string& comment : other.take_comments()) key.see(other.name(), comment);
+  // A pipeline whose first command fails still leaves its last file.
+  if (unmatched.empty())
+    throw std::invalid_argument(
+        fmt::format("{} has no tags; see whether the commands that made it failed", other.name()));
 
   SharedIds shared;
   while (true) {
@@ -161,9 +174,6 @@ SharedIds match_tags(ItemReader& ids, ItemReader& own, ItemReader& other) {
     if (unmatched.erase(*tag) != 0) shared.ids.push_back(id[0]);
   }
   shared.order_is_checked = order.finish();
-  if (other_is_own && !shared.order_is_checked) {
-    throw std::invalid_argument(fmt::format("{} holds the own tags, so give it before {}", other.name(), own.name()));
-  }
   return shared;
 }
 

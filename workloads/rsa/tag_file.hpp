@@ -31,11 +31,11 @@ class TagWriter {
 
 struct SharedIds {
   Strings ids;                   ///< each once, in the order of the client's file
-  bool order_is_checked = true;  ///< false if some own tags came with no digest of their IDs
+  bool order_is_checked = true;  ///< false for own tags of version 1, which have no digest of their IDs
 };
 
 /// The IDs whose `own` tags are among the `other` ones. Throws std::invalid_argument if the files are of different
-/// keys, or the own tags are not those of these IDs in this order.
+/// keys, `other` has no tags, or the own tags are not those of these IDs in this order.
 SharedIds match_tags(ItemReader& ids, ItemReader& own, ItemReader& other);
 
 }  // namespace yoke::rsa
