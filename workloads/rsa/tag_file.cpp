@@ -141,13 +141,13 @@ void TagWriter::commit() {
 SharedIds match_tags(ItemReader& ids, ItemReader& own, ItemReader& other) {
   KeyCheck key;
   OrderCheck order(ids, own);
+  bool other_is_own = false;
   std::set<Tag> unmatched;
   while (true) {
     const std::optional<Tag> tag = next_tag(other);
     for (const std::string& comment : other.take_comments()) {
       key.see(other.name(), comment);
-      if (!comment.starts_with(kOwnStartComment)) continue;
-      throw std::invalid_argument(fmt::format("{} holds own tags; the other party's come last", other.name()));
+      other_is_own = other_is_own || comment.starts_with(kOwnStartComment);
     }
     if (!tag) break;
     unmatched.insert(*tag);
@@ -173,6 +173,8 @@ SharedIds match_tags(ItemReader& ids, ItemReader& own, ItemReader& other) {
     order.see(id[0], *tag);
     if (unmatched.erase(*tag) != 0) shared.ids.push_back(id[0]);
   }
+  if (other_is_own)
+    throw std::invalid_argument(fmt::format("{} holds own tags; the other party's come last", other.name()));
   shared.order_is_checked = order.finish();
   return shared;
 }
