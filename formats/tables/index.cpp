@@ -33,6 +33,15 @@ bool has_words_as_names(SampleRows rows) {
                               [](const SampleRow& row) { return row.cells[0].empty() || is_like_value(row.cells[0]); });
 }
 
+// pandas writes one space for the index's empty name, and to_string() leaves a blank above it and aligns the rest.
+bool leaves_room_for_index(const SampleRow& header, SampleRows rows) {
+  const std::size_t indent = header.text.find_first_not_of(' ');
+  return indent != 0 && std::ranges::all_of(rows, [&](const SampleRow& row) {
+           const bool is_aligned = row.text.size() == header.text.size() && indent > row.cells[0].size();
+           return is_aligned || (indent == 1 && !row.text.starts_with(' '));
+         });
+}
+
 bool is_index(const Sample& sample, std::size_t line, std::size_t column, std::string_view because) {
   if (sample.options.index) return *sample.options.index;
   throw sample.doubt(
@@ -90,17 +99,11 @@ bool lacks_row_names(const Sample& sample, const SampleRow& header, SampleRows r
   if (sample.options.index == true || has_quoted_names(rows)) return true;
   if (!sample.holds(Schema::Content::text) && has_words_as_names(rows)) return true;
   const bool counts = counts_from(0, rows) || counts_from(1, rows);
-  if (sample.separator == ' ') {
-    // pandas leaves the index's name empty. A title that is indented has no count below it.
-    const std::size_t indent = header.text.find_first_not_of(' ');
-    const bool is_flush = std::ranges::none_of(rows, [](const SampleRow& row) { return row.text.starts_with(' '); });
-    if (is_flush && (indent == 1 || (indent > 1 && counts_from(0, rows)))) return true;
-    if (counts && sample.is_named) return true;
-  }
+  if (sample.separator == ' ' && (leaves_room_for_index(header, rows) || (counts && sample.is_named))) return true;
   if (!counts || rows.size() < 2) return false;
   if (sample.is_named || has_default_names(header.cells) || is_numbered(header.cells)) return true;
-  return header.cells.size() > 1 &&
-         is_index(sample, rows[0].line, 0, "it counts the rows, and the line above has one cell fewer");
+  const bool is_title = header.cells.size() == 1 && header.cells[0].find(' ') != std::string_view::npos;
+  return !is_title && is_index(sample, rows[0].line, 0, "it counts the rows, and the line above has one cell fewer");
 }
 
 std::size_t find_index(const Sample& sample, const Names& names) {

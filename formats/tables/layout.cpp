@@ -153,11 +153,14 @@ class LayoutFinder {
       return is_typed ? ' ' : separator;
     }
     if (header_separator_ != '\0') return header_separator_;
-    // Under one name a line is one cell, unless R or pandas has put a row's name before it.
-    const char separator = separator_of_text(texts, options_);
-    if (!sample_.is_named || options_.separator != '\0' || texts.empty()) return separator;
-    if (header_.text.starts_with(' ') && Record(texts[0], ' ')[0] == "0") return ' ';
-    return Record(texts[0], separator).is_quoted(0) ? separator : kNoSeparator;
+    // pandas, told to write spaces, starts its header with one.
+    const Texts all = texts_from(sample_.is_named ? below_header_ - 1 : 0);
+    const auto is_wider = [&](std::string_view line) {
+      return !line.starts_with(' ') && Record(line, ' ').size() == Record(all[0], ' ').size() + 1;
+    };
+    const bool has_index = options_.separator == '\0' && all.size() > 2 && all[0].starts_with(' ') &&
+                           std::ranges::all_of(std::span(all).subspan(1), is_wider);
+    return has_index ? ' ' : separator_of_text(texts, options_);
   }
 
   // A row goes on over the next lines while a quote is open. One that is never closed gets its error when it is read.
@@ -212,6 +215,7 @@ class LayoutFinder {
     const bool with_comma = said != '.' && are_single_numbers(texts, ',');
     if (!with_comma && (said == ',' || !are_single_numbers(texts, '.'))) return false;
     if (has_one_name) return true;
+    if (texts.size() > 1 && texts[0] == ",0") return false;  // the header of a pandas Series
 
     const NumberedLine* above = line_above();
     if (above != nullptr && names_in(*above).size() > 1 && (separator == ',' || !is_comment(*above))) return false;

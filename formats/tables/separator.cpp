@@ -81,7 +81,11 @@ char separator_of_numbers(std::span<const std::string_view> lines, const TableOp
 
 char separator_of_text(std::span<const std::string_view> lines, const TableOptions& options) {
   if (options.separator != '\0') return options.separator;
-  const bool has_columns = is_digits(options.column) && options.column != "1";
+  if (!lines.empty() && lines[0].starts_with("\"\" ")) return ' ';  // an index's empty name
+  std::size_t row = 0;
+  const auto is_counted = [&](std::string_view line) { return line.starts_with(std::to_string(row++) + ' '); };
+  if (lines.size() > 1 && std::ranges::all_of(lines, is_counted)) return ' ';
+  const bool has_columns = options.index == true || (is_digits(options.column) && options.column != "1");
   for (const char separator : std::string_view("\t;|, ")) {
     const auto parted = std::ranges::count_if(lines, [&](std::string_view line) {
       return has_columns ? Record(line, separator).size() > 1 : parts_text(line, separator);

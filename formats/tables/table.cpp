@@ -47,6 +47,8 @@ std::invalid_argument Table::width_error() const {
   } else if (rows_ == 1 && layout_.index == 0 && row_.size() == layout_.width + 1) {
     cause += "; if the first holds row names, give --index";
   }
+  if (schema_.content == Schema::Content::text && layout_.width == 1)
+    cause += "; if each line is one ID, give --separator none";
   return input_error(lines_.name(), line(), cause);
 }
 
