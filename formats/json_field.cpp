@@ -44,7 +44,8 @@ JsonField JsonField::parse(std::string_view text, const std::string& file) {
     std::string_view cause = failure.what();
     cause.remove_prefix(cause.find(']') + 2);
     throw std::invalid_argument(
-        fmt::format("{}: this is not valid JSON: {:.200}", file, cause.substr(0, cause.find("; last read"))));
+        fmt::format("{}: this is not valid JSON: {:.200}", file,
+                    cause.substr(0, std::min(cause.find("; last read"), cause.find(" parsing '")))));
   }
 }
 

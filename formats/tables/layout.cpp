@@ -323,6 +323,8 @@ class LayoutFinder {
       layout.has_default_names =
           is_numbered(sample_.header->cells, from) || has_default_names(sample_.header->cells, from);
     }
+    layout.could_have_index =
+        layout.width > 1 && std::ranges::none_of(rows, [](const SampleRow& row) { return is_number(row.cells[0]); });
     for (const SampleRow& row : rows) {
       for (std::size_t at = layout.index; at < row.cells.size() && layout.decimal_mark == '\0'; ++at)
         layout.decimal_mark = mark_shown_by(row.cells[at]);

@@ -16,6 +16,7 @@ struct Layout {
   std::size_t index = 0;           ///< the columns at the left that only name the rows
   Names header{};                  ///< a name for each column; empty if there is no header
   bool has_default_names = false;  ///< the header is only 0, 1, 2 or V1, V2, V3
+  bool could_have_index = false;   ///< the first of several columns has no number at the top
 };
 
 /// Throws Doubt where two readings are plausible and the options do not choose, and otherwise std::invalid_argument.

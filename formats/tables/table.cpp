@@ -113,7 +113,7 @@ std::string Table::advice_for(std::size_t column) const {
   if (rows_ != 1) return "";
   std::string advice;
   if (layout_.header.empty()) advice = "; if this row names the columns, give --header";
-  if (column == 0 && layout_.width > 1) advice += "; if this column names the rows, give --index";
+  if (column == 0 && layout_.could_have_index) advice += "; if this column names the rows, give --index";
   return advice;
 }
 

@@ -179,6 +179,7 @@ TEST_CASE("array tables: of two plausible readings, the option that the refusal 
   CHECK_THROWS_WITH(read_array("1,5\n2\n"), has("--decimal comma"));
   CHECK_THROWS_WITH(read_array("id,v\nann,1\nbob,2\n"), has("--index"));
   CHECK(read_array("id,v\nann,1\nbob,2\n", {.index = true}) == "1/2/");
+  CHECK_THROWS_WITH(read_array("a,b\nNA,1\n2,3\n"), !has("--index"));
   CHECK_THROWS_WITH(read_array(",10,20\n5,1,2\n"), has("--header"));
   CHECK(read_array(",10,20\n5,1,2\n", {.header = true}) == "1 2/");
   CHECK_THROWS_WITH(read_array("Results\n\n1\n2\n"), has("--no-header"));

@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "yoke/formats/integer.hpp"
+#include "yoke/formats/json_field.hpp"
 #include "yoke/formats/output_file.hpp"
 #include "yoke/formats/tables/field_table.hpp"
 #include "yoke/tests/support/catch.hpp"
@@ -162,6 +163,10 @@ TEST_CASE("text: a byte order mark is dropped, and UTF-16 in either order become
     CHECK(text_of(bytes) == "a\u00E9");
   CHECK(text_of("a\xE9") == "a\xE9");
   CHECK_THROWS_WITH(text_of("\xFF\xFE\x00\xDC\x61\0"s), has("k: this is not valid UTF-16"));
+}
+
+TEST_CASE("json: a number that is too long is not shown, since it could be a key's prime") {
+  CHECK_THROWS_WITH(JsonField::parse("{\"p\": " + std::string(400, '7') + "}", "k"), has("overflow") && !has("777"));
 }
 
 TEST_CASE("integers: spellings") {

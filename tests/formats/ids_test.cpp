@@ -36,15 +36,26 @@ TEST_CASE("ids: a list has one on each line, whatever it holds") {
 }
 
 TEST_CASE("ids: a table's header, index and quotes are no part of them") {
-  for (const char* text :
-       {"id\n17\n100000\n", "Customer\n17\n100000\n", "User ID\n\"17\"\n\"100000\"\n", "x;ID\n0,5;17\n;\n0,7;100000\n",
-        "Export of 2024\n\nname,user_id\n\"a,\nb\",17\nc,100000\n", "id, x\n17, 1\n100000, 2\n",
-        "id\tnote\n17\t\n100000\ta b\n", "id,email\n17,a@x\n100000,b@x\n", ",id\n0,17\n1,100000\n",
-        ",0\n0,17\n1,100000\n", ",n\n0,17.0\n1,100000.0\n", " id\n7 17\n3 100000\n", " n\n0 17\n1 100000\n", "id\n1,17\n2,100000\n", " id x\n0 17 1\n1 100000 2\n",
-        "\"\",\"x\"\n\"1\",17\n\"2\",1e+05\n", "\"x\"\n\"1\" 17\n\"2\" 1e+05\n",
-        "\"id\" \"x\"\n\"1\" \"17\" 5\n\"2\" \"100000\" 6\n",
-        "# id\n1.700000000000000000e+01\n1.000000000000000000e+05\n",
-        "sep=;\nid;x\n=\"17\";1\nid;x\n=\"100000\";2\n"}) {
+  for (const char* text : {"id\n17\n100000\n",
+                           "Customer\n17\n100000\n",
+                           "User ID\n\"17\"\n\"100000\"\n",
+                           "x;ID\n0,5;17\n;\n0,7;100000\n",
+                           "Export of 2024\n\nname,user_id\n\"a,\nb\",17\nc,100000\n",
+                           "id, x\n17, 1\n100000, 2\n",
+                           "id\tnote\n17\t\n100000\ta b\n",
+                           "id,email\n17,a@x\n100000,b@x\n",
+                           ",id\n0,17\n1,100000\n",
+                           ",0\n0,17\n1,100000\n",
+                           ",n\n0,17.0\n1,100000.0\n",
+                           " id\n7 17\n3 100000\n",
+                           " n\n0 17\n1 100000\n",
+                           "id\n1,17\n2,100000\n",
+                           " id x\n0 17 1\n1 100000 2\n",
+                           "\"\",\"x\"\n\"1\",17\n\"2\",1e+05\n",
+                           "\"x\"\n\"1\" 17\n\"2\" 1e+05\n",
+                           "\"id\" \"x\"\n\"1\" \"17\" 5\n\"2\" \"100000\" 6\n",
+                           "# id\n1.700000000000000000e+01\n1.000000000000000000e+05\n",
+                           "sep=;\nid;x\n=\"17\";1\nid;x\n=\"100000\";2\n"}) {
     INFO(text);
     CHECK(ids_in(text) == "17/100000/");
   }
