@@ -1,8 +1,18 @@
 #include "yoke/formats/tables/first_row.hpp"
 
+#include "yoke/formats/secret.hpp"
 #include "yoke/formats/tables/clues.hpp"
 
 namespace yoke::formats {
+namespace {
+
+bool could_go_on_as_number(std::string_view start) {
+  SecretText text(start.begin(), start.end());
+  text.insert(text.end(), 3, '0');
+  return is_number(view(text));
+}
+
+}  // namespace
 
 // The reader doubts only what all of its first rows have in common, and it sees at least four. So what these do not
 // show is never in doubt.
@@ -13,8 +23,8 @@ bool starts_in_doubt(std::string_view text, bool is_whole) {
   for (std::size_t end = 0; lines.size() < kRowsSeen && (end = text.find('\n', at)) != std::string_view::npos;
        at = end + 1)
     lines.push_back(text.substr(at, end - at));
-  if (lines.empty())
-    return text.starts_with("0,") || (text.ends_with(',') && is_number(text.substr(0, text.size() - 1)));
+  // An unfinished first row is in doubt if it could still become a header, or one number.
+  if (lines.empty()) return text.starts_with("0,") || (text.ends_with(',') && could_go_on_as_number(text));
 
   const Record top(lines[0], ',');
   if (top.size() > 1 &&

@@ -27,7 +27,7 @@ Shape coordinates_of(const Shape& shape, std::size_t index) {
 }  // namespace
 
 PlainInput::PlainInput(std::unique_ptr<formats::ByteSource> source, const EncodingOf& encoding_of,
-                       const formats::ArrayOptions& options)
+                       const formats::TableOptions& options)
     : source_(std::move(source)), encoded_(source_->name()) {
   if (formats::is_npy(*source_)) {
     const formats::NpyReader& npy = npy_.emplace(*source_);
@@ -69,7 +69,7 @@ void PlainInput::check_npy(const formats::NpyReader& npy) {
   });
 }
 
-void PlainInput::encode_table(const formats::ArrayOptions& options) {
+void PlainInput::encode_table(const formats::TableOptions& options) {
   constexpr std::size_t kWordsAtOnce = 8192;
   formats::ArrayTable table(*source_, options);
   Plain one({}, encoding_);

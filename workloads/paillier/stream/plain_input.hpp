@@ -16,7 +16,7 @@ class PlainInput {
 
   /// A .npy file, or else a table, which is encoded into a Scratch.
   PlainInput(std::unique_ptr<formats::ByteSource> source, const EncodingOf& encoding_of,
-             const formats::ArrayOptions& options);
+             const formats::TableOptions& options);
   PlainInput(const formats::Number& number, const std::string& name, const EncodingOf& encoding_of);
 
   const std::string& name() const { return encoded_.name(); }
@@ -31,7 +31,7 @@ class PlainInput {
 
  private:
   void check_npy(const formats::NpyReader& npy);
-  void encode_table(const formats::ArrayOptions& options);
+  void encode_table(const formats::TableOptions& options);
 
   std::unique_ptr<formats::ByteSource> source_;
   std::optional<formats::NpyReader> npy_;
