@@ -63,7 +63,7 @@ std::string decimal_digits(std::string_view text, std::optional<char> decimal_ma
 
   const std::size_t mark = text.find_last_of(".,");
   const std::string_view fraction = mark == std::string_view::npos ? "" : text.substr(mark + 1);
-  const std::string whole = surely_ungrouped(text.substr(0, mark)).value_or(std::string(text.substr(0, mark)));
+  std::string whole = surely_ungrouped(text.substr(0, mark)).value_or(std::string(text.substr(0, mark)));
   if (!all_digits(fraction) || !all_digits(whole)) {
     const bool hex = !text.empty() && std::ranges::all_of(text, is_hex_digit);
     throw std::invalid_argument(hex ? "is not a decimal integer; write 0x before a hexadecimal one"

@@ -42,13 +42,13 @@ std::optional<Number> nearest_double(const std::string& text, bool negative) {
 std::optional<Number> plain_number(std::string_view text, char mark) {
   const char* const end = text.data() + text.size();
   std::int64_t whole = 0;
-  if (const auto read = std::from_chars(text.data(), end, whole); read.ptr == end) {
+  if (const auto read = std::from_chars(text.data(), text.data() + text.size(), whole); read.ptr == end) {
     if (read.ec != std::errc()) return std::nullopt;
     return whole == 0 && text[0] == '-' ? Number(-0.0) : Number(whole);
   }
   double real = 0;
   if (mark != '.') return std::nullopt;
-  const auto read = std::from_chars(text.data(), end, real);
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), real);
   return read.ptr == end && read.ec == std::errc() ? std::optional<Number>(real) : std::nullopt;
 }
 

@@ -32,7 +32,7 @@ bool starts_in_doubt(std::string_view text, bool is_whole) {
     return true;
   if (top[0] != "0" || (is_whole && lines.size() == 1)) return false;
   const std::span<const std::string_view> below = std::span(lines).subspan(1);
-  if (top.size() == 1) return std::ranges::all_of(below, is_spelt_as_float);
+  if (top.size() == 1) return (below.size() > 1 || !is_whole) && std::ranges::all_of(below, is_spelt_as_float);
   std::size_t row = 0;
   return is_numbered(top) || std::ranges::all_of(below, [&](std::string_view line) {
            return line.starts_with(std::to_string(++row) + ',');

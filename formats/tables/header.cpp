@@ -105,9 +105,9 @@ bool could_be_numbered_header(const Sample& sample) {
     return sample.separator != ' ' && sample.separator != '\t';
   if (top.size() > 1) return true;
   // Integers that start with 0, such as a count or a mask, are far commoner than a Series that was saved so.
-  return std::ranges::all_of(below, [&](const SampleRow& row) {
-    return is_spelt_as_float(row.cells[0]) || (sample.holds(Schema::Content::text) && !is_number(row.cells[0]));
-  });
+  return below.size() > 1 && std::ranges::all_of(below, [&](const SampleRow& row) {
+           return is_spelt_as_float(row.cells[0]) || (sample.holds(Schema::Content::text) && !is_number(row.cells[0]));
+         });
 }
 
 // R quotes names, and no numbers.

@@ -267,10 +267,10 @@ TEST_CASE("array files: only a first row in doubt is spaced, even if the text co
   };
   CHECK(settled("0,1,2\n3,4,5\n") == "0, 1, 2\n3,4,5\n");
   CHECK(settled("1,5\n") == "1, 5\n");
-  CHECK(settled("0\n2.5\n") == "0 \n2.5\n");
+  CHECK(settled("0\n2.5\n3.5\n") == "0 \n2.5\n3.5\n");
   for (const char* plain : {"0\n", "0\n1\n2\n", "1.5,2.5\n", "1,2,3\n4,5,6\n", ""}) CHECK(settled(plain) == plain);
   for (const std::string text :
-       {"0,1,2\n3,4,5\n", "1,5\n2,25\n", "0\n2.5\n", "0,5.5\n1,7.5\n", "1,234,567\n", "-0,5\n"}) {
+       {"0,1,2\n3,4,5\n", "1,5\n2,25\n", "0\n2.5\n3.5\n", "0,5.5\n1,7.5\n", "1,234,567\n", "-0,5\n"}) {
     for (std::size_t cut = 0; (cut = text.find_first_of(",\n", cut)) != std::string::npos;) {
       ++cut;
       CHECK(read_array(settled(text.substr(0, cut), false) + text.substr(cut)) == read_array(settled(text)));
