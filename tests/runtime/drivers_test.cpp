@@ -59,8 +59,9 @@ TEST_CASE("drivers: a chunk ends though no callback comes") {
   // The callbacks' own data is never freed.
   const std::string start = "ASAN_OPTIONS=detect_leaks=0 " + posing_as("no-callbacks");
   const std::string options = "--devices opencl:0 --partitioner dynamic:1000 --device-timeout 60 --memory ";
+  const std::string command = start + kSmallJob + options;
   for (const char* memory : {"explicit", "unified"}) {
-    CHECK(total_on(report_of_run(Sandbox(), start + kSmallJob + options + memory), "opencl0") == 3000);
+    CHECK(total_on(report_of_run(Sandbox(), command + memory), "opencl0") == 3000);
   }
 }
 
