@@ -61,5 +61,5 @@ install(CODE [[
 install(FILES cli/shells/for_zsh.zsh DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/\${zsh_functions}" RENAME _yoke)
 
 # In the checkout's layout, so that the manual's links hold.
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples results TYPE DOC PATTERN __pycache__ EXCLUDE)
