@@ -82,7 +82,7 @@ double largest_in(const formats::ArrayFile& file) {
 }
 
 fhe::Problem problem_of(const FheArguments& given) {
-  const formats::ArrayOptions table = table_options(given.table);
+  const formats::TableOptions table = table_options(given.table);
   fhe::Problem problem{.steps = parse_count(given.steps, "--steps", 1, fhe::kMostSteps),
                        .boundary = stencil::parse_boundary(given.boundary),
                        .range = parse_real(given.range.value_or("1"), "--range"),
@@ -100,7 +100,7 @@ fhe::Problem problem_of(const FheArguments& given) {
   }
   problem.weights = stencil::read_weights(given.weights, problem.shape.size(), table);
   if (given.coefficients.empty()) return problem;
-  const formats::ArrayFile file(given.coefficients, table);
+  const formats::ArrayFile file(given.coefficients, table, stencil::fits_grid(problem.shape));
   problem.coefficients =
       naming_file(file, [&] { return stencil::coefficients_of(file.shape(), problem.shape, problem.weights.shape); });
   if (!given.coefficient_range) problem.coefficient_range = fhe::coefficient_range_for(largest_in(file));

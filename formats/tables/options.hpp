@@ -28,8 +28,6 @@ struct TableOptions {
   std::string identity() const;
 };
 
-using ArrayOptions = TableOptions;
-
 /// A table has two plausible readings. The message names the options that choose between them.
 struct Doubt : std::invalid_argument {
   using Answer = void (*)(TableOptions&);

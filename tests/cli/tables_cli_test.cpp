@@ -81,6 +81,17 @@ TEST_CASE("table commands: a stencil refuses numbers that its type would spoil")
   box.gives("stencil huge --weights one", "1e+300");
 }
 
+TEST_CASE("table commands: what paillier decrypts to text is encrypted again with no option") {
+  const TableSandbox box;
+  REQUIRE(box.run("yoke paillier keygen --bits 1024 --private key").status == 0);
+  for (const std::string text : {"0, 1, 2\n3,4,5\n", "1, 5\n2,25\n", "0 \n1.5\n2.5\n", "0\n1\n2\n"}) {
+    box.write("plain", text);
+    CHECK(box.run("export YOKE_DEVICES=cpu; yoke paillier encrypt --key key plain -o x && yoke paillier decrypt --key "
+                  "key x")
+              .out == text);
+  }
+}
+
 TEST_CASE("table commands: modexp") {
   const TableSandbox box;
   box.settles("modexp modexp/pandas-numbered-header.csv", "--header", "24");

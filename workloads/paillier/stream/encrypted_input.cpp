@@ -61,10 +61,11 @@ CiphertextFormat format_named_by(const std::string& path) {
 
 bool holds_ciphertexts(const formats::ByteSource& source) {
   if (formats::is_container(source) || format_named_by(source.name()) != CiphertextFormat::yoke) return true;
-  using std::string_view_literals::operator""sv;
   const formats::SecretText head = source.head(256);
-  const std::size_t first = formats::view(head).find_first_not_of(" \t\r\n\xEF\xBB\xBF\xFF\xFE\0"sv);
-  return first != std::string_view::npos && head[first] == '{';
+  formats::TextDecoder decoder;
+  const std::string_view text = decoder.decode(formats::view(head));
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && text[first] == '{';
 }
 
 EncryptedInput::EncryptedInput(const Evaluator& evaluator, std::unique_ptr<formats::ByteSource> source,

@@ -60,7 +60,7 @@ void FileJob::resume() {
     depends_on("--bound", declared.bound ? declared.bound->get_str() : "");
     depends_on("--raw", options_.raw ? "1" : "0");
     depends_on("--obfuscation", fmt::format("{} {}", stored_code(options_.obfuscation), options_.rerandomise));
-    depends_on("--decimal", {&options_.table.decimal_mark, 1});
+    depends_on("--decimal", options_.table.decimal_mark + options_.table.identity());
     depends_on("output format", fmt::format("{} {}", stored_code(format_named_by(options_.output)),
                                             formats::names_npy(options_.output)));
     if (const auto saved = options_.checkpoint->resume()) {

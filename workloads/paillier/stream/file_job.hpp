@@ -28,7 +28,7 @@ struct FileOptions {
   bool rerandomise = true;  ///< computed ciphertexts, as they are written
   Method method = Method::constant_time;
   std::size_t block = 0;  ///< ciphertexts held at once; 0 for kBlockBytes of them
-  formats::ArrayOptions table{};
+  formats::TableOptions table{};
   modular::RunOptions run{};  ///< its progress is that of the whole job
   /// Each reads the operands, which must be regular files, and they take the result's blocks in turn. Only rank 0
   /// writes. It makes running sums and sums by bin alone.

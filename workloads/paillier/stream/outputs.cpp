@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "yoke/formats/npy.hpp"
+#include "yoke/formats/tables/first_row.hpp"
 
 namespace yoke::paillier {
 namespace {
@@ -88,7 +89,8 @@ PlainOutput::PlainOutput(const Destination& destination, const Description& desc
     : BlockOutput(destination),
       is_npy_(formats::names_npy(destination.path)),
       is_integer_(description.encoding.exponent >= 0),
-      columns_(description.shape.size() < 2 ? 1 : description.shape.back()) {
+      columns_(description.shape.size() < 2 ? 1 : description.shape.back()),
+      count_(count_of(description.shape)) {
   if (is_npy_ && is_first_rank() && (destination.checkpoint == nullptr || destination.checkpoint->output().size() == 0))
     put(formats::npy_header(is_integer_ ? formats::NpyType::int64 : formats::NpyType::float64, description.shape));
 }
@@ -110,6 +112,12 @@ void PlainOutput::append_binary(const Plain& block, std::size_t i, formats::Secr
 
 void PlainOutput::write(const Plain& block, std::size_t first) {
   formats::SecretText bytes;
+  bool is_start = first == 0 && !is_npy_;
+  const auto flush = [&](std::size_t done) {
+    if (std::exchange(is_start, false)) formats::settle_first_row(bytes, first + done == count_);
+    put(formats::view(bytes));
+    bytes.clear();
+  };
   for (std::size_t i = 0; i < block.size(); ++i) {
     const char end = (first + i + 1) % columns_ == 0 ? '\n' : ',';
     if (is_npy_) {
@@ -119,11 +127,9 @@ void PlainOutput::write(const Plain& block, std::size_t first) {
     } else {
       fmt::format_to(std::back_inserter(bytes), "{}{}", block.real(i), end);
     }
-    if (bytes.size() < kTextBytesAtOnce) continue;
-    put(formats::view(bytes));
-    bytes.clear();
+    if (bytes.size() >= kTextBytesAtOnce) flush(i + 1);
   }
-  put(formats::view(bytes));
+  flush(block.size());
 }
 
 }  // namespace yoke::paillier

@@ -72,6 +72,7 @@ class PlainOutput : public BlockOutput {
   bool is_npy_;
   bool is_integer_;
   std::size_t columns_;
+  std::size_t count_;
 };
 
 }  // namespace yoke::paillier
