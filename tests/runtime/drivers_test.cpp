@@ -78,6 +78,8 @@ TEST_CASE("drivers: auto keeps a stencil off a GPU that cannot give the same bit
   CHECK(on_gpus("no-doubles", "double") == 0);
   CHECK(on_gpus("no-doubles", "float") > 0);
   CHECK(on_gpus("no-subnormals", "float") == 0);
+  const std::string paths = posing_as("gpu,no-doubles") + "yoke run sssp --size 400 --threshold 1 --partitioner static";
+  CHECK(total_on(report_of_run(Sandbox(), paths), "opencl0") == 0);
   CHECK_THAT(sandbox.run(posing_as("gpu,no-doubles") + stencil + "--devices cpu,opencl").err,
              has("opencl0 has no doubles"));
 }

@@ -265,6 +265,7 @@ Description sssp() {
   about.name = "sssp";
   about.summary = "shortest paths, in the same way";
   about.make = make<Paths, true>;
+  about.needs_doubles = true;
   return about;
 }
 

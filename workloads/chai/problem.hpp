@@ -110,6 +110,7 @@ struct Description {
   std::unique_ptr<Problem> (*make)(Input&);
   std::vector<Workload::Option> options{};
   Output output = Output::none;
+  bool needs_doubles = false;  ///< on a device
 
   /// "A", "AxB" and so on. Axes that are left out have their usual lengths.
   Size parse_size(const std::string& text) const;

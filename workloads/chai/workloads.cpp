@@ -6,6 +6,7 @@
 
 #include "yoke/formats/output_file.hpp"
 #include "yoke/runtime/phase_timer.hpp"
+#include "yoke/workloads/capable_workers.hpp"
 #include "yoke/workloads/chai/benchmark.hpp"
 #include "yoke/workloads/chai/patterns.hpp"
 
@@ -32,7 +33,8 @@ class Pattern : public Workload {
     if (!request.output.empty()) file.emplace(request.output);
     Input input(runtime, request, size_in(request));
     const std::unique_ptr<Problem> problem = about_.make(input);
-    JobRunner runner(runtime, {.partitioner = request.partitioner, .workers = request.workers, .timeline = true});
+    const auto workers = about_.needs_doubles ? capable_workers(runtime, "fp64", request.workers) : request.workers;
+    JobRunner runner(runtime, {.partitioner = request.partitioner, .workers = workers, .timeline = true});
     timer.end("read");
 
     problem->solve(runner);
