@@ -30,10 +30,13 @@ constexpr std::array kLaunchVariables{"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RE
 }  // namespace
 
 std::optional<LauncherTask> launcher_task() {
+  bool is_said_to_be_alone = false;
   for (const TaskVariables& names : kTaskVariables) {
     const auto index = parse_number<std::size_t>(detail::environment(names.index));
     const auto count = parse_number<std::size_t>(detail::environment(names.count));
-    if (!index || (*names.count != '\0' && count.value_or(1) <= 1)) continue;
+    is_said_to_be_alone = is_said_to_be_alone || count == 1;
+    const bool has_others = *names.count == '\0' ? !is_said_to_be_alone : count > 1;
+    if (!index || !has_others) continue;
     LauncherTask task{*index, ""};
     for (const char* name : kLaunchVariables) {
       if (const std::string value = detail::environment(name); !value.empty()) task.launch += name + ('=' + value);
