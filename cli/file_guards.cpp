@@ -180,7 +180,7 @@ void prepare_outputs(const Command& command) {
   for (const Argument& argument : command.arguments) {
     if (argument.output == nullptr) continue;
     OutputPath& output = *argument.output;
-    if (output.empty() && !argument.paths().empty()) output.path = "-";
+    if (output.empty() && !argument.paths().empty()) output.path = std::string("-");
     output.options.is_private = !argument.publicity || !argument.publicity();
     // Even when forced, only a secret takes the place of a secret.
     const formats::Replace forced =
