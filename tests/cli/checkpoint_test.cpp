@@ -9,9 +9,12 @@
 namespace yoke::test {
 namespace {
 
-/// Stops a job half way, with a signal.
+/// Stops a job half way, with a signal. Its steps follow the clock, so on a busy host it may finish first, and is then
+/// run again.
 void stop_half_way(const ResumableJobs& sandbox, const ResumableJob& job) {
-  const Outcome stopped = sandbox.attempt(job, ResumableJobs::disk_fault("usr1", sandbox.disk_calls(job) / 2));
+  Outcome stopped;
+  for (int tries = 0; tries < 3 && stopped.status == 0; ++tries)
+    stopped = sandbox.attempt(job, ResumableJobs::disk_fault("usr1", sandbox.disk_calls(job) / 2));
   INFO(job.command << '\n' << stopped.err);
   REQUIRE(stopped.status == 75);
   CHECK_THAT(stopped.err, has("SIGUSR1: ") && has("the same command resumes"));
