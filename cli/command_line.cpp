@@ -117,7 +117,8 @@ std::string CommandLine::without_secrets(std::string message) const {
     // An option that lacks its value takes the next word, which may be a secret option with its own.
     const Argument* swallowed =
         word.role == WordRole::value ? command_->argument(word.text.substr(0, word.text.find('='))) : nullptr;
-    const bool holds_secret = swallowed != nullptr && swallowed->kind == Argument::Kind::value && swallowed->hides("");
+    const bool holds_secret =
+        swallowed != nullptr && swallowed->kind == Argument::Kind::value && swallowed->is_secret();
     if (word.text.empty() || !(is_secret_word(word) || holds_secret)) continue;
     for (const std::string& quoted : {fmt::format("'{}'", word.text), formats::quote(word.text)})
       replace_everywhere(message, quoted, "(not shown)");
@@ -130,7 +131,7 @@ std::string CommandLine::without_secrets(std::string message) const {
 
 std::string CommandLine::describe_unknown_words() const {
   const bool has_secrets = std::ranges::any_of(command_->arguments, [](const Argument& each) {
-    return each.takes_number || (each.kind == Argument::Kind::value && each.hides(""));
+    return each.takes_number || (each.kind == Argument::Kind::value && each.is_secret());
   });
   std::vector<std::string> shown;
   for (const TypedWord& word : words_) {

@@ -8,7 +8,7 @@
 namespace yoke::cli {
 
 bool Argument::hides(const std::string& text) const {
-  if (kind == Kind::value) return !publicity || !publicity();
+  if (kind == Kind::value) return is_secret();
   std::error_code ignored;
   if (kind != Kind::input || std::filesystem::exists(text, ignored)) return false;
   // A word that names no file may be a mistyped number, or a key that was given in place of its file's name.

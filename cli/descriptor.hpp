@@ -62,6 +62,8 @@ struct Argument {
 
   bool is_positional() const { return !names.starts_with('-'); }
   bool is_file() const { return kind == Kind::input || kind == Kind::output; }
+  /// Of a value or an output.
+  bool is_secret() const { return !publicity || !publicity(); }
   /// Whether reports and messages must leave out this value of it.
   bool hides(const std::string& text) const;
   /// The first of its names: "-o", "--key" or "TABLE".

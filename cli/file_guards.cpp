@@ -9,6 +9,7 @@
 #include <array>
 #include <filesystem>
 
+#include "yoke/formats/cells.hpp"
 #include "yoke/formats/precious.hpp"
 
 namespace yoke::cli {
@@ -96,7 +97,7 @@ void check_outputs_apart(const std::vector<FileUse>& inputs, const std::vector<F
 }
 
 void check_suffix(const Argument& output, const std::string& path) {
-  const std::string suffix = suffix_of(path);
+  const std::string suffix = formats::extension_of(path);
   const auto is_written = [&](const std::string& format) { return format == suffix || format == "*"; };
   if (std::ranges::count(kBinarySuffixes, suffix) == 0 || std::ranges::any_of(output.formats, is_written)) return;
   throw std::invalid_argument(fmt::format("{}: {} writes no {} file, so give it another name{}{}", path, output.name(),
@@ -133,12 +134,6 @@ bool names_a_stream(const std::string& path) {
 bool names_a_file(const std::string& path) {
   std::error_code ignored;
   return !path.empty() && !names_a_stream(path) && !std::filesystem::is_other(path, ignored);
-}
-
-std::string suffix_of(const std::string& path) {
-  std::string suffix = std::filesystem::path(path).extension();
-  for (char& letter : suffix) letter = static_cast<char>(std::tolower(letter));
-  return suffix;
 }
 
 std::string file_behind_output(const std::string& path) {
@@ -181,7 +176,7 @@ void prepare_outputs(const Command& command) {
     if (argument.output == nullptr) continue;
     OutputPath& output = *argument.output;
     if (output.empty() && !argument.paths().empty()) output.path = std::string("-");
-    output.options.is_private = !argument.publicity || !argument.publicity();
+    output.options.is_private = argument.is_secret();
     // Even when forced, only a secret takes the place of a secret.
     const formats::Replace forced =
         output.options.is_private ? formats::Replace::anything : formats::Replace::public_keys_too;

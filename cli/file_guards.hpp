@@ -11,9 +11,6 @@ bool names_a_stream(const std::string& path);
 /// False for those, for an empty path, and for a pipe or a device such as /dev/null.
 bool names_a_file(const std::string& path);
 
-/// Such as ".npy", in lower case; empty if it has none.
-std::string suffix_of(const std::string& path);
-
 /// The absolute path, through all links, of the regular file that an output is or will be. Empty if it is none.
 std::string file_behind_output(const std::string& path);
 

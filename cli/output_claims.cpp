@@ -67,10 +67,11 @@ void OutputClaims::claim(const std::string& output) {
   } else {
     return;  // the output cannot be made there either, and opening it will say so
   }
-  if (owner == task_) claims_.push_back({output, marker});
-  if (const std::string writer = recorded_writer(output); writer.starts_with(launch_ + ' '))
-    owner = owner == task_ ? writer.substr(launch_.size() + 1) : owner;
-  if (owner == task_) return;
+  if (owner == task_) {
+    claims_.push_back({output, marker});
+    const std::string writer = recorded_writer(output);
+    if (!writer.starts_with(launch_ + ' ') || writer == signature()) return;
+  }
   throw std::invalid_argument(
       fmt::format("{}: another task of this launch writes this file, and MPI does not join them in this command; give "
                   "each task an output of its own, start one task, or start ranks with mpirun or srun --mpi=pmix",
@@ -78,7 +79,7 @@ void OutputClaims::claim(const std::string& output) {
 }
 
 OutputClaims::~OutputClaims() {
-  const std::string writer = fmt::format("{} {}", launch_, task_);
+  const std::string writer = signature();
   for (const Claim& each : claims_) {
     if (setxattr(each.output.c_str(), kWriterAttribute, writer.data(), writer.size(), 0) == 0 || errno == ENOENT)
       unlink(each.marker.c_str());

@@ -25,6 +25,7 @@ class OutputClaims {
   };
 
   void claim(const std::string& output);
+  std::string signature() const { return launch_ + ' ' + task_; }
 
   std::string launch_;
   std::string task_;

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "yoke/cli/file_guards.hpp"
 #include "yoke/cli/session.hpp"
+#include "yoke/formats/cells.hpp"
 #include "yoke/partitioners/static.hpp"
 
 namespace yoke::cli {
@@ -30,7 +30,7 @@ std::string output_of(const Workload& workload, const WorkloadArguments& argumen
   if (!path.empty() && workload.output() == Output::none)
     throw std::invalid_argument(fmt::format("{} has no result to write, so leave out -o", workload.name()));
   if (workload.output() != Output::text) return path;
-  if (const std::string suffix = suffix_of(path); suffix == ".png" || suffix == ".pgm")
+  if (const std::string suffix = formats::extension_of(path); suffix == ".png" || suffix == ".pgm")
     throw std::invalid_argument(fmt::format("{}: {} writes text, so give it another name", path, workload.name()));
   return path.empty() && arguments.parameters.contains("input") ? "-" : path;
 }

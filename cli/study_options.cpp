@@ -2,7 +2,7 @@
 #include <filesystem>
 
 #include "yoke/cli/command_set.hpp"
-#include "yoke/cli/file_guards.hpp"
+#include "yoke/formats/cells.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -12,7 +12,7 @@ Argument::Paths file_or_its_pictures(const std::string& path) {
   Argument::Paths files{path};
   std::error_code not_a_directory;
   for (const auto& entry : std::filesystem::directory_iterator(path, not_a_directory)) {
-    if (const std::string suffix = suffix_of(entry.path()); suffix == ".pgm" || suffix == ".png")
+    if (const std::string suffix = formats::extension_of(entry.path()); suffix == ".pgm" || suffix == ".png")
       files.push_back(entry.path());
   }
   return files;

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
-
-#include "yoke/formats/tables/record.hpp"
+#include <filesystem>
 
 namespace yoke::formats {
 
@@ -24,14 +23,6 @@ bool consume(std::string_view& text, std::string_view prefix) {
   const bool found = text.starts_with(prefix);
   if (found) text.remove_prefix(prefix.size());
   return found;
-}
-
-bool split_cells(std::string_view record, char delimiter, std::vector<std::string>& cells) {
-  Record split;
-  const bool is_closed = split.split(record, delimiter);
-  cells.clear();
-  for (const Cell& cell : split.cells()) cells.emplace_back(cell.text);
-  return is_closed;
 }
 
 bool is_blank(std::string_view line) {
@@ -57,6 +48,10 @@ std::vector<std::string> in_lower_case(std::vector<std::string> cells) {
     for (char& c : cell) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   }
   return cells;
+}
+
+std::string extension_of(const std::string& path) {
+  return in_lower_case({std::filesystem::path(path).extension()})[0];
 }
 
 }  // namespace yoke::formats

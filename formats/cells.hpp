@@ -12,10 +12,6 @@ std::string_view trim(std::string_view text);
 /// Removes `prefix` if the text starts with it.
 bool consume(std::string_view& text, std::string_view prefix);
 
-/// Splits a record at `delimiter`, where a space means any run of spaces and tabs. Cells are trimmed and unquoted, and
-/// empty ones at the end are dropped. Returns false if a quote is still open at the end.
-bool split_cells(std::string_view record, char delimiter, std::vector<std::string>& cells);
-
 /// Whether a line has nothing but separators. A lone "" is how pandas writes a missing value, and is not blank.
 bool is_blank(std::string_view line);
 
@@ -27,5 +23,8 @@ bool is_comment(std::string_view line);
 bool starts_like_number(std::string_view cell);
 
 std::vector<std::string> in_lower_case(std::vector<std::string> cells);
+
+/// A path's extension in lower case, such as ".npy"; empty if it has none.
+std::string extension_of(const std::string& path);
 
 }  // namespace yoke::formats

@@ -102,8 +102,6 @@ void read_picture_file(const std::string& path, Pictures& into) {
   is_pgm ? PgmReader(*source, view(bytes)).read_all(into) : read_png(*source, view(bytes), into);
 }
 
-std::string extension_of(const std::filesystem::path& path) { return in_lower_case({path.extension().string()})[0]; }
-
 }  // namespace
 
 std::span<std::uint16_t> Pictures::add(const ByteSource& source, std::size_t height, std::size_t width,

@@ -12,22 +12,6 @@
 #include "yoke/workloads/stencil/snapshot.hpp"
 
 namespace yoke::stencil {
-namespace {
-
-// Stored checkpoints hold these, so they must never change.
-std::string_view checkpoint_code(Boundary boundary) {
-  switch (boundary) {
-    case Boundary::zero:
-      return "0";
-    case Boundary::periodic:
-      return "1";
-    case Boundary::fixed:
-      return "2";
-  }
-  throw std::logic_error("unknown boundary");
-}
-
-}  // namespace
 
 Weights read_weights(const std::string& text, std::size_t axes, const formats::TableOptions& options, bool for_floats) {
   std::error_code ignored;
@@ -114,7 +98,7 @@ void FileJob::describe(Checkpoint& checkpoint, std::size_t cell_bytes) const {
   checkpoint.depends_on("--weights", weights);
   checkpoint.depends_on("--coefficients", coefficients_ ? formats::checksum_of(coefficients_->bytes()) : "");
   checkpoint.depends_on("--steps", std::to_string(options_.steps));
-  checkpoint.depends_on("--boundary", checkpoint_code(options_.boundary));
+  checkpoint.depends_on("--boundary", std::to_string(static_cast<int>(options_.boundary)));
   checkpoint.depends_on("--type", std::to_string(cell_bytes));
   checkpoint.depends_on("--decimal", {&options_.table.decimal_mark, 1});
 }
