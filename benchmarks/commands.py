@@ -41,7 +41,7 @@ def main() -> None:
 
     machine = json.loads(subprocess.check_output([program, "devices", "--json"]))
     with tempfile.TemporaryDirectory(prefix="yoke-commands-", dir=given.directory) as folder:
-        bench = Bench(Path(program).resolve(), Path(folder).resolve(), cores, given.stand_in.resolve(), given.quick)
+        bench = Bench(Path(program).resolve(), Path(folder).resolve(), cores, given.quick, given.stand_in.resolve())
         inputs = Inputs(bench)
         result: dict[str, Any] = {
             "hardware": {

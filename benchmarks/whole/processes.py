@@ -68,8 +68,8 @@ class Bench:
     program: Path
     folder: Path
     cores: list[int]
-    stand_in: Path
     is_quick: bool
+    stand_in: Path = Path()  # the CUDA stand-in's directory, for modelled runs
 
     def size(self, full: int) -> int:
         return max(full // 1000, 8) if self.is_quick else full
