@@ -246,5 +246,7 @@ void Adaptive::measured(const Worker& worker, const Timing& timing) { state_->me
 void Adaptive::returned(const Worker& worker, std::size_t items, double seconds) {
   state_->tracker(worker).returned(items, seconds);
 }
+void Adaptive::taken_back(const Worker& /*worker*/, Range /*chunk*/) {}
+std::string Adaptive::record() const { return {}; }
 
 }  // namespace yoke

@@ -17,11 +17,15 @@ class Adaptive : public Partitioner {
   ~Adaptive() override;
 
   std::string name() const override { return "adaptive"; }
+  bool waits_for_devices() const override { return false; }
+  std::shared_ptr<Balancer> balancer() const override;
   void start(const Batch& batch) override;
   std::size_t next(const Worker& worker, const Progress& progress) override;
   void dealt(const Worker& worker, Range chunk) override;
+  void taken_back(const Worker& worker, Range chunk) override;
   void measured(const Worker& worker, const Timing& timing) override;
   void returned(const Worker& worker, std::size_t items, double seconds) override;
+  std::string record() const override;
 
  private:
   class State;

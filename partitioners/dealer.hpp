@@ -27,6 +27,11 @@ class Dealer {
   Dealer(const Dealer& other);
   ~Dealer();
 
+  /// Sets the members of the worker's Load that have these names.
+  void set_hindrances(std::size_t worker, bool is_preparing, double busy_elsewhere) {
+    loads_[worker].is_preparing = is_preparing;
+    loads_[worker].busy_elsewhere = busy_elsewhere;
+  }
   /// Returns the worker's next chunk, of at most `most_items`, or an empty range when it gets none for now.
   Range take(std::size_t worker, double now, std::size_t most_items = std::numeric_limits<std::size_t>::max());
   /// Tells the partitioner that the worker has computed a chunk from take().

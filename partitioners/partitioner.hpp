@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -47,6 +48,9 @@ struct Batch {
   /// each range is one piece, and only a chunk with just its bounds finds the data in place.
   std::vector<std::vector<Range>> resident{};
   bool exact_pieces = true;  ///< false in unified memory, where any part of a resident range is in place
+  /// What Partitioner::record returned after the last batch of this label on this machine, perhaps in another process.
+  /// It may be empty, stale or damaged, which must cost only speed.
+  std::string remembered{};
 };
 
 /// How one chunk went.
@@ -64,11 +68,15 @@ enum class Dispatch : std::uint8_t {
   shared_counter,  ///< CPU workers and running kernels claim items from one counter
 };
 
-/// What one worker has been given in this batch.
+/// What one worker has been given in this batch, and what keeps it from more.
 struct Load {
   std::size_t given = 0;    ///< items, finished or not
   std::size_t pending = 0;  ///< items not finished; a device asks for its next chunk while it computes
   double busy_since = 0;    ///< when it began the oldest of those
+  /// It is a device that is not open yet, or whose kernel is being compiled. It asks for nothing meanwhile, and may not
+  /// be ready before the batch ends.
+  bool is_preparing = false;
+  double busy_elsewhere = 0;  ///< about how many seconds of other jobs' chunks it holds
 };
 
 /// The state of a batch when a worker asks for a chunk.
@@ -83,6 +91,8 @@ struct Progress {
   std::size_t in_place = 0;  ///< the size of the piece that the asking worker holds where its chunk would start, or 0
 };
 
+class Balancer;
+
 /// Says how many items each worker takes. It returns sizes only, so a wrong policy can be slow but cannot skip or
 /// repeat an item. It must read no clock of its own. Calls never overlap, and must not call the runtime.
 class Partitioner {
@@ -95,6 +105,13 @@ class Partitioner {
   /// Says who gives out the chunks. Any answer but `dealt` needs a real runtime, which then takes nothing but a size
   /// from next().
   virtual Dispatch dispatch() const { return Dispatch::dealt; }
+
+  /// Returns false if a batch may begin and end without a device that is not ready: see Load::is_preparing. Otherwise
+  /// the devices are opened first, and a kernel is compiled within its first chunk.
+  virtual bool waits_for_devices() const { return true; }
+
+  /// Returns what decides the cuts of a grid under this policy, or null if the policy has no meaning for a grid.
+  virtual std::shared_ptr<Balancer> balancer() const { return nullptr; }
 
   /// This is called at the start of each batch. What it or a later call throws fails the job.
   virtual void start(const Batch& /*batch*/) {}
@@ -111,6 +128,10 @@ class Partitioner {
   /// Reports the range that the last answer of next() became.
   virtual void dealt(const Worker& /*worker*/, Range /*chunk*/) {}
 
+  /// Reports that a chunk was not run, since its kernel is being compiled. Its items remain to be dealt. This is never
+  /// called for a policy that waits for devices.
+  virtual void taken_back(const Worker& /*worker*/, Range /*chunk*/) {}
+
   /// Reports that a chunk was computed. `seconds` includes the copies that the worker waited for, and leaves out
   /// compiling a kernel.
   virtual void finished(const Worker& /*worker*/, std::size_t /*items*/, double /*seconds*/) {}
@@ -123,6 +144,10 @@ class Partitioner {
   /// Reports that a chunk's results reached the host `seconds` after it was computed. It is called only for a device
   /// that sends them back.
   virtual void returned(const Worker& /*worker*/, std::size_t /*items*/, double /*seconds*/) {}
+
+  /// Returns what the policy has learnt about this label, in at most 4 KiB, or nothing. It is called after a batch, and
+  /// comes back as Batch::remembered.
+  virtual std::string record() const { return {}; }
 };
 
 }  // namespace yoke

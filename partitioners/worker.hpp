@@ -33,6 +33,7 @@ struct Worker {
   int architecture = 0;                  ///< a CUDA device's: 90 for sm_90
   bool fast_doubles = false;             ///< a CUDA device whose FP64 has at least a quarter of its FP32 rate
   bool shares_host_memory = false;       ///< a device with no memory of its own, such as an integrated GPU
+  std::size_t group_memory_bytes = 0;    ///< the most local memory that one group may have, which CUDA calls shared
 
   bool is_device() const { return kind != WorkerKind::cpu; }
   /// Returns true for a device that is not this machine's CPU.

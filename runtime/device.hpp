@@ -72,6 +72,8 @@ struct Kernel {
 struct Grid {
   std::size_t groups = 0;
   std::size_t group_size = 0;  ///< threads in each group, from 1 to Worker::max_group_size
+  /// Local memory for each group beside what the kernel declares, up to Worker::group_memory_bytes. Only CUDA has it.
+  std::size_t group_memory_bytes = 0;
 };
 
 /// A batch's shared counter, as one device's kernel sees it.

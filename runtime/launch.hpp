@@ -35,6 +35,10 @@ struct Launch {
   std::optional<std::size_t> items;
   std::vector<std::string> workers;
   bool timeline = false;  ///< records this job's chunks, as RuntimeOptions::timeline does
+  int priority = 0;       ///< a worker serves jobs of a higher priority first, and those of the same in turn
+  /// The run that the job is part of, which traces show before the label. The jobs of one run share a turn, oldest
+  /// first. Without a name, so do those of one label.
+  std::string run{};
 
   /// Returns true if the launch can run only on the CPU workers, or only on one device: see anywhere().
   bool needs_one_side() const { return std::ranges::any_of(arguments, &detail::Argument::is_written_anywhere); }

@@ -52,6 +52,8 @@ struct RuntimeOptions {
   /// This is called for each device that fails, from any thread, and must not call the runtime. If it is empty,
   /// warnings go to standard error.
   std::function<void(const std::string&)> warn{};
+  /// Whether partitioners are given what they learnt in earlier runs on this machine, and what they learn is kept.
+  bool remembers_costs = true;
 };
 
 /// Makes a new partitioner. A run of several jobs needs one for each kind of job, so it takes a way to make them.
@@ -75,6 +77,8 @@ struct RunOptions {
   /// Work that is done in parts, such as a matrix product, needs about this much memory beside its operands.
   std::size_t working_bytes = std::size_t{512} << 20;
   bool timeline = false;  ///< as RuntimeOptions::timeline, for the jobs of a JobRunner
+  int priority = 0;       ///< the Launch::priority of the run's jobs
+  std::string name{};     ///< their Launch::run
 };
 
 }  // namespace yoke

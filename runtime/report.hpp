@@ -33,6 +33,7 @@ struct ChunkReport {
   double start = 0;
   double end = 0;
   double wait_seconds = 0;  ///< the time from `start` that it waited for its data and for compiling
+  std::string job{};        ///< its job's label, after the name of its run if that has one
 };
 
 /// A device that failed in mid-job, and whose unfinished ranges went to the other workers.

@@ -30,6 +30,9 @@ class Job {
   bool wait_for(std::chrono::milliseconds limit) const;
   /// Returns the items finished so far, without waiting.
   std::size_t items_done() const;
+  /// Ends the job once its running chunks have, and does not wait for that. wait() then throws, as it does for the jobs
+  /// that read its results. It does nothing to a job that has ended.
+  void cancel() const;
 
  private:
   std::shared_ptr<detail::Engine> engine_;
@@ -55,6 +58,17 @@ class Runtime {
   const std::vector<Worker>& workers() const;
   const Machine& machine() const;
   const RuntimeOptions& options() const;
+  /// Returns the most threads that parallel_for() uses.
+  std::size_t host_threads() const;
+
+  /// Under "auto" a GPU is opened in the background, once there is enough work to pay for that. Returns false for a
+  /// device that is not open, and true for every other worker.
+  bool is_open(const Worker& worker) const;
+  /// Says that the CPU workers alone would need about this long for work that is to come, so that a GPU is opened in
+  /// good time. It is a hint, and does not wait.
+  void expect_work(double seconds);
+  /// Opens every device, and waits for that. One that cannot be opened is left out with a warning.
+  void wait_for_devices();
 
   /// Returns a buffer of `size` zeroed elements. Throws std::invalid_argument for a size beyond any memory, and
   /// std::runtime_error if there is not enough.
@@ -85,8 +99,8 @@ class Runtime {
 
   /// Starts a job as above. A temporary partitioner is kept by the job; a named one must outlive it.
   template <class Policy = Adaptive>
-    requires std::derived_from<std::remove_cvref_t<Policy>, Partitioner>
-  Job submit(Launch launch, Policy&& partitioner = {}) {
+  requires std::derived_from<std::remove_cvref_t<Policy>, Partitioner> Job submit(Launch launch,
+                                                                                  Policy&& partitioner = {}) {
     if constexpr (std::is_lvalue_reference_v<Policy>) {
       return submit(std::move(launch), std::shared_ptr<Partitioner>(std::shared_ptr<void>(), &partitioner));
     } else {

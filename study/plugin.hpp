@@ -14,7 +14,7 @@ namespace yoke::plugin {
 
 /// The version of the plugin interface, which must go up when Partitioner, or a type that it uses, changes. yoke
 /// refuses a plugin of another version.
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 
 /// The text after the colon in NAME:PARAMETER, if there is one.
 using Parameter = std::optional<std::string_view>;

@@ -33,6 +33,8 @@ Job JobRunner::submit(Launch launch, Team team, std::size_t queue) {
   const std::shared_ptr<Partitioner> partitioner = kept;
   lock.unlock();
   launch.timeline = launch.timeline || options_.timeline;
+  launch.priority = options_.priority;
+  launch.run = options_.name;
   return runtime_.submit(std::move(launch).on(std::move(workers)), partitioner);
 }
 

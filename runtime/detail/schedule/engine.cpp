@@ -396,6 +396,11 @@ bool Engine::wait(const JobState& job, std::optional<std::chrono::milliseconds> 
   return true;
 }
 
+void Engine::cancel(const std::shared_ptr<JobState>& job) {
+  const auto lock = lock_for_caller();
+  scheduler_.cancel(job);
+}
+
 void Engine::wait_for_all() noexcept {
   if (is_forked_child()) return;
   CallerLock lock(*this);

@@ -43,6 +43,7 @@ class Engine {
   std::shared_ptr<JobState> submit(Launch launch, std::shared_ptr<Partitioner> partitioner);
   /// Returns true if the job has ended within the limit. With no limit, it waits until then.
   bool wait(const JobState& job, std::optional<std::chrono::milliseconds> limit);
+  void cancel(const std::shared_ptr<JobState>& job);
   void wait_for_all() noexcept;
 
   /// Records a worker's finished chunks, and gives it new ones. Each worker thread calls this in its loop.

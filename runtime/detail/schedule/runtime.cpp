@@ -26,6 +26,8 @@ bool Job::wait_for(std::chrono::milliseconds limit) const { return engine_->wait
 
 std::size_t Job::items_done() const { return state_->items_done; }
 
+void Job::cancel() const { engine_->cancel(state_); }
+
 struct Runtime::HostThreads {
   tbb::task_arena arena;
 };
@@ -43,6 +45,14 @@ const Machine& Runtime::machine() const { return engine_->machine(); }
 
 const RuntimeOptions& Runtime::options() const { return engine_->options(); }
 
+std::size_t Runtime::host_threads() const { return engine_->host_threads(); }
+
+bool Runtime::is_open(const Worker& /*worker*/) const { return engine_ != nullptr; }
+
+void Runtime::expect_work(double /*seconds*/) {}
+
+void Runtime::wait_for_devices() {}
+
 Job Runtime::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) {
   return {engine_, engine_->submit(std::move(launch), std::move(partitioner))};
 }
@@ -50,8 +60,9 @@ Job Runtime::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) {
 void Runtime::parallel_for(std::size_t items, const std::function<void(Range)>& body) {
   detail::require_original_process();
   host_threads_->arena.execute([&] {
-    tbb::parallel_for(tbb::blocked_range<std::size_t>(0, items),
-                      [&](const tbb::blocked_range<std::size_t>& part) { body({part.begin(), part.end()}); });
+    tbb::parallel_for(tbb::blocked_range<std::size_t>(0, items), [&](const tbb::blocked_range<std::size_t>& part) {
+      body({part.begin(), part.end()});
+    });
   });
 }
 

@@ -78,6 +78,7 @@ bool Scheduler::start(const std::shared_ptr<JobState>& job) {
 }
 
 void Scheduler::start_source(JobState& job, bool has_exclusions) {
+  job.batch.remembered = cost_records_.recall(job.batch, *job.partitioner);
   try {
     job.source = make_chunk_source(job, chunk_times_);
   } catch (const std::exception&) {
@@ -117,6 +118,7 @@ void Scheduler::finalize(JobState& job) {
     }
   }
   job.report.seconds = job.report.phases["compute"] = now() - job.started_at;
+  if (job.source && !job.error) guarded(job, [&] { cost_records_.keep(job.batch, *job.partitioner); });
   job.ended = true;
   // A Job may be kept for long, and these hold memory that the next one can use.
   job.source.reset();
@@ -140,6 +142,12 @@ void Scheduler::end(const std::shared_ptr<JobState>& job) {
       if (--next->blockers == 0 && !start(next)) over.push_back(next);
     }
   }
+}
+
+void Scheduler::cancel(const std::shared_ptr<JobState>& job) {
+  if (job->ended) return;
+  job->fail(fmt::format("job '{}' was cancelled", job->batch.label));
+  if (job->started) end_if_over(job);
 }
 
 void Scheduler::stop_claims() const {

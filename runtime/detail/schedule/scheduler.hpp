@@ -5,6 +5,7 @@
 #include <list>
 #include <utility>
 
+#include "yoke/runtime/detail/schedule/cost_records.hpp"
 #include "yoke/runtime/detail/schedule/job_dependencies.hpp"
 #include "yoke/runtime/detail/schedule/recovery.hpp"
 #include "yoke/runtime/detail/starpu/worker_thread.hpp"
@@ -18,13 +19,25 @@ class Scheduler {
   /// `changed` is notified when an awaited job or the last one ends, and when a host job starts.
   Scheduler(const std::vector<std::unique_ptr<WorkerThread>>& threads, std::condition_variable& changed,
             const RuntimeOptions& options)
-      : threads_(threads), changed_(changed), timeline_(options.timeline), recovery_(threads, options) {}
+      : threads_(threads),
+        changed_(changed),
+        timeline_(options.timeline),
+        recovery_(threads, options),
+        cost_records_(options.remembers_costs) {}
 
   /// Starts the job, now or when the earlier jobs that conflict with it have ended.
   void add(const std::shared_ptr<JobState>& job);
 
   /// Ends a job, and starts those that were waiting only for it.
   void end(const std::shared_ptr<JobState>& job);
+
+  /// Fails a job that has not ended, so that no more of it is dealt.
+  void cancel(const std::shared_ptr<JobState>& job);
+
+  /// Leaves a device that could not be opened out of every job, now and later.
+  void lose_device(WorkerThread& thread, const std::string& error) {
+    recovery_.device_failed(thread, {error}, running_);
+  }
 
   /// Records the worker's computed chunks, releases its settled ones, and gives it new ones. Returns true if its thread
   /// must keep stepping StarPU, and false if it may sleep.
@@ -44,6 +57,7 @@ class Scheduler {
   std::vector<std::shared_ptr<JobState>> take_ended() { return std::exchange(ended_, {}); }
 
   bool idle() const { return running_.empty(); }
+  const std::list<std::shared_ptr<JobState>>& running() const { return running_; }
   double busy_seconds() const;
 
  private:
@@ -68,6 +82,7 @@ class Scheduler {
   std::condition_variable& changed_;
   bool timeline_;
   Recovery recovery_;
+  CostRecords cost_records_;
   std::chrono::steady_clock::time_point epoch_ = std::chrono::steady_clock::now();
   JobDependencies dependencies_;
   ChunkTimes chunk_times_;

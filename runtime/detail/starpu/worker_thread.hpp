@@ -39,6 +39,9 @@ class WorkerThread {
   const std::shared_ptr<Wakeup>& wakeup() const { return wakeup_; }
   const std::string& failure() const { return failure_; }
 
+  /// Returns false for a device that is not open yet. Its thread asks for no chunks, and it has no backend.
+  bool is_open() const { return !worker_.is_device() || backend_ != nullptr; }
+
   /// Returns true while some chunk is launched and not computed. Call it on the worker's thread.
   bool kernel_running() const;
 
