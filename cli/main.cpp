@@ -2,11 +2,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <cstdlib>
 
 #include "yoke/benchmarks/native/benchmarks.hpp"
 #include "yoke/cli/common/command_set.hpp"
 #include "yoke/cli/common/completion.hpp"
+#include "yoke/runtime/quick_exit.hpp"
 #include "yoke/workloads/workload.hpp"
 
 namespace yoke::cli {
@@ -49,20 +52,27 @@ void reserve_closed_streams() {
   }
 }
 
-}  // namespace
-
-// NOLINTNEXTLINE(bugprone-exception-escape): only a mistake in a descriptor throws outside CommandSet::run
-int main(int argc, char** argv) {
+int run_program(const std::vector<std::string>& words) {
   namespace cli = yoke::cli;
-  reserve_closed_streams();
-  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails the write, which is reported.
-
   yoke::register_workload(yoke::pingpong::workload());
   cli::CommandSet commands;
   cli::add_commands(commands);
 
-  const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
   if (words.empty() || words[0] != cli::kCompleteRequest) return commands.run(words);
   std::fputs(cli::complete_words(commands.top(), {words.begin() + 1, words.end()}).c_str(), stdout);
   return 0;
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only a mistake in a descriptor throws outside CommandSet::run
+int main(int argc, char** argv) {
+  reserve_closed_streams();
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails the write, which is reported.
+
+  const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  // A plugin's static objects may have work to do at exit.
+  const auto names_plugin = [](const std::string& word) { return word.starts_with("--plugin"); };
+  if (std::getenv("YOKE_PLUGIN") != nullptr || std::ranges::any_of(words, names_plugin)) return run_program(words);
+  return yoke::run_and_exit_quickly([&] { return run_program(words); });
 }

@@ -118,7 +118,7 @@ void Verifier::check(Report& job, const MakeCheck& make, const Hooks& hooks) con
   const auto check_each = [&](std::size_t count, const auto& item_at) {
     if (!is_right) is_right = make();
     std::atomic<double> seconds = 0;
-    for (std::size_t first = 0, slice = runtime_->machine().usable_cores(); first < count;) {
+    for (std::size_t first = 0, slice = runtime_->host_threads(); first < count;) {
       if (hooks.poll) hooks.poll();
       const auto slice_start = std::chrono::steady_clock::now();
       std::vector<char> verdicts(std::min(slice, count - first));

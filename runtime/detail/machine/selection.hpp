@@ -13,6 +13,10 @@ class Selection {
   /// Throws std::invalid_argument for a malformed list.
   explicit Selection(const RuntimeOptions& options);
 
+  bool is_automatic() const { return automatic_; }
+  /// Returns false if only the CPUs were asked for.
+  bool may_take_devices() const { return automatic_ || !wanted_.empty(); }
+
   /// Returns the cores that are kept for the threads which feed these devices: one for each accelerator, but only under
   /// "auto" with no count of CPUs, and never the last core.
   std::size_t kept_cores(const Machine& machine, const std::vector<DeviceInfo>& devices) const;

@@ -28,8 +28,9 @@ void PinnedBlock::touch(Range bytes) {
 
 PinnedBlock::~PinnedBlock() {
   if (is_forked_child()) return;  // a child lacks these pages, or shares them with its parent
-  explicit_bzero(address() + touched_.begin, touched_.size());
+  if (zeroes_itself_) explicit_bzero(address() + touched_.begin, touched_.size());
   const std::scoped_lock lock(pool_.mutex_);
+  if (!zeroes_itself_) pool_.left_dirty_[address_] = touched_;
   pool_.arena_.take_back(address_);
 }
 
@@ -39,17 +40,26 @@ void PinnedPool::start(Allocate allocate, std::size_t limit_bytes) {
 }
 
 std::shared_ptr<PinnedBlock> PinnedPool::take_spare(std::size_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   const std::uintptr_t address = bytes <= kLargestPinnedPiece ? arena_.cut(bytes) : arena_.lend_whole(bytes, 2 * bytes);
-  return address != 0 ? std::make_shared<PinnedBlock>(*this, address) : nullptr;
+  if (address == 0) return nullptr;
+  const auto dirty = left_dirty_.extract(address);
+  lock.unlock();
+  auto block = std::make_shared<PinnedBlock>(*this, address);
+  if (!dirty.empty()) std::memset(block->address() + dirty.mapped().begin, 0, dirty.mapped().size());
+  return block;
 }
 
-std::shared_ptr<PinnedBlock> PinnedPool::take(std::size_t bytes) {
+std::shared_ptr<PinnedBlock> PinnedPool::take(std::size_t bytes, bool is_secret) {
   if (bytes > std::min(kLargestPinnedBlock, limit_bytes_)) return nullptr;
-  if (std::shared_ptr<PinnedBlock> block = take_spare(bytes)) return block;
-  if (std::shared_ptr<PinnedBlock> block = grow_for(bytes)) return block;
-  free_unused();
-  return grow_for(bytes);
+  std::shared_ptr<PinnedBlock> block = take_spare(bytes);
+  if (!block) block = grow_for(bytes);
+  if (!block) {
+    free_unused();
+    block = grow_for(bytes);
+  }
+  if (block) block->zeroes_itself_ = is_secret || bytes <= kLargestPinnedPiece;
+  return block;
 }
 
 // Returns null, as it does past the limit, while the pool is hoarding.
@@ -81,8 +91,10 @@ std::shared_ptr<PinnedBlock> PinnedPool::grow_for(std::size_t bytes) {
 void PinnedPool::free_unused() {
   std::vector<std::shared_ptr<void>> unused;  // destroyed after the lock
   const std::scoped_lock lock(mutex_);
-  for (const Arena::Allocation each : arena_.remove_unused())
+  for (const Arena::Allocation each : arena_.remove_unused()) {
     unused.push_back(std::move(allocations_.extract(each.address).mapped()));
+    left_dirty_.erase(each.address);
+  }
 }
 
 }  // namespace yoke::detail

@@ -13,7 +13,8 @@ namespace yoke::detail {
 
 class PinnedPool;
 
-/// A buffer's part of a pool. It holds zeros at first, and its destructor zeroes what was touched, secret or not.
+/// A buffer's part of a pool. It holds zeros at first, and what was touched is zeroed again by its destructor. A large
+/// block with no secret leaves that to its next user, since it is slow and there may be none.
 class PinnedBlock {
  public:
   PinnedBlock(PinnedPool& pool, std::uintptr_t address) : pool_(pool), address_(address) {}
@@ -29,13 +30,16 @@ class PinnedBlock {
   void touch(Range bytes);
 
  private:
+  friend PinnedPool;
+
   PinnedPool& pool_;
   std::uintptr_t address_;
+  bool zeroes_itself_ = true;
   std::mutex mutex_;
   Range touched_;  // the least range that holds all the touched bytes
 };
 
-/// The page-locked memory of one runtime. All that is not lent out holds zeros. Any thread may call it, and it must
+/// The page-locked memory of one runtime. Any thread may call it, and it must
 /// outlive its blocks.
 class PinnedPool {
  public:
@@ -47,7 +51,7 @@ class PinnedPool {
 
   /// Returns null if the block is over 1 GiB, if it would pass the limit, or if the driver refuses. It may wait for a
   /// device's kernels.
-  std::shared_ptr<PinnedBlock> take(std::size_t bytes);
+  std::shared_ptr<PinnedBlock> take(std::size_t bytes, bool is_secret = true);
   /// Returns null unless the pool has the room already, and so never calls the driver.
   std::shared_ptr<PinnedBlock> take_spare(std::size_t bytes);
 
@@ -65,7 +69,8 @@ class PinnedPool {
   std::mutex mutex_;  // never held during a call to the driver
   Arena arena_;
   std::map<std::uintptr_t, std::shared_ptr<void>> allocations_;
-  std::size_t coming_bytes_ = 0;  // what other threads are allocating now
+  std::map<std::uintptr_t, Range> left_dirty_;  // the bytes of free whole allocations that are still to be zeroed
+  std::size_t coming_bytes_ = 0;                // what other threads are allocating now
 };
 
 }  // namespace yoke::detail

@@ -2,14 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <cstring>
 
-#include "yoke/runtime/cpu_path.hpp"
-#include "yoke/runtime/detail/machine/cache.hpp"
 #include "yoke/runtime/detail/machine/process.hpp"
-#include "yoke/runtime/detail/machine/selection.hpp"
-#include "yoke/runtime/detail/machine/topology.hpp"
 #include "yoke/runtime/detail/warning.hpp"
 
 namespace yoke::detail {
@@ -17,11 +12,6 @@ namespace {
 
 // Pinning costs about as much as one slow copy, so outside the pool it does not pay for small buffers.
 constexpr std::size_t kSmallestPinnedBytes = std::size_t{256} << 10;
-
-std::atomic<bool> engine_exists = false;
-
-// An engine that cannot be shut down stays here until the process ends.
-const Engine* volatile abandoned_engine = nullptr;
 
 // The engine's mutex is held for a few microseconds, and a thread that sleeps on it takes far longer to wake.
 std::unique_lock<std::mutex> spin_then_lock(std::mutex& mutex) {
@@ -39,148 +29,25 @@ std::unique_lock<std::mutex> spin_then_lock(std::mutex& mutex) {
 
 }  // namespace
 
-std::shared_ptr<Engine> Engine::start(const RuntimeOptions& options) {
-  require_original_process();
-  if (engine_exists.exchange(true)) {
-    throw std::runtime_error(abandoned_engine != nullptr
-                                 ? "no runtime can start in a process that has lost a device"
-                                 : "a process can have one Runtime at a time, and its Buffers and Jobs keep it alive");
+WorkerThread::Next Engine::schedule(WorkerThread& thread) {
+  std::unique_lock lock = spin_then_lock(mutex_);
+  if (!stopping_ && !abandoned_) {
+    const bool has_work = scheduler_->schedule(thread);
+    review_demand(!has_work);
+    return has_work ? WorkerThread::Next::step : WorkerThread::Next::sleep;
   }
-  const auto shut_down = [](Engine* engine) {
-    if (!is_forked_child()) engine->stop_threads();
-    if (is_forked_child() || engine->abandoned_) {
-      abandoned_engine = engine;
-      return;
-    }
-    delete engine;
-    engine_exists = false;
-  };
-  try {
-    return {new Engine(options), shut_down};
-  } catch (...) {
-    engine_exists = false;
-    throw;
-  }
+  count_as_stopped(thread);
+  changed_.wait(lock, [&] { return stopped_ == threads_.size(); });
+  return abandoned_ ? WorkerThread::Next::abandon : WorkerThread::Next::stop;
 }
 
-Engine::Engine(const RuntimeOptions& options) : options_(options), scheduler_(threads_, changed_, options_) {
-  if (std::isnan(options.device_timeout_seconds) || options.device_timeout_seconds < 0) {
-    throw std::invalid_argument("the device time-out must be a number of seconds, or 0 for none");
-  }
-  cpu_path();  // refuses a wrong YOKE_CPU_PATH here, and not within a job
-  const Selection selection(options);
-  const ScopedSignalHandlers handlers;
-  ScopedEnvironment environment;
-  // These plug-ins of hwloc are slow to start, and "gl" connects to X displays.
-  environment.set_default("HWLOC_PLUGINS_BLACKLIST",
-                          "hwloc_gl,hwloc_pci,hwloc_opencl,hwloc_cuda,hwloc_nvml,hwloc_rsmi");
-  machine_ = survey_cpus();
-
-  // PoCL reads these variables once. It would start a thread for every core of the machine, and it needs a cache to
-  // write in.
-  const std::size_t most_cpus = selection.cpu_workers(machine_);
-  const std::size_t spare_cores = machine_.usable_cores() > most_cpus ? machine_.usable_cores() - most_cpus : 1;
-  environment.set_default("POCL_MAX_PTHREAD_COUNT", std::to_string(spare_cores));
-  environment.set_default("POCL_CACHE_DIR", cache_directory() / "pocl");
-  survey_opencl(machine_);
-  survey_cuda(machine_);
-  mark_automatic_choice(machine_.devices);
-  choose_devices(selection);
-  if (options.memory == MemoryMode::unified) require_unified_memory(devices_);
-  const std::size_t cpus = selection.cpu_workers(machine_, devices_);
-  host_threads_ = selection.host_threads(machine_, devices_);
-
-  session_ = std::make_unique<StarpuSession>(machine_, cpus, devices_, options.device_memory_mib, environment);
-  // The worker threads start even if unified memory fails, since StarPU cannot stop before they have.
-  const std::optional<std::string> no_memory = failure_of([&] { start_unified_memory(cpus); });
-  try {
-    start_threads(cpus, selection.kept_cores(machine_, devices_));
-    if (no_memory) throw std::runtime_error(*no_memory);
-    start_pinned_pool();
-    start_watchdog(cpus);
-  } catch (...) {
-    stop_threads();
-    throw;
-  }
-}
-
-// Only opening a card shows that another process has it to itself, so the choice is made again without those that fail.
-void Engine::choose_devices(const Selection& selection) {
-  std::vector<std::string> left_out;
-  for (const DeviceInfo& chosen : selection.devices(machine_)) {
-    if (!chosen.is_gpu || chosen.worker.is_host_cpu) continue;
-    const Worker& worker = chosen.worker;
-    const std::string error = (worker.kind == WorkerKind::cuda ? try_cuda_device : try_opencl_device)(chosen.number);
-    if (error.empty()) continue;
-    const auto device =
-        std::ranges::find(machine_.devices, worker.name, [](const auto& each) { return each.worker.name; });
-    device->unusable = "it cannot be opened: " + error;
-    left_out.push_back(fmt::format("{} is left out, as {}", worker.name, device->unusable));
-  }
-  devices_ = selection.devices(machine_);
-  for (const std::string& text : left_out) give_warning(options_, text);
-}
-
-void Engine::start_unified_memory(std::size_t cpus) {
-  if (options_.memory != MemoryMode::unified || devices_.empty()) return;
-  std::vector<UnifiedMemory::Member> members;
-  for (const DeviceInfo& device : devices_) {
-    const std::size_t limit =
-        options_.device_memory_mib != 0 ? options_.device_memory_mib << 20 : device.worker.memory_bytes / 10 * 9;
-    members.push_back({device, session_->workers()[cpus + members.size()].memory_node, limit});
-  }
-  unified_ = devices_.front().worker.kind == WorkerKind::cuda ? make_managed_memory(members) : make_svm_memory(members);
-}
-
-void Engine::start_threads(std::size_t cpus, std::size_t kept_cores) {
-  const std::size_t count = cpus + devices_.size();
-  // Workers are tied to cores only when they fill the mask, but for the cores that are kept for GPUs. Otherwise every
-  // small job on a shared node would crowd onto its first cores.
-  const std::size_t cores = machine_.cores.size();
-  const bool bound = (cpus + kept_cores) % cores == 0;
-  // A GPU's thread copies its data, and the GPU idles if that thread has to queue behind a CPU worker.
-  const bool has_gpu =
-      std::ranges::any_of(devices_, [](const DeviceInfo& device) { return device.worker.is_accelerator(); });
-
-  std::latch started(static_cast<std::ptrdiff_t>(count));
-  threads_.reserve(count);
-  try {
-    for (std::size_t i = 0; i < count; ++i) {
-      Worker worker =
-          i < cpus ? Worker{.name = fmt::format("cpu{}", i), .model = machine_.cpu_model} : devices_[i - cpus].worker;
-      worker.index = i;
-      const std::vector<unsigned> binding = bound && i < cpus ? machine_.cores[i % cores] : std::vector<unsigned>{};
-      threads_.push_back(
-          std::make_unique<WorkerThread>(*this, worker, session_->workers()[i], binding, has_gpu && i < cpus, started));
-    }
-  } catch (const std::system_error& error) {
-    started.arrive_and_wait(static_cast<std::ptrdiff_t>(count - threads_.size()));
-    throw std::runtime_error(fmt::format("cannot start {} worker threads: {}", count, error.what()));
-  }
-  started.wait();
-  for (const auto& thread : threads_) {
-    if (!thread->failure().empty()) throw std::runtime_error(thread->failure());
-    workers_.push_back(thread->worker());
-  }
-}
-
-void Engine::start_pinned_pool() {
-  // CUDA workers come last, and their pinning serves every CUDA device.
-  for (const auto& thread : threads_) {
-    if (const Backend* device = thread->backend(); device != nullptr && device->wants_pinned()) pinner_ = device;
-  }
-  if (pinner_ == nullptr) return;
-  pinned_pool_.start([this](std::size_t bytes) { return pinner_->allocate_pinned(bytes); },
-                     physical_memory_bytes() / 8);
-}
-
-void Engine::start_watchdog(std::size_t cpus) {
-  if (devices_.empty() || options_.device_timeout_seconds == 0) return;
-  std::vector<Heartbeat*> heartbeats;
-  for (std::size_t i = cpus; i < threads_.size(); ++i) heartbeats.push_back(&threads_[i]->heartbeat);
-  watchdog_.emplace(
-      std::move(heartbeats), options_.device_timeout_seconds,
-      [this, cpus](std::size_t device, double overdue) { return time_out(*threads_[cpus + device], overdue); });
+// Once all worker threads have stopped, no codelet is running on a CPU, and only an unresponsive thread is inside
+// StarPU. Only then is it safe to fail the jobs.
+void Engine::count_as_stopped(WorkerThread& thread) {
+  if (std::exchange(thread.stopped, true) || ++stopped_ != threads_.size()) return;
+  if (abandoned_) scheduler_->fail_all(*abandoned_);
+  changed_.notify_all();
+  host_wakeup_->notify();
 }
 
 std::string Engine::time_out(WorkerThread& thread, double overdue) {
@@ -196,34 +63,6 @@ std::string Engine::time_out(WorkerThread& thread, double overdue) {
   return abandoned_.value_or("");
 }
 
-void Engine::stop_threads() {
-  {
-    std::unique_lock lock(mutex_);
-    stopping_ = true;
-    for (const auto& thread : threads_) thread->wakeup()->notify();
-    changed_.wait(lock, [&] { return stopped_ == threads_.size(); });
-  }
-  for (const auto& thread : threads_) thread->join();
-}
-
-WorkerThread::Next Engine::schedule(WorkerThread& thread) {
-  std::unique_lock lock = spin_then_lock(mutex_);
-  if (!stopping_ && !abandoned_)
-    return scheduler_.schedule(thread) ? WorkerThread::Next::step : WorkerThread::Next::sleep;
-  count_as_stopped(thread);
-  changed_.wait(lock, [&] { return stopped_ == threads_.size(); });
-  return abandoned_ ? WorkerThread::Next::abandon : WorkerThread::Next::stop;
-}
-
-// Once all worker threads have stopped, no codelet is running on a CPU, and only an unresponsive thread is inside
-// StarPU. Only then is it safe to fail the jobs.
-void Engine::count_as_stopped(WorkerThread& thread) {
-  if (std::exchange(thread.stopped, true) || ++stopped_ != threads_.size()) return;
-  if (abandoned_) scheduler_.fail_all(*abandoned_);
-  changed_.notify_all();
-  host_wakeup_->notify();
-}
-
 void Engine::abandon(const std::string& reason) {
   const std::scoped_lock lock(mutex_);
   mark_abandoned(reason);
@@ -233,7 +72,8 @@ void Engine::mark_abandoned(const std::string& reason) {
   if (abandoned_) return;
   abandoned_ = reason;
   is_abandoned_ = true;
-  scheduler_.stop_claims();
+  scheduler_->stop_claims();
+  cards_wanted_.notify_all();
   for (const auto& thread : threads_) thread->wakeup()->notify();
 }
 
@@ -244,7 +84,7 @@ class Engine::CallerLock : public std::unique_lock<std::mutex> {
   CallerLock(const CallerLock&) = delete;
   CallerLock& operator=(const CallerLock&) = delete;
   ~CallerLock() {
-    const auto ended = engine_.scheduler_.take_ended();
+    const auto ended = engine_.scheduler_->take_ended();
     unlock();
   }
 
@@ -260,7 +100,20 @@ Engine::CallerLock Engine::lock_for_caller() {
 
 double Engine::busy_seconds() {
   const auto lock = lock_for_caller();
-  return scheduler_.busy_seconds();
+  return scheduler_->busy_seconds();
+}
+
+void Engine::expect_work(double seconds) {
+  const auto lock = lock_for_caller();
+  if (opening_rule_ && seconds > 0 && opening_rule_->pays_for(seconds)) demand_cards();
+}
+
+void Engine::wait_for_devices() {
+  auto lock = lock_for_caller();
+  demand_cards();
+  changed_.wait(lock, [&] {
+    return abandoned_ || std::ranges::none_of(threads_, [](const auto& thread) { return thread->may_yet_open(); });
+  });
 }
 
 std::shared_ptr<Storage> Engine::make_storage(std::size_t bytes, void* wrapped, HostMemory kind) {
@@ -271,15 +124,13 @@ std::shared_ptr<Storage> Engine::make_storage(std::size_t bytes, void* wrapped, 
     return wrapped != nullptr ? Storage::mirror(wrapped, bytes, *unified_)
                               : Storage::allocate(bytes, secret, unified());
   }
-  // OpenCL's pinned memory is the driver's, of which a forked child might get a copy that nothing wipes.
-  const bool pins = pinner_ != nullptr && bytes != 0 &&
-                    (secret ? pinner_->worker().kind == WorkerKind::cuda : kind == HostMemory::pinned);
+  const bool pins = bytes != 0 && kind != HostMemory::pageable && pinner_.pins(secret);
   const bool pins_alone = pins && !secret && bytes >= kSmallestPinnedBytes;
   if (wrapped != nullptr)
-    return std::make_shared<Storage>(wrapped, bytes, pins_alone ? pinner_->pin(wrapped, bytes) : nullptr, true);
-  if (const std::shared_ptr<PinnedBlock> block = pins ? pinned_pool_.take(bytes) : nullptr)
+    return std::make_shared<Storage>(wrapped, bytes, pins_alone ? pinner_.pin(wrapped, bytes) : nullptr, true);
+  if (const std::shared_ptr<PinnedBlock> block = pins ? pinned_pool_.take(bytes, secret) : nullptr)
     return Storage::over(block, bytes, secret);
-  if (const std::shared_ptr<void> memory = pins_alone ? pinner_->allocate_pinned(bytes) : nullptr)
+  if (const std::shared_ptr<void> memory = pins_alone ? pinner_.allocate(bytes) : nullptr)
     return std::make_shared<Storage>(memory.get(), bytes, memory, false);
   return Storage::allocate(bytes, secret);
 }
@@ -288,7 +139,7 @@ std::optional<std::string> Engine::access_on_host(std::unique_lock<std::mutex>& 
                                                   const std::shared_ptr<Storage>& storage, Access access) {
   const auto lost = [&] { return stopped_ == threads_.size(); };
   const auto host_job = std::make_shared<JobState>(Argument{storage, access});
-  if (!abandoned_) scheduler_.add(host_job);
+  if (!abandoned_) scheduler_->add(host_job);
   changed_.wait(lock, [&] { return host_job->started || lost(); });
 
   const auto arrived = std::make_shared<std::atomic<bool>>(false);
@@ -297,7 +148,7 @@ std::optional<std::string> Engine::access_on_host(std::unique_lock<std::mutex>& 
       *arrived = true;
       wakeup->notify();
     });
-    if (!*arrived) scheduler_.wake_devices();
+    if (!*arrived) scheduler_->wake_devices();
   }
   for (std::uint64_t seen = host_wakeup_->notifications(); !*arrived && !lost(); seen = host_wakeup_->notifications()) {
     lock.unlock();
@@ -315,7 +166,7 @@ std::optional<std::string> Engine::access_on_host(std::unique_lock<std::mutex>& 
   const std::optional<std::string> cause = storage->lost_ranges.cause({0, storage->bytes()});
   if (cause && access != Access::write && !storage->error) host_job->fail("a buffer's contents are lost: " + *cause);
   if (access != Access::read) storage->lost_ranges.forget({0, storage->bytes()});
-  if (!host_job->ended && host_job->started) scheduler_.end(host_job);
+  if (!host_job->ended && host_job->started) scheduler_->end(host_job);
   return host_job->error;
 }
 
@@ -341,8 +192,8 @@ void Engine::close(const std::shared_ptr<Storage>& storage) noexcept {
       return leaked_buffers_.push_back(storage);
     }
   }
-  storage->free_memory();     // at once, since a Launch may keep the Storage past the device that pinned it
-  scheduler_.wake_devices();  // a thread that is idle frees the pools some time after it was last woken
+  storage->free_memory();      // at once, since a Launch may keep the Storage past the device that pinned it
+  scheduler_->wake_devices();  // a thread that is idle frees the pools some time after it was last woken
 }
 
 void Engine::require_shared_counter(const JobState& job) const {
@@ -374,6 +225,7 @@ void Engine::limit_kernels(JobState& job) {
 }
 
 std::shared_ptr<JobState> Engine::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) {
+  if (opening_rule_ && partitioner) prepare_cards(launch, *partitioner);
   auto job = std::make_shared<JobState>(std::move(launch), std::move(partitioner), workers_, options_, unified());
   if (job->partitioner->dispatch() == Dispatch::shared_counter) {
     require_original_process();
@@ -384,7 +236,8 @@ std::shared_ptr<JobState> Engine::submit(Launch launch, std::shared_ptr<Partitio
   const auto lock = lock_for_caller();
   if (abandoned_) throw std::runtime_error(*abandoned_);
   limit_kernels(*job);
-  scheduler_.add(job);
+  scheduler_->add(job);
+  review_demand();
   return job;
 }
 
@@ -398,13 +251,14 @@ bool Engine::wait(const JobState& job, std::optional<std::chrono::milliseconds> 
 
 void Engine::cancel(const std::shared_ptr<JobState>& job) {
   const auto lock = lock_for_caller();
-  scheduler_.cancel(job);
+  scheduler_->cancel(job);
+  review_demand();
 }
 
 void Engine::wait_for_all() noexcept {
   if (is_forked_child()) return;
   CallerLock lock(*this);
-  changed_.wait(lock, [&] { return scheduler_.idle(); });
+  changed_.wait(lock, [&] { return scheduler_->idle(); });
 }
 
 }  // namespace yoke::detail

@@ -29,12 +29,14 @@ std::size_t Job::items_done() const { return state_->items_done; }
 void Job::cancel() const { engine_->cancel(state_); }
 
 struct Runtime::HostThreads {
-  tbb::task_arena arena;
+  tbb::task_arena all;
+  tbb::task_arena beside_gpus;  // an arena starts at its first use
 };
 
 Runtime::Runtime(const RuntimeOptions& options) : engine_(detail::Engine::start(options)) {
-  host_threads_ =
-      std::make_unique<HostThreads>(HostThreads{tbb::task_arena(static_cast<int>(engine_->host_threads()))});
+  host_threads_ = std::make_unique<HostThreads>(
+      HostThreads{tbb::task_arena(static_cast<int>(engine_->host_threads())),
+                  tbb::task_arena(static_cast<int>(engine_->host_threads_beside_gpus()))});
 }
 
 Runtime::~Runtime() { engine_->wait_for_all(); }
@@ -47,11 +49,11 @@ const RuntimeOptions& Runtime::options() const { return engine_->options(); }
 
 std::size_t Runtime::host_threads() const { return engine_->host_threads(); }
 
-bool Runtime::is_open(const Worker& /*worker*/) const { return engine_ != nullptr; }
+bool Runtime::is_open(const Worker& worker) const { return engine_->is_open(worker); }
 
-void Runtime::expect_work(double /*seconds*/) {}
+void Runtime::expect_work(double seconds) { engine_->expect_work(seconds); }
 
-void Runtime::wait_for_devices() {}
+void Runtime::wait_for_devices() { engine_->wait_for_devices(); }
 
 Job Runtime::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) {
   return {engine_, engine_->submit(std::move(launch), std::move(partitioner))};
@@ -59,10 +61,9 @@ Job Runtime::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) {
 
 void Runtime::parallel_for(std::size_t items, const std::function<void(Range)>& body) {
   detail::require_original_process();
-  host_threads_->arena.execute([&] {
-    tbb::parallel_for(tbb::blocked_range<std::size_t>(0, items), [&](const tbb::blocked_range<std::size_t>& part) {
-      body({part.begin(), part.end()});
-    });
+  (engine_->has_open_gpu() ? host_threads_->beside_gpus : host_threads_->all).execute([&] {
+    tbb::parallel_for(tbb::blocked_range<std::size_t>(0, items),
+                      [&](const tbb::blocked_range<std::size_t>& part) { body({part.begin(), part.end()}); });
   });
 }
 

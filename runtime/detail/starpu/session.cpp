@@ -11,6 +11,7 @@
 
 #include "yoke/runtime/detail/machine/cache.hpp"
 #include "yoke/runtime/detail/opencl/opencl_api.hpp"
+#include "yoke/runtime/detail/starpu/library.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -21,14 +22,19 @@ namespace fs = std::filesystem;
 /// so starts take turns, and files that do not match the checksum of the last good start are thrown away.
 class CalibrationDirectory {
  public:
-  explicit CalibrationDirectory(const Machine& machine) {
-    // StarPU measures again whenever the hardware differs from its files, so each configuration gets its own.
+  CalibrationDirectory(const Machine& machine, const std::vector<DeviceInfo>& chosen) {
+    // StarPU measures again whenever the devices that it counts differ from its files, so each configuration gets its
+    // own.
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
     std::string key = fmt::format("{} {} {} {}.{}", host.data(), machine.total_cores, machine.numa_nodes,
                                   STARPU_MINOR_VERSION, STARPU_RELEASE_VERSION);
     key += machine.no_cuda + std::to_string(getuid());  // StarPU makes its directories private
     for (const DeviceInfo& device : machine.devices) key += device.worker.model + device.uuid;
+    // A StarPU with yoke's patches counts only the kinds of device that it is given.
+    if (!starpu_starts_cuda()) {
+      for (const DeviceInfo& device : chosen) key += device.worker.name;
+    }
     path_ = cache_directory() / "starpu" / digest(key).substr(0, 16);
     fs::create_directories(path_.parent_path());
 
@@ -121,7 +127,7 @@ StarpuSession::StarpuSession(const Machine& machine, std::size_t cpus, const std
                              std::size_t device_memory_mib, ScopedEnvironment& environment) {
   if (starpu_is_initialized() != 0) throw std::runtime_error("StarPU is already in use in this process");
   const bool reuses_memory = detail::environment("STARPU_SUBALLOCATOR") != "0";
-  const CalibrationDirectory calibration(machine);
+  const CalibrationDirectory calibration(machine, devices);
   set_starpu_environment(environment, calibration, device_memory_mib);
 
   starpu_conf conf{};
@@ -143,6 +149,8 @@ StarpuSession::StarpuSession(const Machine& machine, std::size_t cpus, const std
     if (device.worker.kind == WorkerKind::opencl) conf.workers_opencl_gpuid[conf.nopencl++] = device.number;
     add_worker(device.worker.kind, device.number);
   }
+  const bool has_cuda = !devices.empty() && devices.back().worker.kind == WorkerKind::cuda;
+  assume_cuda_devices(has_cuda ? devices.back().number + 1 : 0);
   conf.not_launched_drivers = drivers_.data();
   conf.n_not_launched_drivers = static_cast<unsigned>(drivers_.size());
 

@@ -24,8 +24,6 @@ constexpr Clock::duration kShortestSleep = 20us;
 constexpr Clock::duration kLongestSleep = 10ms;
 // A CPU worker with nothing to do stays awake this long, since the next job is often near, and waking takes 50 us.
 constexpr Clock::duration kIdleSpin = 300us;
-// The pools outlast the gaps between a program's jobs, and then leave their memory to others.
-constexpr Clock::duration kPoolLifetime = 10s;
 // Another program may be about to free its memory. That is worth a long wait only if no other worker can step in.
 constexpr Clock::duration kAllocationTimeout = 1s;
 constexpr Clock::duration kOnlyWorkerTimeout = 10s;
@@ -38,37 +36,68 @@ thread_local WorkerThread* current_worker_thread = nullptr;
 WorkerThread* WorkerThread::current() { return current_worker_thread; }
 
 WorkerThread::WorkerThread(Engine& engine, Worker worker, const StarpuWorker& starpu, std::vector<unsigned> binding,
-                           bool lowers_priority, std::latch& started)
-    : engine_(engine), worker_(std::move(worker)), starpu_(starpu) {
-  thread_ = std::thread([this, binding = std::move(binding), lowers_priority, &started] {
+                           bool is_closed, std::latch& started)
+    : stage(is_closed ? Stage::closed : Stage::open), engine_(engine), worker_(std::move(worker)), starpu_(starpu) {
+  heartbeat.idle = is_closed;
+  thread_ = std::thread([this, binding = std::move(binding), is_closed, &started] {
     current_worker_thread = this;
     bind_this_thread(binding);
-    if (lowers_priority)
-      setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kAddedNiceness);  // Linux changes only this thread
-    set_up();
+    pthread_setname_np(pthread_self(), ("yoke " + worker_.name).c_str());
+    if (!is_closed) set_up();
     started.count_down();
-    if (serve() == Next::abandon) return;
-    if (backend_) free_unused_memory();
-    backend_.reset();
-    starpu_driver_deinit(starpu_.driver);
+    if (open_on_demand() && serve() == Next::abandon) return;
+    tear_down();
   });
 }
 
-void WorkerThread::set_up() {
+void WorkerThread::start_driver() {
   starpu_driver_init(starpu_.driver);
-  pthread_setname_np(pthread_self(), ("yoke " + worker_.name).c_str());
-  if (!worker_.is_device()) return;
-  worker_.memory_bytes = static_cast<std::size_t>(starpu_memory_get_total(starpu_.memory_node));
-  try {
-    const UnifiedMemory* unified = engine_.unified();
-    backend_ =
-        worker_.kind == WorkerKind::cuda
-            ? make_cuda_backend(worker_, starpu_.number)
-            : make_opencl_backend(worker_, starpu_.number, unified != nullptr ? unified->opencl_context() : nullptr);
-    DevicePool::on(starpu_.memory_node).start(*backend_, wakeup_, starpu_.reuses_memory);
-  } catch (const std::exception& error) {
-    failure_ = worker_.name + " did not start: " + error.what();
+  has_driver_ = true;
+  pthread_setname_np(pthread_self(), ("yoke " + worker_.name).c_str());  // StarPU has renamed the thread
+}
+
+const Backend& WorkerThread::start_device() {
+  start_driver();
+  // Other threads already read the worker of a card that opens late, so the engine has worked its limit out.
+  if (is_open()) worker_.memory_bytes = static_cast<std::size_t>(starpu_memory_get_total(starpu_.memory_node));
+  const UnifiedMemory* unified = engine_.unified();
+  backend_ =
+      worker_.kind == WorkerKind::cuda
+          ? make_cuda_backend(worker_, starpu_.number)
+          : make_opencl_backend(worker_, starpu_.number, unified != nullptr ? unified->opencl_context() : nullptr);
+  DevicePool::on(starpu_.memory_node).start(*backend_, wakeup_, starpu_.reuses_memory);
+  return *backend_;
+}
+
+void WorkerThread::set_up() {
+  if (!worker_.is_device()) return start_driver();
+  if (const auto error = failure_of([&] { start_device(); })) failure_ = worker_.name + " did not start: " + *error;
+}
+
+// Returns false if the engine stops first. The device time-out applies to the opening.
+bool WorkerThread::open_on_demand() {
+  while (!is_open()) {
+    heartbeat.idle = true;
+    if (!engine_.await_demand(*this)) return false;
+    heartbeat.idle = false;
+    engine_.open_card(*this);
   }
+  return true;
+}
+
+// A GPU's thread copies its data, and the GPU idles if that thread has to queue behind a CPU worker.
+void WorkerThread::give_way_to_gpus() {
+  if (gives_way_ || worker_.is_device() || !engine_.has_open_gpu()) return;
+  gives_way_ = true;
+  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kAddedNiceness);  // Linux changes only this thread
+}
+
+// The device's pool is freed even if the process is about to end, since that is what waits for the wiping of secrets.
+void WorkerThread::tear_down() {
+  if (backend_) DevicePool::on(starpu_.memory_node).free_unused();
+  if (backend_ && !engine_.is_parked()) engine_.pinned_pool().free_unused();
+  backend_.reset();
+  if (has_driver_) starpu_driver_deinit(starpu_.driver);
 }
 
 bool WorkerThread::kernel_running() const {
@@ -128,6 +157,7 @@ WorkerThread::Next WorkerThread::serve() {
     }
     const Next next = engine_.schedule(*this);
     if (next == Next::stop || next == Next::abandon) return next;
+    give_way_to_gpus();
     if (heartbeat.requested) answer_watchdog();
     if (backend_) DevicePool::on(starpu_.memory_node).wipe();
     if (next == Next::sleep) {

@@ -48,6 +48,7 @@ cudaDeviceProp make_properties(int number) {
 std::deque<Device>& devices() {
   // Never destroyed, since streams may be running at exit.
   static auto* const all = [] {
+    count_and_wait(Counted::driver_start, h100::kDriverStartSeconds);
     auto* made = new std::deque<Device>;
     for (int number = 0; number < setting("YOKE_STAND_IN_DEVICES", 1); ++number) made->emplace_back(number);
     return made;
@@ -69,6 +70,11 @@ int setting(const char* name, int otherwise) {
 Device::Device(int index)
     : number(index), properties(make_properties(index)), default_stream(std::make_shared<Stream>(*this)) {
   streams_.push_back(default_stream);
+}
+
+Device& Device::open() {
+  std::call_once(opened_, [] { count_and_wait(Counted::context, h100::kContextSeconds); });
+  return *this;
 }
 
 void Device::check() {
@@ -137,7 +143,7 @@ Device*& context() {
 }
 
 Device& current_device() {
-  if (context() == nullptr) context() = &find_device(0);
+  if (context() == nullptr) context() = &find_device(0).open();
   context()->check();
   return *context();
 }

@@ -19,6 +19,9 @@ class Device {
  public:
   explicit Device(int index);
 
+  /// Makes the context at the first call, and returns the device.
+  Device& open();
+
   /// Throws the fault, if a kernel has had one. It lasts until reset().
   void check();
   bool has_fault();
@@ -39,6 +42,7 @@ class Device {
  private:
   void drain();
 
+  std::once_flag opened_;
   std::mutex mutex_;
   std::optional<Error> fault_;
   std::vector<std::weak_ptr<Stream>> streams_;

@@ -8,13 +8,15 @@
 #include <mutex>
 #include <numeric>
 #include <sstream>
+#include <thread>
 
 namespace yoke::stand_in {
 namespace {
 
 // These are the file's names for the values of Counted, in order.
-constexpr std::array kCountNames{"device_allocations", "pinned_allocations", "managed_allocations", "registrations",
-                                 "pageable_copies",    "pinned_copies",      "device_copies",       "host_callbacks"};
+constexpr std::array kCountNames{
+    "device_allocations", "pinned_allocations", "managed_allocations", "registrations", "pageable_copies",
+    "pinned_copies",      "device_copies",      "host_callbacks",      "driver_starts", "contexts"};
 
 struct Counts {
   std::string path;
@@ -24,30 +26,33 @@ struct Counts {
   std::string launches{};  // as JSON objects with commas between them
 };
 
-void write_counts();
+void end_process(bool runs_exit_handlers);
 
 // Returns null unless the device is modelled. The counts are never destroyed, since streams may be running at exit.
 Counts* model_counts() {
   static Counts* const kept = []() -> Counts* {
     const char* path = std::getenv("YOKE_STAND_IN_MODEL");
     if (path == nullptr || *path == '\0') return nullptr;
-    std::atexit(write_counts);
+    std::atexit([] { end_process(true); });
+    std::at_quick_exit([] { end_process(false); });
     return new Counts{path};
   }();
   return kept;
 }
 
-void write_counts() {
+void end_process(bool runs_exit_handlers) {
   Counts& counts = *model_counts();
   const std::scoped_lock lock(counts.mutex);
   std::ofstream file(counts.path);
-  file << "{\n";
+  file << "{\n  \"exit_handlers_ran\": " << (runs_exit_handlers ? "true" : "false") << ",\n";
   for (std::size_t i = 0; i < kCountNames.size(); ++i)
     file << "  \"" << kCountNames[i] << "\": " << counts.totals[i] << ",\n";
   file << "  \"busy_seconds\": " << counts.busy_seconds << ",\n  \"arithmetic_seconds\": " << counts.arithmetic_seconds
        << ",\n  \"own_cpu_seconds\": " << counts.own_cpu_seconds << ",\n  \"launches\": [" << counts.launches
        << "]\n}\n";
   if (!file.flush()) std::fputs("CUDA stand-in: cannot write to the file that YOKE_STAND_IN_MODEL names\n", stderr);
+  const auto contexts = static_cast<double>(counts.totals[static_cast<std::size_t>(Counted::context)]);
+  std::this_thread::sleep_for(std::chrono::duration<double>(contexts * h100::kTeardownSeconds));
 }
 
 }  // namespace
@@ -58,6 +63,11 @@ void count(Counted what) {
   if (!is_modelled()) return;
   const std::scoped_lock lock(model_counts()->mutex);
   ++model_counts()->totals[static_cast<std::size_t>(what)];
+}
+
+void count_and_wait(Counted what, double seconds) {
+  count(what);
+  if (is_modelled()) std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
 }
 
 void count(const ModelledLaunch& launch) {

@@ -18,7 +18,10 @@ inline constexpr double kMemoryBytesPerSecond = 3e12;  ///< reads and writes tog
 inline constexpr double kPinnedBytesPerSecond = 50e9;
 inline constexpr double kPageableBytesPerSecond = 10e9;
 inline constexpr double kLaunchSeconds = 4e-6;
-inline constexpr double kCopySeconds = 5e-6;  ///< on top of the time for the bytes
+inline constexpr double kCopySeconds = 5e-6;         ///< on top of the time for the bytes
+inline constexpr double kDriverStartSeconds = 0.15;  ///< cuInit, within a process's first call
+inline constexpr double kContextSeconds = 0.25;
+inline constexpr double kTeardownSeconds = 0.1;  ///< for each context, however the process ends
 }  // namespace h100
 
 enum class Counted : std::uint8_t {
@@ -30,6 +33,8 @@ enum class Counted : std::uint8_t {
   pinned_copy,
   device_copy,
   host_callback,
+  driver_start,
+  context,
 };
 
 /// A kernel that has run on the model.
@@ -47,6 +52,8 @@ struct ModelledLaunch {
 /// These do nothing unless the device is modelled. Any thread may call them.
 void count(Counted what);
 void count(const ModelledLaunch& launch);
+/// Counts a call that blocks its caller, and sleeps for that long.
+void count_and_wait(Counted what, double seconds);
 /// Adds the calling thread's CPU time to the stand-in's own, which a real card would not cost the host.
 void count_this_thread();
 

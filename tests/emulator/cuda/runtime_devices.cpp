@@ -56,7 +56,7 @@ cudaError_t cudaSetDevice(int number) {
   return call([&] {
     require(number != setting("YOKE_STAND_IN_BUSY", -1), cudaErrorDevicesUnavailable,
             "CUDA-capable device(s) is/are busy or unavailable");
-    context() = &find_device(number);
+    context() = &find_device(number).open();
   });
 }
 
