@@ -21,7 +21,8 @@ int main() try {
   yoke::Runtime runtime;
   std::vector<double> mine(1 << 20, 3.0);
   auto buffer = runtime.wrap(std::span(mine));
-  std::cout << runtime.run(square(yoke::inout(buffer))).summary();
+  // The default partitioner would open no GPU for so small a job, so this one gives the GPUs half of it.
+  std::cout << runtime.run(square(yoke::inout(buffer)), yoke::Static(0.5)).summary();
   for (const double value : buffer.read()) {
     if (value != 9) throw std::runtime_error("wrong result");
   }

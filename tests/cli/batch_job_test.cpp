@@ -48,7 +48,9 @@ TEST_CASE("batch job: eight jobs start at once on one empty cache") {
     for i in 3 4 5 6 7 8; do yoke run mandelbrot --size 9 --report $i.json & jobs[i]=$!; done
     for job in ${{jobs[*]}}; do wait $job; done)",
                          kOnBothKinds));
-  CHECK(sandbox.ok("grep -l '\"verified\": true' *.json | wc -l; ls cache/starpu/*.sum | wc -l") == "8\n1\n");
+  CHECK(sandbox.ok("grep -l '\"verified\": true' *.json | wc -l") == "8\n");
+  // StarPU has at most one set of files for each of the two choices of devices.
+  CHECK(std::stoi(sandbox.ok("ls cache/starpu/*.sum | wc -l")) <= 2);
 }
 
 TEST_CASE("batch job: with no terminal, or closed streams, messages stay out of the results") {

@@ -15,7 +15,7 @@
 
 #define NEEDS_LATE_OPENING() \
   NEEDS_STAND_IN();          \
-  SKIP_UNLESS(!detail::starpu_starts_cuda(), "needs the StarPU that scripts/starpu builds")
+  SKIP_UNLESS(!detail::cuda_starts_with_starpu(), "needs the StarPU that scripts/starpu builds")
 
 namespace yoke::test {
 namespace {

@@ -95,8 +95,8 @@ Engine::Engine(const RuntimeOptions& options)
   set_pocl_environment(environment, machine_, selection);
 
   const bool opens_late =
-      selection.is_automatic() && options.memory == MemoryMode::explicit_copies && !starpu_starts_cuda();
-  has_surveyed_ = selection.may_take_devices() || starpu_starts_cuda();
+      selection.is_automatic() && options.memory == MemoryMode::explicit_copies && !cuda_starts_with_starpu();
+  has_surveyed_ = selection.may_take_devices() || cuda_starts_with_starpu();
   if (has_surveyed_ && !survey_.recall(machine_, selection, opens_late)) survey_.ask_drivers(machine_);
   choose_devices(selection, opens_late);
   if (options.memory == MemoryMode::unified) require_unified_memory(devices_);

@@ -71,8 +71,8 @@ void Engine::prepare_cards(Launch& launch, const Partitioner& partitioner) {
   };
   const auto is_cpu = [](const WorkerThread& thread) { return !thread.worker().is_device(); };
   const auto is_lost = [](const WorkerThread& thread) { return thread.stage == WorkerThread::Stage::left_out; };
-  if (may_use_one(std::mem_fn(&WorkerThread::may_yet_open)) &&
-      (partitioner.waits_for_devices() || !may_use_one(is_cpu)))
+  const bool can_start_without = !partitioner.waits_for_devices() && partitioner.dispatch() == Dispatch::dealt;
+  if (may_use_one(std::mem_fn(&WorkerThread::may_yet_open)) && (!can_start_without || !may_use_one(is_cpu)))
     wait_for_devices();
   if (!may_use_one(is_lost)) return;
 

@@ -20,7 +20,7 @@ std::size_t most_cpu_workers() { return STARPU_MAXCPUS; }
 std::size_t most_opencl_devices() { return STARPU_MAXOPENCLDEVS; }
 std::size_t most_cuda_devices() { return STARPU_MAXCUDADEVS; }
 
-bool starpu_starts_cuda() {
+bool cuda_starts_with_starpu() {
 #ifdef STARPU_USE_CUDA
   return starpu_cuda_assume_device_count == nullptr;
 #else

@@ -14,7 +14,7 @@ std::size_t most_opencl_devices();
 std::size_t most_cuda_devices();
 
 /// Returns true for a StarPU with CUDA that scripts/starpu did not build. It starts CUDA whatever its workers are.
-bool starpu_starts_cuda();
+bool cuda_starts_with_starpu();
 /// Tells any other StarPU how many CUDA devices to assume at its next start, so that it need not ask.
 void assume_cuda_devices(unsigned count);
 

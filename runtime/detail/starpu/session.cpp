@@ -32,7 +32,7 @@ class CalibrationDirectory {
     key += machine.no_cuda + std::to_string(getuid());  // StarPU makes its directories private
     for (const DeviceInfo& device : machine.devices) key += device.worker.model + device.uuid;
     // A StarPU with yoke's patches counts only the kinds of device that it is given.
-    if (!starpu_starts_cuda()) {
+    if (!cuda_starts_with_starpu()) {
       for (const DeviceInfo& device : chosen) key += device.worker.name;
     }
     path_ = cache_directory() / "starpu" / digest(key).substr(0, 16);
