@@ -165,6 +165,7 @@ class CudaBackend : public Backend {
   struct Loaded {
     std::shared_ptr<CUmod_st> module;
     CUfunction function = nullptr;
+    std::size_t group_memory_bytes = 0;  // the most dynamic shared memory that it has been allowed
   };
 
   void enqueue(const Kernel& kernel, Grid grid, std::span<const Value> arguments) override {
@@ -172,13 +173,29 @@ class CudaBackend : public Backend {
       throw std::runtime_error(fmt::format("kernel '{}' asks for {} groups of {} threads, beyond the device's limits",
                                            kernel.name, grid.groups, grid.group_size));
     }
+    Loaded& loaded = compiled(kernel);
+    if (grid.group_memory_bytes > loaded.group_memory_bytes)
+      allow_group_memory(kernel, loaded, grid.group_memory_bytes);
     std::vector<void*> addresses;
     for (const Value& argument : arguments) addresses.push_back(const_cast<void*>(argument.address));
-    cuda_driver().check(
-        cuda_driver().launch(compiled(kernel), static_cast<unsigned>(grid.groups), 1, 1,
-                             static_cast<unsigned>(grid.group_size), 1, 1, 0, stream_, addresses.data(), nullptr),
-        "cuLaunchKernel(" + kernel.name + ")");
+    const CUresult status = cuda_driver().launch(
+        loaded.function, static_cast<unsigned>(grid.groups), 1, 1, static_cast<unsigned>(grid.group_size), 1, 1,
+        static_cast<unsigned>(grid.group_memory_bytes), stream_, addresses.data(), nullptr);
+    if (status != CUDA_SUCCESS) cuda_driver().check(status, "cuLaunchKernel(" + kernel.name + ")");
     launched = true;
+  }
+
+  // A kernel must ask for more than 48 KiB, which counts the shared memory that it declares too.
+  void allow_group_memory(const Kernel& kernel, Loaded& loaded, std::size_t bytes) const {
+    if (bytes > worker().group_memory_bytes) {
+      throw std::runtime_error(fmt::format("kernel '{}' asks for {} bytes of group memory, and the device has {}",
+                                           kernel.name, bytes, worker().group_memory_bytes));
+    }
+    const auto set_attribute = YOKE_FIND(cuda_driver().library, cuFuncSetAttribute);
+    cuda_driver().check(
+        set_attribute(loaded.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, static_cast<int>(bytes)),
+        "cuFuncSetAttribute(" + kernel.name + ")");
+    loaded.group_memory_bytes = bytes;
   }
 
   void* replace_scratch(std::size_t bytes) override {
@@ -190,15 +207,15 @@ class CudaBackend : public Backend {
     return memory;
   }
 
-  CUfunction compiled(const Kernel& kernel) {
-    if (const auto found = kernels_.find(kernel.digest); found != kernels_.end()) return found->second.function;
+  Loaded& compiled(const Kernel& kernel) {
+    if (const auto found = kernels_.find(kernel.digest); found != kernels_.end()) return found->second;
 
     const auto start = std::chrono::steady_clock::now();
     Loaded loaded{building_kernel([&] { return load_cuda_module(worker(), kernel); })};
     cuda_driver().check(cuda_driver().get_function(&loaded.function, loaded.module.get(), kernel.name.c_str()),
                         "cuModuleGetFunction(" + kernel.name + ")");
     compile_seconds += seconds_since(start);
-    return kernels_.emplace(kernel.digest, std::move(loaded)).first->second.function;
+    return kernels_.emplace(kernel.digest, std::move(loaded)).first->second;
   }
 
   int number_;
@@ -212,7 +229,12 @@ class CudaBackend : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_cuda_backend(const Worker& worker, unsigned number) {
-  return std::make_unique<CudaBackend>(worker, static_cast<int>(number));
+  int bytes = 0;
+  check_cuda(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, static_cast<int>(number)),
+             "cudaDeviceGetAttribute");
+  Worker opened = worker;
+  opened.group_memory_bytes = static_cast<std::size_t>(bytes);
+  return std::make_unique<CudaBackend>(opened, static_cast<int>(number));
 }
 
 }  // namespace yoke::detail

@@ -196,6 +196,9 @@ class OpenClBackend : public Backend {
   }
 
   void enqueue(const Kernel& kernel, Grid grid, std::span<const Value> arguments) override {
+    if (grid.group_memory_bytes != 0) {
+      throw std::runtime_error("kernel '" + kernel.name + "' asks for group memory in its grid, which only CUDA has");
+    }
     cl_kernel function = compiled(kernel);
     cl_uint expected = 0;
     clGetKernelInfo(function, CL_KERNEL_NUM_ARGS, sizeof expected, &expected, nullptr);
@@ -258,7 +261,10 @@ class OpenClBackend : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_opencl_backend(const Worker& worker, unsigned number, cl_context shared) {
-  return std::make_unique<OpenClBackend>(worker, static_cast<int>(number), shared);
+  Worker opened = worker;
+  opened.group_memory_bytes =
+      device_property<cl_ulong>(opencl_objects_of(static_cast<int>(number)).device, CL_DEVICE_LOCAL_MEM_SIZE);
+  return std::make_unique<OpenClBackend>(opened, static_cast<int>(number), shared);
 }
 
 }  // namespace yoke::detail
