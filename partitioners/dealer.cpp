@@ -51,7 +51,10 @@ std::vector<std::size_t> Dealer::fixed_sizes() const {
 }
 
 Dealer::Edge Dealer::edge_for(std::size_t side) {
-  if (batch_.placement == Placement::interleaved) return {0, true};
+  if (batch_.placement == Placement::interleaved) {
+    while (regions_.back().items.empty()) regions_.pop_back();  // all but the first are chunks that were taken back
+    return {regions_.size() - 1, true};
+  }
   const bool at_home = at_home_[side] != 0;
   std::size_t& current = current_[side];
   if (current >= regions_.size() || regions_[current].items.empty()) {
@@ -92,7 +95,7 @@ Range Dealer::extend(Range chunk, Edge edge, std::size_t size) {
   return {std::min(chunk.begin, more.begin), std::max(chunk.end, more.end)};
 }
 
-Range Dealer::take(std::size_t worker, double now, std::size_t most_items) {
+Range Dealer::take(std::size_t worker, double now, std::size_t most_items, std::size_t fair_items) {
   const std::size_t side = sides_[worker];
   if (!quotas_.empty()) most_items = std::min(most_items, quotas_[side]);
   if (remaining_ == 0 || most_items == 0) return {};
@@ -103,8 +106,8 @@ Range Dealer::take(std::size_t worker, double now, std::size_t most_items) {
   if (size == 0) return {};
 
   // Data stays on a device only if the chunk has the same bounds, which is worth a size that is a little off.
-  if (held != 0 && (loads_.size() == 1 || held / 2 <= size)) size = held;
-  size = std::min(size, most_items);
+  const bool keeps_piece = held != 0 && (loads_.size() == 1 || held / 2 <= size);
+  size = std::min(keeps_piece ? held : std::min(size, fair_items), most_items);
   Range chunk = cut(edge, size);
   if (chunk.size() < size && at_home_[side] == 0) chunk = extend(chunk, edge, size);
 
@@ -116,6 +119,29 @@ Range Dealer::take(std::size_t worker, double now, std::size_t most_items) {
   if (!quotas_.empty()) quotas_[side] -= chunk.size();
   partitioner_.dealt(batch_.workers[worker], chunk);
   return chunk;
+}
+
+// Returns a region that adjoins the chunk: the side's current one if it does, else any, else a new and empty one.
+Region& Dealer::region_beside(Range chunk, std::size_t side) {
+  const auto adjoins = [&](const Region& region) {
+    return region.items.end == chunk.begin || region.items.begin == chunk.end;
+  };
+  if (current_[side] < regions_.size() && adjoins(regions_[current_[side]])) return regions_[current_[side]];
+  const auto found = std::ranges::find_if(regions_, adjoins);
+  return found != regions_.end() ? *found : regions_.emplace_back(Region{{chunk.begin, chunk.begin}, side});
+}
+
+void Dealer::take_back(std::size_t worker, Range chunk) {
+  const std::size_t side = sides_[worker];
+  Region& region = region_beside(chunk, side);
+  region.items = {std::min(region.items.begin, chunk.begin), std::max(region.items.end, chunk.end)};
+  if (batch_.placement == Placement::home) at_home_[region.side] += chunk.size();
+
+  loads_[worker].given -= chunk.size();
+  loads_[worker].pending -= chunk.size();
+  remaining_ += chunk.size();
+  if (!quotas_.empty()) quotas_[side] += chunk.size();
+  partitioner_.taken_back(batch_.workers[worker], chunk);
 }
 
 std::vector<Range> Dealer::rest() const {

@@ -32,8 +32,12 @@ class Dealer {
     loads_[worker].is_preparing = is_preparing;
     loads_[worker].busy_elsewhere = busy_elsewhere;
   }
-  /// Returns the worker's next chunk, of at most `most_items`, or an empty range when it gets none for now.
-  Range take(std::size_t worker, double now, std::size_t most_items = std::numeric_limits<std::size_t>::max());
+  /// Returns the worker's next chunk, of at most `most_items`, or an empty range when it gets none for now. The chunk
+  /// keeps to `fair_items` too, unless it is a piece that the worker holds, which a cut would send through the host.
+  Range take(std::size_t worker, double now, std::size_t most_items = std::numeric_limits<std::size_t>::max(),
+             std::size_t fair_items = std::numeric_limits<std::size_t>::max());
+  /// Makes the items of a chunk from take() available again, and tells the partitioner that it was not run.
+  void take_back(std::size_t worker, Range chunk);
   /// Tells the partitioner that the worker has computed a chunk from take().
   void finish(std::size_t worker, double now, const Timing& timing);
   /// Tells the partitioner that a chunk's results reached the host `seconds` after it was computed.
@@ -54,6 +58,7 @@ class Dealer {
   std::vector<std::size_t> fixed_sizes() const;
   Edge edge_for(std::size_t side);
   std::size_t held_at(std::size_t worker, Edge edge) const;
+  detail::Region& region_beside(Range chunk, std::size_t side);
   Range cut(Edge edge, std::size_t size);
   Range extend(Range chunk, Edge edge, std::size_t size);
 

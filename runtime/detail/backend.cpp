@@ -2,7 +2,23 @@
 
 #include <algorithm>
 
+#include "yoke/runtime/phase_timer.hpp"
+
 namespace yoke::detail {
+
+void* Backend::loaded_kernel(const Kernel& kernel, const std::string& key,
+                             const std::function<KernelLoader::Load(bool in_background)>& make_load) {
+  if (awaited_load) throw KernelNotReady(kernel.name);  // the codelet has caught the first, and must launch no more
+  if (void* found = kernels_.find(key)) return found;
+  if (deferring == Deferring::always || (deferring == Deferring::until_launched && !launched)) {
+    awaited_load = kernels_.load_in_background(key, make_load(true));
+    if (awaited_load) throw KernelNotReady(kernel.name);
+  }
+  const auto start = std::chrono::steady_clock::now();
+  void* loaded = kernels_.load_now(key, make_load(false));
+  compile_seconds += seconds_since(start);
+  return loaded;
+}
 
 void* Backend::reserve_scratch(std::size_t bytes) {
   if (bytes > scratch_bytes_) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "yoke/runtime/detail/device_error.hpp"
+#include "yoke/runtime/detail/kernel_loader.hpp"
 #include "yoke/runtime/detail/memory/unified.hpp"
 #include "yoke/runtime/detail/starpu/memory_nodes.hpp"
 #include "yoke/runtime/device.hpp"
@@ -22,7 +23,10 @@ class Backend : public Device {
     std::optional<std::string> label{};  ///< the only codelet that it affects, or nothing for all
   };
 
-  explicit Backend(Worker worker) : worker_(std::move(worker)) {}
+  /// Says when a launch may leave its kernel to be loaded in the background, and throw KernelNotReady.
+  enum class Deferring : std::uint8_t { never, until_launched, always };
+
+  explicit Backend(Worker worker) : worker_(std::move(worker)), kernels_(worker_.model) {}
   const Worker& worker() const override { return worker_; }
 
   /// Forgets an error that an earlier call has left behind, so that it is not blamed on the next codelet.
@@ -80,6 +84,10 @@ class Backend : public Device {
   /// The time spent compiling kernels since this was last cleared.
   double compile_seconds = 0;
 
+  Deferring deferring = Deferring::never;
+  /// The load for which a launch threw KernelNotReady, since this was last cleared.
+  LoadEnded awaited_load;
+
   /// The running codelet has a secret buffer.
   bool sees_secrets = false;
 
@@ -94,12 +102,19 @@ class Backend : public Device {
   /// Setting this ends StarPU's retries: a handle that gets no memory goes without, and the chunks that need it fail.
   bool out_of_memory = false;
 
+ protected:
+  /// Returns what the load of this key gave. If there has been none, `make_load` supplies it, and is told whether it
+  /// may run in the background. Throws what the load throws, or KernelNotReady.
+  void* loaded_kernel(const Kernel& kernel, const std::string& key,
+                      const std::function<KernelLoader::Load(bool in_background)>& make_load);
+
  private:
   void* reserve_scratch(std::size_t bytes) final;
   /// Frees the scratch area, which queued work may still be using, and allocates another.
   virtual void* replace_scratch(std::size_t bytes) = 0;
 
   Worker worker_;
+  KernelLoader kernels_;
   void* scratch_ = nullptr;
   std::size_t scratch_bytes_ = 0;
   std::size_t secret_scratch_bytes_ = 0;

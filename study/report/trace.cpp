@@ -24,7 +24,6 @@ void write_trace(const Report& report, const std::string& title, formats::Output
   constexpr std::size_t kBlockBytes = std::size_t{64} << 10;
   std::map<std::string_view, std::vector<const ChunkReport*>> by_worker;
   for (const ChunkReport& chunk : report.timeline) by_worker[chunk.worker].push_back(&chunk);
-  const std::string slice_name = trace_string(report.workload);
 
   std::string text = fmt::format(
       "{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n"
@@ -51,6 +50,7 @@ void write_trace(const Report& report, const std::string& title, formats::Output
       // A slice of no length would be drawn inside the next.
       const std::int64_t start = std::max(end, trace_time(chunk->start));
       end = std::max(start + 1, trace_time(chunk->end));
+      const std::string slice_name = trace_string(chunk->job.empty() ? report.workload : chunk->job);
       add(fmt::format(R"({{"ph":"X","pid":1,"tid":{},"ts":{},"dur":{},"cat":"chunk","name":{},)"
                       R"("args":{{"begin":{},"end":{},"items":{}}}}})",
                       track, start, end - start, slice_name, chunk->range.begin, chunk->range.end,

@@ -7,7 +7,6 @@
 #include <mutex>
 #include <set>
 #include <shared_mutex>
-#include <unordered_map>
 
 #include "yoke/runtime/detail/backend.hpp"
 #include "yoke/runtime/detail/cuda/cuda_api.hpp"
@@ -15,7 +14,6 @@
 #include "yoke/runtime/detail/memory/host_memory.hpp"
 #include "yoke/runtime/detail/starpu/cuda_calls.hpp"
 #include "yoke/runtime/failure.hpp"
-#include "yoke/runtime/phase_timer.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -208,21 +206,25 @@ class CudaBackend : public Backend {
   }
 
   Loaded& compiled(const Kernel& kernel) {
-    if (const auto found = kernels_.find(kernel.digest); found != kernels_.end()) return found->second;
-
-    const auto start = std::chrono::steady_clock::now();
-    Loaded loaded{building_kernel([&] { return load_cuda_module(worker(), kernel); })};
-    cuda_driver().check(cuda_driver().get_function(&loaded.function, loaded.module.get(), kernel.name.c_str()),
-                        "cuModuleGetFunction(" + kernel.name + ")");
-    compile_seconds += seconds_since(start);
-    return kernels_.emplace(kernel.digest, std::move(loaded)).first->second;
+    const auto make_load = [&](bool /*in_background*/) -> KernelLoader::Load {
+      CUcontext context = nullptr;
+      cuda_driver().check(cuda_driver().get_context(&context), "cuCtxGetCurrent");
+      return [context, device = worker(), kernel] {
+        cuda_driver().check(cuda_driver().set_context(context), "cuCtxSetCurrent");
+        auto loaded = std::make_shared<Loaded>();
+        loaded->module = building_kernel([&] { return load_cuda_module(device, kernel); });
+        cuda_driver().check(cuda_driver().get_function(&loaded->function, loaded->module.get(), kernel.name.c_str()),
+                            "cuModuleGetFunction(" + kernel.name + ")");
+        return loaded;
+      };
+    };
+    return *static_cast<Loaded*>(loaded_kernel(kernel, kernel.digest, make_load));
   }
 
   int number_;
   cudaStream_t stream_;
   StreamWatcher watcher_;
   std::map<cudaStream_t, StreamWatcher> copy_streams_;  // the streams on which StarPU has asked for copies
-  std::unordered_map<std::string, Loaded> kernels_;
   std::unique_ptr<void, cudaError_t (*)(void*)> scratch_area_{nullptr, cudaFree};
 };
 

@@ -67,6 +67,7 @@ class OpenClBackend : public Backend {
   OpenClBackend(const Worker& worker, int number, cl_context shared) : Backend(worker) {
     const OpenClObjects objects = opencl_objects_of(number);
     device_ = objects.device;
+    compiles_at_launch_ = compiles_at_launch(device_);
     context_ = shared != nullptr ? shared : objects.context;
     cl_int status = CL_SUCCESS;
     own_queue_.reset(clCreateCommandQueue(context_, device_, 0, &status));
@@ -199,7 +200,7 @@ class OpenClBackend : public Backend {
     if (grid.group_memory_bytes != 0) {
       throw std::runtime_error("kernel '" + kernel.name + "' asks for group memory in its grid, which only CUDA has");
     }
-    cl_kernel function = compiled(kernel);
+    cl_kernel function = compiled(kernel, grid, arguments);
     cl_uint expected = 0;
     clGetKernelInfo(function, CL_KERNEL_NUM_ARGS, sizeof expected, &expected, nullptr);
     if (expected != arguments.size()) {
@@ -233,17 +234,22 @@ class OpenClBackend : public Backend {
   }
 
   // OpenCL drivers keep their own caches on disk.
-  cl_kernel compiled(const Kernel& kernel) {
-    if (const auto found = kernels_.find(kernel.digest); found != kernels_.end()) return found->second.get();
+  cl_kernel compiled(const Kernel& kernel, Grid grid, std::span<const Value> arguments) {
     if (kernel.is_ptx) throw std::runtime_error("kernel '" + kernel.name + "' is PTX, which only CUDA workers run");
-
-    const auto start = std::chrono::steady_clock::now();
-    cl_int status = CL_SUCCESS;
-    const Owned<cl_program> program = building_kernel([&] { return opencl_program(context_, device_, kernel); });
-    Owned<cl_kernel> function(clCreateKernel(program.get(), kernel.name.c_str(), &status), clReleaseKernel);
-    check_opencl(status, "clCreateKernel(" + kernel.name + ")");
-    compile_seconds += seconds_since(start);
-    return kernels_.emplace(kernel.digest, std::move(function)).first->second.get();
+    const auto make_load = [&](bool in_background) -> KernelLoader::Load {
+      std::shared_ptr<OpenClProgram>& program = programs_[kernel.digest];
+      if (!program) program = std::make_shared<OpenClProgram>(context_, device_, kernel);
+      std::vector<std::size_t> argument_bytes;
+      argument_bytes.reserve(arguments.size());
+      for (const Value& argument : arguments) argument_bytes.push_back(argument.bytes);
+      return [program, in_background, grid, argument_bytes] {
+        const std::shared_ptr<_cl_kernel> function = program->make_kernel();
+        if (in_background) program->warm_up(function.get(), grid, argument_bytes);
+        return function;
+      };
+    };
+    const std::string key = compiles_at_launch_ ? kernel.digest + launch_variant(grid) : kernel.digest;
+    return static_cast<cl_kernel>(loaded_kernel(kernel, key, make_load));
   }
 
   cl_device_id device_ = nullptr;
@@ -251,9 +257,10 @@ class OpenClBackend : public Backend {
   Owned<cl_command_queue> own_queue_{nullptr, clReleaseCommandQueue};
   cl_context context_ = nullptr;
   cl_command_queue queue_ = nullptr;
-  std::unordered_map<std::string, Owned<cl_kernel>> kernels_;
-  std::list<WatchedCommand> watched_;  // queued commands, oldest first
-  std::list<WatchedCommand> copies_;   // copies under way, which end in any order
+  bool compiles_at_launch_ = false;
+  std::unordered_map<std::string, std::shared_ptr<OpenClProgram>> programs_;  // by the kernel's digest
+  std::list<WatchedCommand> watched_;                                         // queued commands, oldest first
+  std::list<WatchedCommand> copies_;  // copies under way, which end in any order
   Owned<cl_mem> scratch_area_{nullptr, clReleaseMemObject};
   cl_int flush_status_ = CL_SUCCESS;
 };

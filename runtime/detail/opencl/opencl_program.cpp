@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "yoke/runtime/detail/device_error.hpp"
 #include "yoke/runtime/detail/machine/cache.hpp"
 
 namespace yoke::detail {
@@ -64,11 +65,31 @@ void leave_file(const std::string& path, const std::string& bytes) {
   if (!file || std::rename(partial.c_str(), path.c_str()) != 0) std::remove(partial.c_str());
 }
 
-}  // namespace
+// PoCL has separate machine code for grids of at least this many threads.
+constexpr std::size_t kLargeGridThreads = 65535;
 
-std::string kernel_directory() {
-  const char* directory = std::getenv("YOKE_KERNEL_DIR");
-  return directory != nullptr ? directory : "";
+bool is_large_grid(Grid grid) { return grid.groups * grid.group_size >= kLargeGridThreads; }
+
+// Returns the kernel's source, changed so that a launch of two dimensions returns at once. yoke's own have one. The
+// hint means nothing to PoCL, and lets has_empty_launch() see that the change is in the function that was compiled.
+std::string with_empty_launch(const Kernel& kernel) {
+  const std::string_view before_name = "YOKE_KERNEL void ";
+  std::string text = kernel.text;
+  const std::size_t start = text.find(fmt::format("{}{}(", before_name, kernel.name));
+  const std::size_t body = text.find_first_of("{;#", start);
+  if (body == std::string::npos || text[body] != '{') return text;
+  // A brace in a comment is not the body's.
+  const std::string_view head(&text[start], body - start);
+  const std::size_t last_line = head.rfind('\n') + 1;  // 0 if there is only one
+  if (head.find("/*") != std::string_view::npos || head.find("//", last_line) != std::string_view::npos) return text;
+  text.insert(body + 1, " if (get_work_dim() == 2) return;");
+  return text.insert(start + before_name.size(), "__attribute__((work_group_size_hint(7, 5, 3))) ");
+}
+
+bool has_empty_launch(cl_kernel function) {
+  std::string attributes = query_text(clGetKernelInfo, function, CL_KERNEL_ATTRIBUTES);
+  std::erase(attributes, ' ');
+  return attributes.find("work_group_size_hint(7,5,3)") != std::string::npos;
 }
 
 Owned<cl_program> opencl_program(cl_context context, cl_device_id device, const Kernel& kernel) {
@@ -90,12 +111,53 @@ Owned<cl_program> opencl_program(cl_context context, cl_device_id device, const 
   }
 
   cl_int status = CL_SUCCESS;
-  const char* text = kernel.text.c_str();
+  const std::string source = compiles_at_launch(device) ? with_empty_launch(kernel) : kernel.text;
+  const char* text = source.c_str();
   Owned<cl_program> program(clCreateProgramWithSource(context, 1, &text, nullptr, &status), clReleaseProgram);
   check_opencl(status, "clCreateProgramWithSource");
   program = built(std::move(program), device, kernel);
   if (!stem.empty()) leave_file(stem + ".bin", binary_of(program.get()));
   return program;
+}
+
+}  // namespace
+
+std::string kernel_directory() {
+  const char* directory = std::getenv("YOKE_KERNEL_DIR");
+  return directory != nullptr ? directory : "";
+}
+
+bool compiles_at_launch(cl_device_id device) {
+  cl_platform_id platform = nullptr;
+  clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), static_cast<void*>(&platform), nullptr);
+  return query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "Portable Computing Language";
+}
+
+std::string launch_variant(Grid grid) {
+  return fmt::format(" {} {}", grid.group_size, is_large_grid(grid) ? "large" : "small");
+}
+
+Owned<cl_kernel> OpenClProgram::make_kernel() {
+  const std::scoped_lock lock(mutex_);
+  if (!program_) program_ = building_kernel([&] { return opencl_program(context_.get(), device_, kernel_); });
+  cl_int status = CL_SUCCESS;
+  Owned<cl_kernel> function(clCreateKernel(program_.get(), kernel_.name.c_str(), &status), clReleaseKernel);
+  check_opencl(status, "clCreateKernel(" + kernel_.name + ")");
+  return function;
+}
+
+void OpenClProgram::warm_up(cl_kernel function, Grid grid, std::span<const std::size_t> argument_bytes) const {
+  if (grid.group_size == 0 || !has_empty_launch(function)) return;
+  for (cl_uint i = 0; i < argument_bytes.size(); ++i) {
+    const std::vector<char> zeros(argument_bytes[i]);  // which for a buffer is a null one
+    if (clSetKernelArg(function, i, zeros.size(), zeros.data()) != CL_SUCCESS) return;
+  }
+  const Owned<cl_command_queue> queue(clCreateCommandQueue(context_.get(), device_, 0, nullptr), clReleaseCommandQueue);
+  if (!queue) return;
+  const std::array<std::size_t, 2> group{grid.group_size, 1};
+  const std::array<std::size_t, 2> threads{round_up(is_large_grid(grid) ? kLargeGridThreads : 1, grid.group_size), 1};
+  clEnqueueNDRangeKernel(queue.get(), function, 2, nullptr, threads.data(), group.data(), 0, nullptr, nullptr);
+  clFinish(queue.get());
 }
 
 }  // namespace yoke::detail

@@ -18,7 +18,7 @@ void Ranks::merge(Report& report) const {
   }
   for (const ChunkReport& chunk : report.timeline) {
     own["timeline"].push_back(
-        {chunk.worker, chunk.range.begin, chunk.range.end, chunk.start, chunk.end, chunk.wait_seconds});
+        {chunk.worker, chunk.range.begin, chunk.range.end, chunk.start, chunk.end, chunk.wait_seconds, chunk.job});
   }
   const std::vector<std::uint8_t> bytes = nlohmann::ordered_json::to_cbor(own);
   const std::vector<std::string> all = gather_all({bytes.begin(), bytes.end()});
@@ -52,7 +52,7 @@ void Ranks::merge(Report& report) const {
       report.faults.push_back({renamed(fault["worker"]), fault["job"], fault["error"], fault["items"]});
     }
     for (const auto& chunk : part.value("timeline", nlohmann::ordered_json::array())) {
-      report.timeline.push_back({renamed(chunk[0]), {chunk[1], chunk[2]}, chunk[3], chunk[4], chunk[5]});
+      report.timeline.push_back({renamed(chunk[0]), {chunk[1], chunk[2]}, chunk[3], chunk[4], chunk[5], chunk[6]});
     }
   }
   report.result["ranks"] = static_cast<double>(size());

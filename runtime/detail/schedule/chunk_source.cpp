@@ -12,15 +12,20 @@ namespace {
 // Asks the partitioner for each chunk, through a Dealer.
 class DealerSource : public ChunkSource {
  public:
-  explicit DealerSource(JobState& job) : dealer_(*job.partitioner, job.batch) {}
+  explicit DealerSource(JobState& job) : job_(job), dealer_(*job.partitioner, job.batch) {}
 
   std::size_t remaining() const override { return dealer_.remaining(); }
   std::vector<Range> rest() const override { return dealer_.rest(); }
 
   std::optional<ChunkPlan> take(const WorkerState& state, double now) override {
-    const Range range = dealer_.take(state.index, now, state.most_in_next_task());
+    for (const auto& [worker, each] : job_.worker_states) {
+      dealer_.set_hindrances(each.index, each.is_preparing, each.busy_elsewhere);
+    }
+    const Range range = dealer_.take(state.index, now, state.most_in_next_task(), state.fair_items);
     return range.empty() ? std::nullopt : std::optional(ChunkPlan{range});
   }
+
+  void take_back(const WorkerState& state, Range chunk) override { dealer_.take_back(state.index, chunk); }
 
   void finish(const WorkerState& state, double now, const Timing& timing) override {
     dealer_.finish(state.index, now, timing);
@@ -30,6 +35,7 @@ class DealerSource : public ChunkSource {
   }
 
  private:
+  const JobState& job_;
   Dealer dealer_;
 };
 
@@ -144,6 +150,11 @@ class RecoverySource : public ChunkSource {
     return ChunkPlan{range};
   }
 
+  void take_back(const WorkerState& /*state*/, Range chunk) override {
+    rest_.push_back(chunk);
+    remaining_ += chunk.size();
+  }
+
  private:
   std::size_t size_for(const WorkerState& state) const {
     constexpr double kLongestSeconds = 0.25;  // so that progress shows, and a wrong rate costs little
@@ -158,7 +169,8 @@ class RecoverySource : public ChunkSource {
     }
     const double seconds = all == 0 ? 0 : std::min(static_cast<double>(remaining_) / all / 2, kLongestSeconds);
     const auto wanted = std::max<std::size_t>(static_cast<std::size_t>(own * seconds), 1);
-    return std::min(round_up(wanted, job_.batch.workers[state.index].min_chunk), state.most_in_next_task());
+    const std::size_t min_chunk = job_.batch.workers[state.index].min_chunk;
+    return std::min({round_up(wanted, min_chunk), state.most_in_next_task(), state.fair_items});
   }
 
   const JobState& job_;

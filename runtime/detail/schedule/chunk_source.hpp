@@ -20,6 +20,7 @@ struct ChunkPlan {
   bool assigned = true;   ///< it runs on the worker that asked; otherwise StarPU chooses
   std::size_t claim = 0;  ///< if not 0, the task claims items from the job's counter, this many at a time
   std::size_t most_claimed = std::numeric_limits<std::size_t>::max();  ///< a claiming kernel ends after this many items
+  bool may_take_back = false;  ///< its device does not wait for a kernel that is not loaded
 };
 
 /// Gives out one job's chunks. There is one kind for each Dispatch, and one for a job that has lost a worker. Times are
@@ -35,6 +36,9 @@ class ChunkSource {
 
   /// Returns the worker's next task, or nothing when it gets none until some chunk has finished.
   virtual std::optional<ChunkPlan> take(const WorkerState& state, double now) = 0;
+
+  /// Makes the items of a chunk available again. It is called only for a job that is flexible.
+  virtual void take_back(const WorkerState& /*state*/, Range /*chunk*/) {}
 
   /// These report that a chunk was computed, and that its results reached the host.
   virtual void finish(const WorkerState& /*state*/, double /*now*/, const Timing& /*timing*/) {}

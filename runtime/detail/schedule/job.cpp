@@ -121,6 +121,18 @@ JobState::JobState(Launch given, std::shared_ptr<Partitioner> policy, const std:
   report.workload = launch.label;
   report.items = batch.items;
   report.partitioner = partitioner->name();
+  is_flexible = !partitioner->waits_for_devices() && partitioner->dispatch() == Dispatch::dealt;
+  priority = launch.priority;
+}
+
+JobChooser::Job JobState::for_chooser() const {
+  // One label may serve keys of several lengths, which the items' sizes tell apart.
+  std::size_t item_bytes = 0;
+  for (const Argument& argument : launch.arguments) item_bytes += argument.item_bytes;
+  std::vector<std::size_t> min_chunks(report.workers.size());
+  for (const auto& [index, state] : worker_states) min_chunks[index] = batch.workers[state.index].min_chunk;
+  return {launch.run.empty() ? launch.label : launch.run, fmt::format("{} {}", launch.label, item_bytes), priority,
+          std::move(min_chunks)};
 }
 
 }  // namespace yoke::detail

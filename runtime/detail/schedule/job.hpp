@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "yoke/partitioners/job_chooser.hpp"
 #include "yoke/partitioners/shared_pages.hpp"
 #include "yoke/runtime/detail/schedule/chunk_source.hpp"
 #include "yoke/runtime/detail/schedule/chunk_times.hpp"
@@ -30,6 +31,10 @@ struct WorkerState {
   bool declined = false;                          ///< it was given nothing, and no chunk has finished since
   ChunkTimes::Mean* mean = nullptr;               ///< its mean time for an item; set only under dmda
   std::optional<std::string> exclusion_reason{};  ///< the failure for which it gets no more of the job
+  /// These three are brought up to date before a chunk is dealt. The first two are those of Load.
+  bool is_preparing = false;
+  double busy_elsewhere = 0;
+  std::size_t fair_items = std::numeric_limits<std::size_t>::max();  ///< see JobChooser::most_items
 
   std::size_t most_in_next_task() const {
     return limit != nullptr ? std::min(most_items, limit->most_items()) : most_items;
@@ -38,7 +43,7 @@ struct WorkerState {
 
 /// A submitted launch, or a host job, which stands for the host's own access to a buffer and has no chunks. The
 /// engine's mutex guards it.
-struct JobState {
+struct JobState : std::enable_shared_from_this<JobState> {
   /// Makes a host job.
   explicit JobState(Argument use);
 
@@ -57,6 +62,11 @@ struct JobState {
     return std::ranges::count_if(worker_states, [](const auto& entry) { return !entry.second.exclusion_reason; });
   }
 
+  /// Returns ChunkReport::job.
+  std::string name() const { return launch.run.empty() ? launch.label : launch.run + ": " + launch.label; }
+  /// Returns the job as the JobChooser sees it.
+  JobChooser::Job for_chooser() const;
+
   Launch launch;
   std::shared_ptr<Partitioner> partitioner;  ///< null for a host job
   Batch batch;
@@ -67,6 +77,14 @@ struct JobState {
   std::once_flag locations_cleared;
   std::unique_ptr<ChunkSource> source;  ///< set from the job's start to its end
 
+  /// Its partitioner deals the chunks and does not wait for devices, so it allows for chunks that are taken back or cut
+  /// short, and for workers that are busy elsewhere.
+  bool is_flexible = false;
+  /// The highest of its own priority and those of the jobs that wait for it. A host job has none of its own.
+  int priority = std::numeric_limits<int>::min();
+  std::optional<JobChooser::Id> chooser_id;  ///< set while workers may ask for its chunks
+
+  std::vector<std::weak_ptr<JobState>> predecessors;  ///< the jobs that it waits for, until it starts
   std::size_t blockers = 0;                           ///< earlier jobs that must end first
   std::vector<std::shared_ptr<JobState>> dependents;  ///< later jobs that wait for this one
 
@@ -77,7 +95,7 @@ struct JobState {
   std::map<std::pair<const Storage*, unsigned>, std::shared_ptr<JoinedCopy>> joined_copies;
   double started_at = 0;
   bool started = false;
-  bool ended = false;
+  bool ended = false;  ///< a job that is cancelled while it waits ends at once, and keeps its place in the order
   mutable bool awaited = false;  ///< some thread waits for it, so its end must notify
   std::atomic<std::size_t> items_done = 0;
   std::optional<std::string> error;

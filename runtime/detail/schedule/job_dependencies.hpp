@@ -20,6 +20,7 @@ class JobDependencies {
         const bool overlaps = earlier.bytes.begin < use.bytes.end && use.bytes.begin < earlier.bytes.end;
         if (!overlaps || !(use.writes || earlier.writes)) continue;
         earlier.job->dependents.push_back(job);
+        job->predecessors.push_back(earlier.job->weak_from_this());
         ++job->blockers;
       }
       // A use that this one overwrites can be forgotten, since any later job that conflicts with it must follow this

@@ -44,12 +44,25 @@ void Scheduler::wake_devices(std::uint64_t nodes) const {
 
 void Scheduler::add(const std::shared_ptr<JobState>& job) {
   dependencies_.add(job);
+  lend_priority(*job);
   if (job->blockers == 0 && !start(job)) end(job);
+}
+
+void Scheduler::lend_priority(const JobState& job) {
+  for (std::vector next = job.predecessors; !next.empty();) {
+    const std::shared_ptr<JobState> earlier = next.back().lock();
+    next.pop_back();
+    if (!earlier || earlier->priority >= job.priority) continue;
+    earlier->priority = job.priority;
+    if (const auto id = earlier->chooser_id) chooser_->set_priority(*id, job.priority);
+    next.insert(next.end(), earlier->predecessors.begin(), earlier->predecessors.end());
+  }
 }
 
 // Returns false if the job has nothing to do.
 bool Scheduler::start(const std::shared_ptr<JobState>& job) {
   job->started = true;
+  job->predecessors.clear();
   job->started_at = now();
   if (idle()) busy_since_ = job->started_at;
   running_.push_back(job);
@@ -71,6 +84,15 @@ bool Scheduler::start(const std::shared_ptr<JobState>& job) {
   }
   if (!job->error) guarded(*job, [&] { start_source(*job, has_exclusions); });
   if (job->error || job->batch.items == 0) return false;
+  if (!chooser_) {
+    std::vector<Worker> workers;
+    workers.reserve(threads_.size());
+    for (const WorkerReport& share : job->report.workers) workers.push_back(share.worker);
+    chooser_ = std::make_unique<JobChooser>(workers);
+  }
+  const JobChooser::Id id = chooser_->add(job->for_chooser(), now());
+  job->chooser_id = id;
+  chooser_jobs_.emplace(id, job);
   // Devices that take no part in the job wake too, since they may hold the job's data.
   wake_devices();
   for (const auto& [index, state] : job->worker_states) threads_[index]->wakeup()->notify();
@@ -135,6 +157,10 @@ void Scheduler::end(const std::shared_ptr<JobState>& job) {
     finalize(*ending);
     dependencies_.remove(*ending);
     running_.remove(ending);
+    if (const auto id = std::exchange(ending->chooser_id, std::nullopt)) {
+      chooser_->remove(*id, now());
+      chooser_jobs_.erase(*id);
+    }
     ended_.push_back(ending);
     if (idle()) busy_before_ += now() - busy_since_;
     if (idle() || ending->awaited) changed_.notify_all();
@@ -147,7 +173,11 @@ void Scheduler::end(const std::shared_ptr<JobState>& job) {
 void Scheduler::cancel(const std::shared_ptr<JobState>& job) {
   if (job->ended) return;
   job->fail(fmt::format("job '{}' was cancelled", job->batch.label));
-  if (job->started) end_if_over(job);
+  if (job->counter) job->counter->stop();
+  if (job->started) return end_if_over(job);
+  // Later jobs may count on this one to keep them behind its predecessors, so it still starts in its turn, to fail.
+  job->ended = true;
+  changed_.notify_all();
 }
 
 void Scheduler::stop_claims() const {
@@ -168,6 +198,7 @@ void Scheduler::fail_all(const std::string& reason) {
 void Scheduler::end_if_over(const std::shared_ptr<JobState>& job) {
   if (job->chunks_out != 0 || !job->source) return;
   const std::size_t remaining = job->source->remaining();
+  // A device that is preparing has not declined, so the job waits for it if every other worker has.
   const auto gets_none = [](const auto& entry) { return entry.second.declined || entry.second.exclusion_reason; };
   if (remaining != 0 && std::ranges::all_of(job->worker_states, gets_none)) {
     job->fail(fmt::format("partitioner '{}' left {} of {} items to no worker", job->report.partitioner, remaining,
@@ -185,22 +216,28 @@ void Scheduler::record_computed(WorkerThread& thread, Chunk& chunk) {
   const double wait = std::clamp(since_epoch(chunk.launched_at) - start, 0.0, end - start);
   const double compiling = std::min(chunk.compile_seconds, end - start - wait);
   chunk.reported_at = end;
+  const std::vector<Range> ranges = chunk.unfinished ? std::vector<Range>{} : chunk.ranges();
+  std::size_t items = 0;
+  for (const Range range : ranges) items += range.size();
+  // A failed job's chunks may have been skipped, so their times mean nothing.
+  const std::size_t timed_items = job.error || chunk.error ? 0 : items;
+  if (const auto id = job.chooser_id)
+    chooser_->finished(*id, worker.index, timed_items, end - start - compiling, now());
+  reconsider(thread);
+  if (chunk.is_taken_back()) return readiness_.add_load(worker.index, job, chunk.awaited_load);
   if (chunk.unfinished) {
     const std::optional<std::string> why_no_retry = recovery_.why_no_retry(thread, chunk);
     if (why_no_retry && chunk.error) job.fail(*chunk.error + "; " + *why_no_retry);
     return;
   }
 
-  const std::vector<Range> ranges = chunk.ranges();
-  std::size_t items = 0;
-  for (const Range range : ranges) items += range.size();
   const Range span = job.counter ? Range{0, items} : ranges.front();
   WorkerReport& share = job.report.workers[worker.index];
   share.items += items;
   share.chunks += ranges.size();
   share.busy_seconds += end - start;
   if (timeline_ || job.launch.timeline)
-    job.report.timeline.push_back({worker.name, span, start, end, wait + compiling});
+    job.report.timeline.push_back({worker.name, span, start, end, wait + compiling, job.name()});
   if (!job.counter || worker.is_device()) job.items_done += items;  // a CPU counts each claim as it goes
 
   if (chunk.error) job.fail(*chunk.error);
@@ -212,8 +249,29 @@ void Scheduler::record_computed(WorkerThread& thread, Chunk& chunk) {
   const WorkerState& own = job.worker_states.at(worker.index);
   if (own.limit != nullptr) own.limit->measured(items, end - start - compiling - wait);
   guarded(job, [&] { job.source->finish(own, end - job.started_at, {span, end - start - compiling, wait}); });
+  ask_again(job);
+}
+
+void Scheduler::ask_again(JobState& job) const {
   for (auto& [index, state] : job.worker_states) {
     if (std::exchange(state.declined, false) && job.source->remaining() != 0) threads_[index]->wakeup()->notify();
+  }
+}
+
+// One CPU worker's load says little to another, so those are left asleep.
+void Scheduler::reconsider(const WorkerThread& thread) const {
+  constexpr std::size_t kMostJobs = 16;  // the oldest; otherwise n waiting jobs would cost n squared
+  if (running_.size() < 2) return;
+  const Worker& changed = thread.worker();
+  std::size_t seen = 0;
+  for (const std::shared_ptr<JobState>& job : running_) {
+    if (++seen > kMostJobs) return;
+    if (!job->is_flexible || !job->source || job->source->remaining() == 0) continue;
+    if (!job->worker_states.contains(changed.index)) continue;
+    for (auto& [index, state] : job->worker_states) {
+      const bool concerns = changed.is_device() || index == changed.index || threads_[index]->worker().is_device();
+      if (concerns && std::exchange(state.declined, false)) threads_[index]->wakeup()->notify();
+    }
   }
 }
 
@@ -241,6 +299,10 @@ void Scheduler::settle(WorkerThread& thread, Chunk& chunk) {
   guarded(job, [&] {
     chunk.release();
     if (job.error) return;
+    if (chunk.is_taken_back()) {
+      job.source->take_back(job.worker_states.at(worker.index), chunk.ranges().front());
+      return ask_again(job);
+    }
     if (chunk.unfinished) {
       if (job.worker_states.at(worker.index).exclusion_reason)
         recovery_.reschedule(thread, chunk);  // if the worker is not excluded, another chunk fails the job
@@ -266,24 +328,56 @@ void Scheduler::leave_to_starpu(const std::shared_ptr<JobState>& job, const Chun
   for (const WorkerThread* each : candidates) each->wakeup()->notify();
 }
 
-// Asks the job for this worker's next chunk, and submits it. Returns true if the worker got one.
-bool Scheduler::deal(const std::shared_ptr<JobState>& job, WorkerThread& thread) {
-  const auto found = job->worker_states.find(thread.worker().index);
-  if (found == job->worker_states.end() || found->second.declined || job->error || !job->source) return false;
-  WorkerState& state = found->second;
-  if (state.exclusion_reason) return false;
+void Scheduler::update_hindrances(JobState& job) const {
+  const double time = now();
+  bool has_changed = false;
+  for (auto& [index, state] : job.worker_states) {
+    const bool is_preparing = readiness_.is_preparing(index, job);
+    has_changed = std::exchange(state.is_preparing, is_preparing) != is_preparing || has_changed;
+    state.busy_elsewhere = chooser_->busy_elsewhere(job.chooser_id.value_or(0), index, time);
+  }
+  if (has_changed) ask_again(job);
+}
 
-  state.declined = true;
+std::size_t Scheduler::deal(const std::shared_ptr<JobState>& job, WorkerThread& thread) {
+  const std::size_t worker = thread.worker().index;
+  WorkerState& state = job->worker_states.at(worker);
+  if (state.declined || state.exclusion_reason || job->error) return 0;
+  if (!job->counter && job->source->remaining() != 0) update_hindrances(*job);
+  if (state.is_preparing) return 0;
+  if (job->is_flexible) state.fair_items = chooser_->most_items(job->chooser_id.value_or(0), worker, now());
+
+  std::size_t items = 0;
   guarded(*job, [&] {
     const auto take = [&] { return job->source->take(state, now() - job->started_at); };
     std::optional<ChunkPlan> plan = take();
     for (; plan && !plan->assigned; plan = take()) leave_to_starpu(job, *plan);
     if (!plan) return;
+    plan->may_take_back = thread.worker().is_device() && readiness_.can_do_without(worker, *job);
     wake_devices(thread.chunks.emplace_back(job, *plan, std::vector{&thread}).submit());
     ++job->chunks_out;
-    state.declined = false;
+    items = plan->range.size();
   });
-  return !state.declined;
+  state.declined = items == 0;
+  return items;
+}
+
+bool Scheduler::fill(WorkerThread& thread, std::size_t chunks) {
+  if (chooser_jobs_.empty() || !thread.is_open()) return false;
+  std::vector<std::shared_ptr<JobState>> refusing;  // they may be over, and cannot end while the chooser is choosing
+  const JobChooser::Deal deal_from = [&](JobChooser::Id id) {
+    const std::shared_ptr<JobState>& job = chooser_jobs_.at(id);
+    const std::size_t items = deal(job, thread);
+    if (items == 0 && job->chunks_out == 0) refusing.push_back(job);
+    return items;
+  };
+  JobChooser::Outcome outcome = JobChooser::Outcome::dealt;
+  for (; chunks != 0 && outcome == JobChooser::Outcome::dealt; --chunks) {
+    outcome = chooser_->offer(thread.worker().index, now(), deal_from);
+    if (outcome == JobChooser::Outcome::dealt) reconsider(thread);
+  }
+  for (const std::shared_ptr<JobState>& job : refusing) end_if_over(job);
+  return outcome == JobChooser::Outcome::held;
 }
 
 bool Scheduler::schedule(WorkerThread& thread) {
@@ -317,12 +411,8 @@ bool Scheduler::schedule(WorkerThread& thread) {
 
   // A device holds a second chunk, whose data arrives while the first is computed.
   const std::size_t room = thread.worker().is_device() ? 2 : 1;
-  for (auto next = running_.begin(); next != running_.end() && computing < room;) {
-    const std::shared_ptr<JobState> job = *next++;
-    while (computing < room && deal(job, thread)) ++computing;
-    end_if_over(job);
-  }
-  return !thread.chunks.empty() || !unassigned_.empty() || (thread.worker().is_device() && !idle());
+  const bool is_held = computing < room && fill(thread, room - computing);
+  return is_held || !thread.chunks.empty() || !unassigned_.empty() || (thread.worker().is_device() && !idle());
 }
 
 }  // namespace yoke::detail

@@ -3,10 +3,12 @@
 
 #include <condition_variable>
 #include <list>
+#include <unordered_map>
 #include <utility>
 
 #include "yoke/runtime/detail/schedule/cost_records.hpp"
 #include "yoke/runtime/detail/schedule/job_dependencies.hpp"
+#include "yoke/runtime/detail/schedule/readiness.hpp"
 #include "yoke/runtime/detail/schedule/recovery.hpp"
 #include "yoke/runtime/detail/starpu/worker_thread.hpp"
 
@@ -23,6 +25,7 @@ class Scheduler {
         changed_(changed),
         timeline_(options.timeline),
         recovery_(threads, options),
+        readiness_(threads),
         cost_records_(options.remembers_costs) {}
 
   /// Starts the job, now or when the earlier jobs that conflict with it have ended.
@@ -31,7 +34,7 @@ class Scheduler {
   /// Ends a job, and starts those that were waiting only for it.
   void end(const std::shared_ptr<JobState>& job);
 
-  /// Fails a job that has not ended, so that no more of it is dealt.
+  /// Fails a job that has not ended, so that no more of it is dealt. It ends when it has no chunk out.
   void cancel(const std::shared_ptr<JobState>& job);
 
   /// Leaves a device that could not be opened out of every job, now and later.
@@ -63,6 +66,8 @@ class Scheduler {
  private:
   double now() const { return since_epoch(std::chrono::steady_clock::now()); }
   double since_epoch(std::chrono::steady_clock::time_point time) const;
+  /// Raises the jobs that this one waits for to its priority.
+  void lend_priority(const JobState& job);
   bool start(const std::shared_ptr<JobState>& job);
   void start_source(JobState& job, bool has_exclusions);
   /// Combines the job's reductions, marks its buffers if it failed, and completes its report.
@@ -75,17 +80,28 @@ class Scheduler {
   void settle(WorkerThread& thread, Chunk& chunk);
   /// Submits a chunk for which StarPU's dmda chooses the worker.
   void leave_to_starpu(const std::shared_ptr<JobState>& job, const ChunkPlan& plan);
-  bool deal(const std::shared_ptr<JobState>& job, WorkerThread& thread);
+  /// Has the job's workers that were given nothing ask again.
+  void ask_again(JobState& job) const;
+  /// Does so for the jobs whose partitioners may answer otherwise, now that this worker has more or less of another.
+  void reconsider(const WorkerThread& thread) const;
+  void update_hindrances(JobState& job) const;
+  /// Asks the job for this worker's next chunk, and submits it. Returns its items, or 0 if the worker got none.
+  std::size_t deal(const std::shared_ptr<JobState>& job, WorkerThread& thread);
+  /// Gives the worker up to this many chunks. Returns true if it is being kept free, and must soon ask again.
+  bool fill(WorkerThread& thread, std::size_t chunks);
   void end_if_over(const std::shared_ptr<JobState>& job);
 
   const std::vector<std::unique_ptr<WorkerThread>>& threads_;
   std::condition_variable& changed_;
   bool timeline_;
   Recovery recovery_;
+  Readiness readiness_;
   CostRecords cost_records_;
   std::chrono::steady_clock::time_point epoch_ = std::chrono::steady_clock::now();
   JobDependencies dependencies_;
   ChunkTimes chunk_times_;
+  std::unique_ptr<JobChooser> chooser_;  // made for the first job, since the workers come after the scheduler
+  std::unordered_map<JobChooser::Id, std::shared_ptr<JobState>> chooser_jobs_;
   std::list<Chunk> unassigned_;                   // dmda's chunks, until some worker has launched them
   std::list<std::shared_ptr<JobState>> running_;  // oldest first
   std::vector<std::shared_ptr<JobState>> ended_;

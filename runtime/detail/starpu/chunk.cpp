@@ -54,7 +54,8 @@ Chunk::Chunk(std::shared_ptr<JobState> owner, const ChunkPlan& plan, std::vector
     : job(std::move(owner)),
       plan_(plan),
       candidates_(std::move(threads)),
-      data_(make_chunk_data(*job, plan.range, [this] { return add_pending(); })) {}
+      data_(make_chunk_data(*job, plan.range, plan.assigned && !candidates_.front()->worker().is_device(),
+                            [this] { return add_pending(); })) {}
 
 // Returns a function that wakes the candidate workers. It may outlive the chunk and the worker threads.
 std::function<void()> Chunk::notifier() const {
@@ -137,7 +138,7 @@ void Chunk::execute(void** interfaces) noexcept {
     } else {
       job->launch.cpu(plan_.range, memory);
     }
-    data_->written(interfaces);
+    if (!unfinished) data_->written(interfaces);
   });
   if (device != nullptr) {
     attempt([&] { device->wipe_scratch(); });
@@ -149,10 +150,11 @@ void Chunk::execute(void** interfaces) noexcept {
   if (error && job->counter && !(unfinished && inputs_intact())) job->counter->stop();
 }
 
-bool Chunk::inputs_intact() const {
-  if (!launched_) return true;
-  return plan_.claim == 0 && std::ranges::count(job->launch.arguments, Access::read_write, &Argument::access) == 0;
+bool Chunk::works_in_place() const {
+  return std::ranges::count(job->launch.arguments, Access::read_write, &Argument::access) != 0;
 }
+
+bool Chunk::inputs_intact() const { return !launched_ || (plan_.claim == 0 && !works_in_place()); }
 
 void Chunk::end_work() {
   computed_at = Clock::now();
@@ -181,6 +183,12 @@ void Chunk::run_on_device(Backend& device, std::span<const Memory> memory) {
   device.sees_secrets =
       std::ranges::any_of(launch.arguments, [](const Argument& each) { return each.storage->secret(); });
   device.launched = false;
+  device.awaited_load = nullptr;
+  device.deferring = Backend::Deferring::never;
+  if (plan_.may_take_back) {
+    device.deferring = works_in_place() ? Backend::Deferring::until_launched : Backend::Deferring::always;
+  }
+  std::exception_ptr thrown;
   try {
     if (plan_.claim != 0) {
       launch.claiming(device, worklist_.emplace(*job->counter, plan_.claim, plan_.most_claimed), memory);
@@ -188,11 +196,17 @@ void Chunk::run_on_device(Backend& device, std::span<const Memory> memory) {
       (device.worker().kind == WorkerKind::cuda ? launch.cuda : launch.opencl)(device, plan_.range, memory);
     }
   } catch (...) {
-    launched_ = device.launched;
-    throw;
+    thrown = std::current_exception();
   }
   launched_ = device.launched;
   compile_seconds = device.compile_seconds;
+  // This does not go by what was thrown, since the codelet may have caught KernelNotReady, or thrown its own error.
+  if (device.awaited_load && inputs_intact()) {
+    awaited_load = device.awaited_load;
+    unfinished = true;
+  } else if (thrown) {
+    std::rethrow_exception(thrown);
+  }
 }
 
 // To the codelet, each claim is a chunk like any other.

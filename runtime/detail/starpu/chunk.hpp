@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "yoke/runtime/detail/kernel_loader.hpp"
 #include "yoke/runtime/detail/starpu/chunk_data.hpp"
 
 struct starpu_codelet;  // NOLINT(readability-identifier-naming)
@@ -40,6 +41,9 @@ class Chunk {
   /// Returns true if some of a settled chunk's results could not be copied to the host.
   bool results_lost() const { return data_->results_lost(); }
 
+  /// Returns true if a computed chunk was not run since its kernel is being loaded, and nothing went wrong.
+  bool is_taken_back() const { return awaited_load && !error; }
+
   void release() { data_->release(*thread_, !unfinished); }
 
   const std::shared_ptr<JobState> job;
@@ -49,8 +53,10 @@ class Chunk {
   std::optional<double> reported_at;  ///< its end, in the scheduler's seconds, once it has been recorded
   double compile_seconds = 0;
   std::optional<std::string> error;
-  /// The chunk's device has failed. There is an `error` too, unless the chunk was never tried.
+  /// The chunk's device has failed, or lacks its kernel. After a failure there is an `error` too, unless the chunk was
+  /// never tried.
   bool unfinished = false;
+  LoadEnded awaited_load;  ///< set if it was not run since its kernel is being loaded
 
  private:
   static starpu_codelet* codelet(bool assigned);
@@ -58,6 +64,7 @@ class Chunk {
   template <class Step>
   void attempt(const Step& step);
   void run_on_device(Backend& device, std::span<const Memory> memory);
+  bool works_in_place() const;
   void watch(Backend& device);
   void end_work();
   void claim_on_cpu(std::span<const Memory> memory);

@@ -1,5 +1,6 @@
 #include "yoke/runtime/detail/starpu/chunk_data.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "yoke/runtime/detail/starpu/device_pool.hpp"
@@ -75,16 +76,7 @@ class CopiedData : public ChunkData {
   }
 
   std::vector<Memory> open(WorkerThread& thread, void** interfaces) override {
-    for (std::size_t i = 0; i < uses_.size(); ++i) {
-      const Argument& argument = arguments()[i];
-      if (thread.backend() == nullptr) uses_[i].storage->touch(bytes_of(argument));
-      LostRanges& lost_ranges = uses_[i].storage->lost_ranges;
-      if (argument.access == Access::write) {
-        lost_ranges.forget(bytes_of(argument));
-      } else if (const std::optional<std::string> cause = lost_ranges.cause(bytes_of(argument))) {
-        throw std::runtime_error("its input is lost: " + *cause);
-      }
-    }
+    for (std::size_t i = 0; i < uses_.size(); ++i) begin_use(arguments()[i], *uses_[i].storage, thread);
     for (std::size_t i = 0; i < handles_.size() && thread.backend() != nullptr; ++i) {
       if (!slice_is_usable(interfaces[i], handles_[i].mode != STARPU_W))
         throw DeviceError(thread.backend()->last_error());
@@ -180,8 +172,8 @@ class CopiedData : public ChunkData {
   std::vector<starpu_data_handle_t> returning_;
 };
 
-/// In unified memory, or with no device at all, a chunk uses its data in place. The chunks of a job touch different
-/// items, and JobDependencies keeps jobs apart, so StarPU need not know of the data.
+/// In unified memory a chunk uses its data in place, and so does a CPU worker's if no device has any of it. The chunks
+/// of a job touch different items, and JobDependencies keeps jobs apart, so StarPU need not know of the data.
 class InPlaceData : public ChunkData {
  public:
   using ChunkData::ChunkData;
@@ -193,6 +185,7 @@ class InPlaceData : public ChunkData {
       const Range bytes = bytes_of(argument);
       Storage& storage =
           *used_.emplace_back(argument.access == Access::reduce ? part_for(argument, thread) : argument.storage);
+      begin_use(argument, storage, thread);
       memory.push_back(
           bytes.empty() ? Memory{} : Memory{static_cast<std::byte*>(storage.host()) + bytes.begin, bytes.size(), true});
       UnifiedBlock* block = storage.unified();
@@ -264,6 +257,16 @@ class InPlaceData : public ChunkData {
 
 }  // namespace
 
+void ChunkData::begin_use(const Argument& argument, Storage& storage, const WorkerThread& thread) const {
+  const Range bytes = bytes_of(argument);
+  if (thread.backend() == nullptr) storage.touch(bytes);
+  if (argument.access == Access::write) {
+    storage.lost_ranges.forget(bytes);
+  } else if (const std::optional<std::string> cause = storage.lost_ranges.cause(bytes)) {
+    throw std::runtime_error("its input is lost: " + *cause);
+  }
+}
+
 void ChunkData::add_to_total(std::size_t argument, const std::shared_ptr<Storage>& part, unsigned node) const {
   const Argument& target = arguments()[argument];
   if (job_.error || target.access != Access::reduce || part->bytes() == 0) return;
@@ -277,9 +280,13 @@ void ChunkData::add_to_total(std::size_t argument, const std::shared_ptr<Storage
   }
 }
 
-std::unique_ptr<ChunkData> make_chunk_data(JobState& job, Range items, ChunkData::AddPending add_pending) {
+std::unique_ptr<ChunkData> make_chunk_data(JobState& job, Range items, bool is_for_cpu,
+                                           ChunkData::AddPending add_pending) {
   const bool has_device = job.report.workers.back().worker.is_device();  // the runtime, whose devices come last
-  if (job.unified != nullptr || !has_device) return std::make_unique<InPlaceData>(job, items, std::move(add_pending));
+  const auto is_on_host = [&](const Argument& each) { return each.storage->is_only_on_host(each.bytes_of(items)); };
+  if (job.unified != nullptr || !has_device || (is_for_cpu && std::ranges::all_of(job.launch.arguments, is_on_host))) {
+    return std::make_unique<InPlaceData>(job, items, std::move(add_pending));
+  }
   return std::make_unique<CopiedData>(job, items, std::move(add_pending));
 }
 

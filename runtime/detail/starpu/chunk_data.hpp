@@ -45,6 +45,8 @@ class ChunkData {
  protected:
   const std::vector<Argument>& arguments() const { return job_.launch.arguments; }
   Range bytes_of(const Argument& argument) const { return argument.bytes_of(items_); }
+  /// Readies the chunk's bytes of an argument, which lie in `storage`. Throws std::runtime_error if they are lost.
+  void begin_use(const Argument& argument, Storage& storage, const WorkerThread& thread) const;
   /// Adds a chunk's part to the job's total. It does nothing unless the argument is a reduction.
   void add_to_total(std::size_t argument, const std::shared_ptr<Storage>& part, unsigned node) const;
 
@@ -57,6 +59,8 @@ class ChunkData {
   AddPending add_pending_;
 };
 
-std::unique_ptr<ChunkData> make_chunk_data(JobState& job, Range items, ChunkData::AddPending add_pending);
+/// `is_for_cpu` says that the chunk is sure to run on a CPU worker.
+std::unique_ptr<ChunkData> make_chunk_data(JobState& job, Range items, bool is_for_cpu,
+                                           ChunkData::AddPending add_pending);
 
 }  // namespace yoke::detail

@@ -135,6 +135,11 @@ std::vector<const Segment*> Storage::pieces_on(unsigned node, Range bytes) const
   return pieces;
 }
 
+bool Storage::is_only_on_host(Range bytes) const {
+  const auto next = segments_.upper_bound(bytes.begin);
+  return next == segments_.end() || next->second->bytes.begin >= bytes.end;
+}
+
 void Storage::release(Segment& segment, bool can_retire) {
   if (--segment.users == 0 && can_retire && segment.handle != nullptr) retire({segments_.at(segment.bytes.end)});
 }

@@ -69,6 +69,9 @@ class Storage {
   /// none.
   std::vector<const Segment*> pieces_on(unsigned node, Range bytes) const;
 
+  /// Returns true if no segment has any of these bytes, so that the host's copy is current, and is the only one.
+  bool is_only_on_host(Range bytes) const;
+
   /// Ends a chunk's use of a segment. `can_retire` says that the host's copy is current, and that the segment is not
   /// worth keeping.
   void release(Segment& segment, bool can_retire);

@@ -1,0 +1,140 @@
+// JobChooser decides which of several running jobs a free worker serves, and for how long.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <limits>
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "yoke/partitioners/chunk_pace.hpp"
+#include "yoke/partitioners/partitioner.hpp"
+
+namespace yoke {
+
+/// Shares the workers among jobs, as a partitioner shares one job among the workers. It reads no clock: `now` is in
+/// seconds, and never falls. A `worker` is an index into the list that it was made with.
+///
+/// A higher priority goes first. Within a priority the rule is proportional fairness: a worker serves the run whose
+/// recent work, wherever it was done, would have taken the worker's own side (see sides_of) the least time. Runs that
+/// are alike so get equal time, and runs that differ each get the side at which they have the advantage. A run that
+/// gets nothing rises to the front. Within a run, the oldest job goes first.
+class JobChooser {
+ public:
+  using Id = std::uint64_t;
+
+  struct Job {
+    std::string run;   ///< the jobs of one run share a turn
+    std::string kind;  ///< jobs of one kind cost about the same per item
+    int priority = 0;
+    std::vector<std::size_t> min_chunks;  ///< by worker; 0 for one that takes no part
+  };
+
+  enum class Outcome : std::uint8_t {
+    dealt,
+    no_work,
+    held,  ///< the worker is kept free for a chain of short jobs, and must ask again soon
+  };
+
+  /// Gives the worker a chunk of this job if it can, and returns its items, or 0. It may call only const functions.
+  using Deal = std::function<std::size_t(Id)>;
+
+  explicit JobChooser(std::span<const Worker> workers);
+  JobChooser(const JobChooser&) = delete;
+  JobChooser& operator=(const JobChooser&) = delete;
+
+  /// These are called when a job starts and ends.
+  Id add(const Job& job, double now);
+  void remove(Id id, double now);
+  void set_priority(Id id, int priority);
+
+  /// Calls `deal` for the worker's jobs, in order of preference, until one gives it a chunk.
+  Outcome offer(std::size_t worker, double now, const Deal& deal);
+
+  /// Reports the end of a chunk, and the worker's time that it took. `items` is 0 if it was not run.
+  void finished(Id id, std::size_t worker, std::size_t items, double seconds, double now);
+
+  /// Returns the most items that the worker's next chunk may have, if other runs are not to wait long for the worker.
+  std::size_t most_items(Id id, std::size_t worker, double now) const;
+
+  /// Returns about how many seconds of other jobs' chunks the worker holds.
+  double busy_elsewhere(Id id, std::size_t worker, double now) const;
+
+ private:
+  static constexpr double kNever = -std::numeric_limits<double>::infinity();
+
+  struct Run {
+    std::vector<double> served;     // by side, the seconds of that whole side that it had lately, as of `served_at`
+    std::vector<std::size_t> jobs;  // by side, its running jobs that may use the side
+    double served_at = 0;
+    double used_at = 0;
+  };
+
+  struct Kind {
+    std::vector<ChunkPace> paces;  // by side
+    std::size_t jobs = 0;
+    double used_at = 0;
+  };
+
+  /// What a job's place in the order depends on.
+  struct Standing {
+    Run* run;
+    Kind* kind;
+    int priority;
+  };
+
+  struct Running {
+    Standing standing;
+    std::vector<std::size_t> min_chunks;
+    double started_at;
+    bool is_link;  // it started just after a short job had ended, so it is likely part of a chain
+  };
+
+  struct Side {
+    double workers = 0;
+    std::size_t runs = 0;          // the runs that have a job which may use it
+    double contested_at = kNever;  // when there last were several
+  };
+
+  struct HeldChunk {
+    Id job;
+    double seconds;  // an estimate, or 0
+  };
+
+  struct WorkerState {
+    std::size_t side;
+    std::deque<HeldChunk> chunks{};  // oldest first
+    double busy_since = 0;           // when it began the oldest
+    std::optional<Standing> link{};  // its last chunk's job, if that was a link
+    double dealt_at = 0;
+    std::optional<double> held_since{};
+  };
+
+  /// Lower goes first: the priority, negated, and then the recent work.
+  using Rank = std::pair<std::int64_t, double>;
+  using Queue = std::map<Id, const Running*>;
+
+  Rank rank(const Standing& standing, std::size_t side, double now) const;
+  std::vector<std::pair<Rank, const Queue*>> ranked_queues(std::size_t worker, double now) const;
+  std::optional<Rank> rank_of_awaited_chain(const WorkerState& state, double now) const;
+  void charge(Run& run, std::size_t side, double seconds, double now) const;
+  void record_deal(Id id, std::size_t worker, std::size_t items, double now);
+  void leave_queue(Id id);
+  std::vector<std::size_t> sides_used_by(const Running& job) const;
+  void forget_unused(double now);
+
+  std::vector<WorkerState> workers_;
+  std::vector<Side> sides_;
+  std::map<std::string, Run> runs_;
+  std::map<std::string, Kind> kinds_;
+  std::unordered_map<Id, Running> jobs_;
+  std::map<std::pair<int, const Run*>, Queue> queues_;  // by priority and run; none is empty
+  Id next_id_ = 0;
+  double short_job_ended_at_ = kNever;
+  double link_started_at_ = kNever;
+  std::size_t running_links_ = 0;
+  double forgotten_at_ = 0;
+};
+
+}  // namespace yoke
