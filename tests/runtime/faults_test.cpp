@@ -92,13 +92,20 @@ std::vector<U32> tripled() {
   return values;
 }
 
+/// The runtime treats it as it does Adaptive, which would give the device nothing while the CPU waits for a warning.
+struct FlexibleDynamic : Dynamic {
+  FlexibleDynamic() : Dynamic(100) {}
+  bool waits_for_devices() const override { return false; }
+};
+
 void check_survives(const std::string& kind, MemoryMode memory, const std::string& policy, const std::string& fault) {
   INFO(to_string(memory) << ' ' << policy << ' ' << fault);
   Warnings warnings;
   Runtime runtime = runtime_for(fault, warnings.options("cpu," + kind + ":0", memory));
   const Buffer<U32> x = counting_buffer(runtime);
   auto y = runtime.buffer<U32>(kFaultItems);
-  const std::shared_ptr<Partitioner> partitioner = make_partitioner(policy);
+  std::shared_ptr<Partitioner> partitioner = std::make_shared<FlexibleDynamic>();
+  if (policy != "flexible") partitioner = make_partitioner(policy);
   const PlannedFault planned(kind, fault);
 
   const Job job = runtime.submit(warnings.awaited_by(triple(x, y)), partitioner);
@@ -160,7 +167,7 @@ bool chain_ends(Runtime& runtime, std::mt19937& random, std::size_t size) {
 
 FAULT_TEST_CASE("faults: a failed device's ranges go to the CPU, under every partitioner") {
   for (const char* policy :
-       {"adaptive", "static:0.5", "static:0", "static:1,3", "dynamic:100", "guided", "hguided", "dmda:100"}) {
+       {"flexible", "static:0.5", "static:0", "static:1,3", "dynamic:100", "guided", "hguided", "dmda:100"}) {
     for (const char* fault : {"build:1", "launch:2", "copy-in:2", "copy-out:2"}) {
       check_survives(kind, MemoryMode::explicit_copies, policy, fault);
     }
