@@ -8,8 +8,7 @@ namespace yoke::ckks {
 void for_each_share(Runtime& runtime, std::size_t items, std::size_t item_bytes,
                     const std::function<void(Range items)>& body) {
   constexpr std::size_t kLeastShareBytes = std::size_t{256} << 10;
-  std::size_t cores = runtime.machine().usable_cores();
-  if (runtime.options().cpus != 0) cores = std::min(cores, runtime.options().cpus);
+  const std::size_t cores = runtime.host_threads();
   const std::size_t shares = std::min({items, items * item_bytes / kLeastShareBytes, cores == 1 ? 1 : 2 * cores});
   if (shares <= 1) {
     body({0, items});

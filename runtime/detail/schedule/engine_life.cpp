@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "yoke/runtime/cpu_path.hpp"
+#include "yoke/runtime/detail/kernel_loader.hpp"
 #include "yoke/runtime/detail/machine/cache.hpp"
 #include "yoke/runtime/detail/machine/process.hpp"
 #include "yoke/runtime/detail/machine/topology.hpp"
@@ -52,6 +53,7 @@ std::shared_ptr<Engine> Engine::start(const RuntimeOptions& options) {
                                  ? "no runtime can start in a process that has lost a device"
                                  : "a process can have one Runtime at a time, and its Buffers and Jobs keep it alive");
   }
+  wait_for_compilers();
   const auto shut_down = [](Engine* engine) {
     if (!is_forked_child()) engine->stop_threads(may_park_engines);
     if (is_forked_child() || engine->abandoned_) {
@@ -247,8 +249,10 @@ void Engine::stop_threads(bool may_park) {
 
 int yoke::run_and_exit_quickly(const std::function<int()>& program) {
   detail::may_park_engines = !detail::is_watched_by_a_tool();
+  if (detail::may_park_engines) detail::leave_compilers_running();
   const int status = program();
-  if (!detail::has_parked_an_engine) return status;
+  const bool leaves_a_compiler = detail::may_park_engines && detail::compilers_are_running();
+  if (!detail::has_parked_an_engine && !leaves_a_compiler) return status;
   std::fflush(nullptr);
   std::quick_exit(status);
 }
