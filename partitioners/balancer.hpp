@@ -51,6 +51,7 @@ struct IntervalTiming {
   double seconds = 0;                    ///< wall time, with the exchange, less any wait for other ranks
   std::span<const std::size_t> rows;     ///< by side
   std::span<const double> busy_seconds;  ///< by side; the mean of its workers
+  bool is_first = false;  ///< a cut's first interval is slow, since it brings slabs to devices and faults in pages
 };
 
 /// A balancer's answer.
@@ -79,8 +80,7 @@ class Balancer {
   /// host, which costs as much as many steps.
   virtual Cut cut(const GridProgress& progress) = 0;
 
-  /// Reports each interval but the first of a cut, which also brings the slabs to their devices. The next interval is
-  /// running by then.
+  /// Reports an interval that has ended. The next one may be running by then.
   virtual void measured(const IntervalTiming& /*timing*/) {}
 };
 

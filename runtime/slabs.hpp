@@ -37,7 +37,8 @@ struct PassArrays {
 template <class T>
 using DynamicSpan = std::span<T>;
 
-/// One step of a grid, with a function for CPUs, for devices, or both.
+/// One step of a grid, with a function for CPUs, for devices, or both. Before a device gets rows, its function may be
+/// called on a few rows of zeros, so that its kernel is compiled while the CPUs work.
 template <class T>
 struct HaloCodelet {
   using OnHost = PassArrays<DynamicSpan, T>;
@@ -62,7 +63,7 @@ using VisitWords = std::function<void(Range, std::span<const SlabWord>)>;
 class RawSlabs {
  public:
   RawSlabs(Runtime& runtime, const GridLayout& layout, HaloCodelet<SlabWord> codelet, const FillWords& cells,
-           FillWords constants, RunOptions options);
+           FillWords constants, RunOptions options, std::size_t planned_steps);
   ~RawSlabs();
 
   Range rows() const;
@@ -92,19 +93,22 @@ class Slabs {
   using Fill = std::function<void(Range rows, std::span<T> values)>;
   using Visit = std::function<void(Range rows, std::span<const T> values)>;
 
-  /// Cuts the grid and fills it. `constants` is kept, and called again when a cut moves. Throws std::invalid_argument,
-  /// before allocating, if this rank's share is too large for its memory, if a size or a Fill is missing, or if the
-  /// codelet suits no chosen worker. Throws std::runtime_error if a device cannot hold the thinnest slab.
+  /// Cuts the grid and fills it. `constants` is kept, and called again when a cut moves. `planned_steps` is as for
+  /// plan_for(), and given here it lets a GPU get ready while the grid is filled.
+  ///
+  /// Throws std::invalid_argument, before allocating, if this rank's share is too large for its memory, if a size or a
+  /// Fill is missing, or if the codelet suits no chosen worker. Throws std::runtime_error if a device cannot hold the
+  /// thinnest slab.
   Slabs(Runtime& runtime, const GridLayout& layout, const HaloCodelet<T>& codelet, Fill cells, Fill constants = {},
-        RunOptions options = {})
+        RunOptions options = {}, std::size_t planned_steps = 0)
       : row_size_(layout.row_size),
         raw_(runtime, in_words(layout), in_words(codelet), in_words(std::move(cells)), in_words(std::move(constants)),
-             std::move(options)) {}
+             std::move(options), planned_steps) {}
 
   /// Returns this rank's rows.
   Range rows() const { return raw_.rows(); }
 
-  /// Says how many steps several calls of advance() will make in all, since that decides whether it pays to move a cut.
+  /// Says how many steps the coming calls of advance() will make in all, since that decides whether a device pays.
   void plan_for(std::size_t steps) { raw_.plan_for(steps); }
   /// Makes the steps, and waits for them. Throws std::runtime_error if a job or another rank fails.
   void advance(std::size_t steps) { raw_.advance(steps); }

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <type_traits>
 
+#include "yoke/partitioners/balancer.hpp"
 #include "yoke/partitioners/partitioner.hpp"
 
 namespace yoke::plugin {
@@ -31,7 +32,8 @@ struct Policy {
 constexpr std::uint64_t layout() {
   std::uint64_t hash = 0;
   for (const std::size_t size :
-       {sizeof(Policy), sizeof(Worker), sizeof(Batch), sizeof(Timing), sizeof(Load), sizeof(Progress)}) {
+       {sizeof(Policy), sizeof(Worker), sizeof(Batch), sizeof(Timing), sizeof(Load), sizeof(Progress), sizeof(GridSide),
+        sizeof(GridShare), sizeof(GridProgress), sizeof(IntervalTiming), sizeof(Cut)}) {
     hash = 1021 * hash + size;
   }
   return hash;

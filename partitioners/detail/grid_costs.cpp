@@ -35,6 +35,12 @@ void GridCosts::measured(const IntervalTiming& timing) {
     recent_.clear();
     summed_intervals_ = 0;
   }
+  if (timing.is_first) {
+    for (std::size_t side = 0; side < cut_.size(); ++side) {
+      if (cut_[side] != 0) ceilings_[side] = timing.seconds / static_cast<double>(timing.steps * cut_[side]);
+    }
+    return;
+  }
   if (summed_intervals_++ == 0) {
     sum_ = {0, std::vector<double>(cut_.size())};
     summed_steps_ = 0;
@@ -87,8 +93,8 @@ double GridCosts::row_seconds(std::size_t side) const {
     if (const std::optional<Speed>& speed = speeds_[known]) on_core = speed->row_seconds * guessed_cores(known);
   }
   const double launches = grid_.sides[side].is_device() ? 1 / static_cast<double>(grid_.sides[side].most_steps) : 0;
-  return std::max(on_core / guessed_cores(side),
-                  launches * grid_guess::kLaunchSeconds / static_cast<double>(grid_.rows));
+  const double least = launches * grid_guess::kLaunchSeconds / static_cast<double>(grid_.rows);
+  return std::max(std::min(on_core / guessed_cores(side), ceilings_[side]), least);
 }
 
 // Returns the time in each step for which rows that do not fit a device cross to it and back.

@@ -1,6 +1,7 @@
 // Forecasts the time of a grid's step under any cut, and of moving from one cut to another.
 #pragma once
 
+#include <limits>
 #include <map>
 #include <optional>
 
@@ -15,7 +16,10 @@ using CutRows = std::vector<std::size_t>;
 /// own speed, and else from a guess.
 class GridCosts {
  public:
-  explicit GridCosts(GridShare grid) : grid_(std::move(grid)), speeds_(grid_.sides.size()) {}
+  explicit GridCosts(GridShare grid)
+      : grid_(std::move(grid)),
+        speeds_(grid_.sides.size()),
+        ceilings_(grid_.sides.size(), std::numeric_limits<double>::infinity()) {}
 
   const GridShare& grid() const { return grid_; }
   void measured(const IntervalTiming& timing);
@@ -58,7 +62,8 @@ class GridCosts {
   double streaming_seconds(std::size_t side, std::size_t rows) const;
 
   GridShare grid_;
-  std::vector<std::optional<Speed>> speeds_;   // by side
+  std::vector<std::optional<Speed>> speeds_;  // by side
+  std::vector<double> ceilings_;  // by side: its row_seconds() in a first interval, which only limits a guess
   std::map<std::vector<bool>, Trial> trials_;  // by which sides had rows
   double now_ = 0;
 

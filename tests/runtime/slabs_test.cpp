@@ -1,10 +1,12 @@
 #include "yoke/runtime/slabs.hpp"
 
+#include <cmath>
 #include <numeric>
-#include <thread>
 
+#include "yoke/partitioners/balancer.hpp"
+#include "yoke/partitioners/dynamic.hpp"
 #include "yoke/partitioners/registry.hpp"
-#include "yoke/runtime/detail/slabs/slab_plan.hpp"
+#include "yoke/runtime/detail/slabs/device_copies.hpp"
 #include "yoke/tests/cuda/support.hpp"
 #include "yoke/tests/support/faults.hpp"
 #include "yoke/tests/support/kernels.hpp"
@@ -19,7 +21,6 @@ struct Ring {
 
   HaloCodelet<U32> codelet() const {
     const auto cpu = [*this](const Pass& pass, const HaloCodelet<U32>::OnHost& arrays) {
-      std::this_thread::sleep_for(cpu_delay_a_row * pass.rows.size());
       for (std::size_t i = pass.rows.begin * width; i < pass.rows.end * width; ++i)
         arrays.out[i] = next(arrays.in[i - width], arrays.in[i], arrays.in[i + width], arrays.constants[i / width]);
     };
@@ -61,13 +62,29 @@ struct Ring {
 
   std::size_t rows = 0;
   std::size_t width = 1;
-  std::chrono::microseconds cpu_delay_a_row{0};
 };
 
 std::vector<U32> gathered(Slabs<U32>& slabs) {
   std::vector<U32> all;
   slabs.gather([&](Range /*rows*/, std::span<const U32> cells) { all.insert(all.end(), cells.begin(), cells.end()); });
   return all;
+}
+
+/// Returns options whose balancer answers with a function.
+RunOptions cut_by(std::function<Cut(const GridProgress&)> answer, std::size_t steps_per_exchange = 1) {
+  struct Scripted : Balancer {
+    std::string name() const override { return "scripted"; }
+    Cut cut(const GridProgress& progress) override { return answer(progress); }
+    std::function<Cut(const GridProgress&)> answer;
+  };
+  struct WithBalancer : Dynamic {
+    std::shared_ptr<Balancer> balancer() const override { return own; }
+    std::shared_ptr<Scripted> own = std::make_shared<Scripted>();
+  };
+  const auto policy = std::make_shared<WithBalancer>();
+  policy->own->answer = std::move(answer);
+  return {.partitioner = [policy] { return std::shared_ptr<Partitioner>(policy); },
+          .steps_per_exchange = steps_per_exchange};
 }
 
 }  // namespace
@@ -129,18 +146,131 @@ DEVICE_TEST_CASE("slabs: only halos move, k deep every k steps") {
   }
 }
 
-TEST_CASE("slabs: adaptive moves the cut away from a slow side, and static does not") {
+DEVICE_TEST_CASE("slabs: the cells are right through any series of cuts") {
+  const MemoryMode memory = GENERATE(MemoryMode::explicit_copies, MemoryMode::unified);
+  Runtime runtime({.devices = "cpu," + kind + ":0", .cpus = 2, .memory = memory});
+  const Ring ring{120, 8};
+  const std::vector<std::vector<double>> cuts{{1, 0}, {0, 1}, {1, 0}, {1, 2}, {3, 1}, {0, 1}, {1, 1}};
+  std::size_t turn = 0;
+  Slabs<U32> slabs = ring.load(runtime, cut_by([&](const GridProgress&) { return Cut{cuts[turn]}; }, 3));
+  for (; turn < cuts.size(); ++turn) slabs.advance(19);
+  CHECK(gathered(slabs) == ring.expected(19 * cuts.size()));
+  CHECK(slabs.report().result.at("cuts_moved") == 6);
+  CHECK(slabs.report().workers[2].items == ring.width * 19 * (120 + 80 + 30 + 120 + 60));
+  CHECK(slabs.report().items == ring.rows * ring.width * 19 * cuts.size());
+}
+
+FAULT_TEST_CASE("slabs: the CPUs make the steps while a device is prepared, and keep them if that fails") {
+  const bool fails = GENERATE(false, true);
+  Runtime runtime({.devices = "cpu," + kind + ":0", .cpus = 1, .warn = [](const std::string&) {}});
+  const PlannedFault planned(kind, fails ? "build:1" : "");
+  const Ring ring{40, 4};
+  SideState state = SideState::unprepared;
+  Slabs<U32> slabs = ring.load(runtime, cut_by([&](const GridProgress& progress) {
+                                 state = progress.states[1];
+                                 return state == SideState::unprepared ? Cut{{1, 0}, {1}} : Cut{{0, 1}};
+                               }));
+  std::size_t steps = 0;
+  for (; state == SideState::unprepared; ++steps) slabs.advance(1);
+  slabs.advance(2);
+  CHECK(state == (fails ? SideState::unusable : SideState::ready));
+  CHECK(gathered(slabs) == ring.expected(steps + 2));
+  CHECK(slabs.report().workers[1].items == (fails ? 0 : 3 * ring.rows * ring.width));
+  CHECK(slabs.report().faults.empty() == !fails);
+}
+
+TEST_CASE("slabs: a balancer hears the planned steps, or as many as have been made") {
   Runtime runtime({.devices = "cpu,opencl:0", .cpus = 1});
-  const Ring ring{400, 8, std::chrono::microseconds(50)};
-  for (const std::string policy : {"adaptive", "static:0.9"}) {
-    Slabs<U32> slabs = ring.load(runtime, {.partitioner = [&] { return make_partitioner(policy); }});
-    slabs.advance(40);
-    const Report report = slabs.report();
-    CHECK((report.result.at("cuts_moved") > 0) == (policy == "adaptive"));
-    CHECK((report.workers[1].items > report.workers[0].items) == (policy == "adaptive"));
-    CHECK(report.items == ring.rows * ring.width * 40);
-    CHECK((gathered(slabs) == ring.expected(40)));
+  std::vector<std::size_t> heard;
+  Slabs<U32> slabs = Ring{40, 4}.load(runtime, cut_by([&](const GridProgress& progress) {
+                                        heard.push_back(progress.steps_left);
+                                        return Cut{{1, 0}};
+                                      }));
+  slabs.plan_for(4);
+  for (const std::size_t steps : {3U, 1U, 2U}) slabs.advance(steps);
+  CHECK(heard == std::vector<std::size_t>{0, 4, 3, 2, 1, 4, 5});
+}
+
+TEST_CASE("slabs: a balancer's bad weights are an error that names it") {
+  Runtime runtime({.devices = "cpu,opencl:0", .cpus = 1});
+  for (const std::vector<double>& weights : std::vector<std::vector<double>>{{}, {1}, {0, 0}, {2, -1}, {1, NAN}}) {
+    CHECK_THROWS_WITH((Ring{40, 4}.load(runtime, cut_by([&](const GridProgress&) { return Cut{weights}; }))),
+                      has("balancer 'scripted' must give 2 weights"));
   }
+}
+
+TEST_CASE("slabs: a policy with no balancer gives rows only to the sides that it gives items") {
+  struct OneSide : Partitioner {
+    explicit OneSide(bool device) : is_device(device) {}
+    std::size_t next(const Worker& worker, const Progress& progress) override {
+      return worker.is_device() == is_device ? progress.remaining : 0;
+    }
+    bool is_device;
+  };
+  Runtime runtime({.devices = "cpu,opencl:0", .cpus = 1});
+  const Ring ring{40, 4};
+  for (const bool on_device : {false, true}) {
+    Slabs<U32> slabs = ring.load(runtime, {.partitioner = [&] { return std::make_shared<OneSide>(on_device); }});
+    slabs.advance(20);
+    CHECK(gathered(slabs) == ring.expected(20));
+    CHECK(slabs.report().workers[on_device ? 1 : 0].items == 20 * ring.rows * ring.width);
+  }
+}
+
+DEVICE_TEST_CASE("slabs: a ring on one device needs nothing from the host, and its download counts once") {
+  Runtime runtime({.devices = kind + ":0"});
+  const Ring ring{40, 4};
+  Slabs<U32> slabs = ring.load(runtime, {.steps_per_exchange = 3});
+  slabs.advance(6);
+  const WorkerReport before = slabs.report().workers[0];
+  slabs.advance(50);
+  CHECK(slabs.report().workers[0].chunks == before.chunks + 2);
+  CHECK(slabs.report().bytes_moved() == before.bytes_in + before.bytes_out);
+  for (int reads = 0; reads < 2; ++reads) {
+    CHECK(gathered(slabs) == ring.expected(56));
+    CHECK(slabs.report().workers[0].bytes_out == before.bytes_out + (ring.rows + 6) * ring.width * sizeof(U32));
+  }
+}
+
+TEST_CASE("slabs: a GPU's large array is staged there and back, and another slab can take it over") {
+  Runtime runtime({.devices = "cpu,opencl:0", .cpus = 1});
+  constexpr std::size_t kRows = 4099;
+  constexpr std::size_t kWidth = 4097;
+  // A step copies the cells, one place along.
+  const auto shift = [](Device& on, const Pass& /*pass*/, const HaloCodelet<U32>::OnDevice& arrays) {
+    detail::copy_words(on, arrays.out, 1, arrays.in, {0, kRows * kWidth - 1});
+    detail::copy_words(on, arrays.out, 0, arrays.in, {kRows * kWidth - 1, kRows * kWidth});
+  };
+  const RunOptions options;
+  Report report = runtime.empty_report();
+  const detail::SlabContext context{
+      runtime,
+      options,
+      report,
+      {kRows, kWidth},
+      std::make_shared<const HaloCodelet<U32>>(HaloCodelet<U32>{.name = "shift", .halo = 0, .device = shift}),
+      nullptr};
+  detail::Side gpu{{runtime.workers()[1]}};
+  gpu.workers[0].is_host_cpu = gpu.workers[0].shares_host_memory = false;
+  const auto first = detail::make_device_slab(context, gpu, {0, kRows}, {false, false});
+  const auto second = detail::make_device_slab(context, gpu, {0, kRows}, {false, false});
+  first->load(
+      [](Range rows, std::span<U32> cells) {
+        std::iota(cells.begin(), cells.end(), static_cast<U32>(rows.begin * kWidth));
+      },
+      {});
+  std::vector<Job> jobs;
+  first->start_alone(1, jobs);
+  jobs.back().wait();
+  second->take_over(*first);
+  second->start_alone(2, jobs);
+  jobs.back().wait();
+  std::vector<U32> expected = counting(kRows * kWidth, 0);
+  std::ranges::rotate(expected, expected.end() - 3);
+  CHECK(std::ranges::equal(second->cells(), expected));
+  CHECK(report.workers[1].chunks == 4 * 9);  // nine pieces, each way, for each slab
+  CHECK(report.workers[1].bytes_in / (kRows * kWidth * sizeof(U32)) == 2);
+  CHECK(report.workers[1].bytes_out / (kRows * kWidth * sizeof(U32)) == 2);
 }
 
 DEVICE_TEST_CASE("slabs: a grid larger than a device's memory streams through it") {
@@ -191,14 +321,6 @@ TEST_CASE("slabs: a codelet's failure reaches every rank, and the runtime carrie
 TEST_CASE("slabs: a grid past the machine's memory is refused before it is allocated") {
   Runtime runtime({.devices = "cpu"});
   CHECK_THROWS_WITH((Ring{std::size_t{1} << 26, 1 << 20}.load(runtime, {})), has("spread it over more nodes"));
-}
-
-TEST_CASE("slabs: shares follow the weights, add up, and are never thinner than a halo") {
-  using Shares = std::vector<std::size_t>;
-  CHECK(detail::share_rows(100, {1, 3}, 4, false) == Shares{25, 75});
-  CHECK(detail::share_rows(100, {1, 99}, 4, false) == Shares{0, 100});
-  CHECK(detail::share_rows(100, {1, 99}, 4, true) == Shares{4, 96});
-  CHECK(detail::share_rows(5, {1, 1, 1}, 4, true) == Shares{5, 0, 0});
 }
 
 TEST_CASE("slabs: the example's own codelet agrees on a device and on ranks") {

@@ -70,6 +70,24 @@ DEVICE_TEST_CASE("himeno: random coefficients give the same bits in any split, m
   }
 }
 
+TEST_CASE("himeno: ranks that share the reference get the planes that one rank does") {
+  using namespace himeno;
+  Runtime runtime({.devices = "cpu"});
+  const InitialArrays initial{{7, 4, 32}, 3};
+  const Planes whole = reference(runtime, initial, {0, 7}, 9);
+  for (const std::size_t count : {2U, 7U}) {
+    Planes joined{{}, std::vector<float>(whole.pressure.size()), std::vector<double>(7)};
+    on_ranks(count, [&](const Ranks& ranks) {
+      const Range own{7 * ranks.rank() / count, 7 * (ranks.rank() + 1) / count};
+      const Planes part = reference(runtime, initial, own, 9, ranks);
+      std::ranges::copy(part.pressure, &joined.pressure[own.begin * initial.size.plane()]);
+      std::ranges::copy(part.gosa, &joined.gosa[own.begin]);
+    });
+    CHECK(joined.pressure == whole.pressure);
+    CHECK(joined.gosa == whole.gosa);
+  }
+}
+
 TEST_CASE("himeno: sizes") {
   CHECK(himeno::parse_size("xl").plane() == std::size_t{512} * 1024);
   for (const char* size : {"XXL", "", "2x8x32", "8x8x33", "8x8", "8x8x99999999999999999999"})

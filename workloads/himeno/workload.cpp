@@ -15,13 +15,13 @@ Report run_on_slabs(Runtime& runtime, const InitialArrays& initial, std::size_t 
   const std::size_t budget = runtime.options().verify == Verify::all ? SIZE_MAX : std::size_t{1} << 28;
   const std::size_t checked = request.verify ? steps_to_verify(iterations, size.i * size.plane(), budget) : 0;
   GridRun run(runtime);
-  Slabs<float> slabs = load(runtime, initial, slab_options_for(request));
+  Slabs<float> slabs = load(runtime, initial, slab_options_for(request), iterations);
   request.run.ranks.gather_all("");  // This is a barrier, so that no rank's clock counts another's set-up.
   run.end("read");
   std::optional<bool> verified;
   if (request.verify) {
     run.advance(slabs, checked);
-    verified = matches_reference(runtime, slabs, initial, checked);
+    verified = matches_reference(runtime, slabs, initial, checked, request.run.ranks);
     request.run.ranks.gather_all("");
     run.end("verify");
   }
@@ -48,7 +48,7 @@ Report run_in_kernel(Runtime& runtime, const InitialArrays& initial, std::size_t
   report.result["mflops"] = static_cast<double>(iterations) * initial.size.interior() * kFlopsPerPoint / 1e6 / seconds;
   timer.end("read");
   if (request.verify) {
-    const Planes expected = reference(runtime, initial, planes.range, iterations);
+    const Planes expected = reference(runtime, initial, planes.range, iterations, request.run.ranks);
     report.verified = planes.pressure == expected.pressure && gosa_agrees(planes.gosa, expected.gosa);
     timer.end("verify");
   }

@@ -170,7 +170,7 @@ Report FileJob::Inputs::run_in(const RunOptions& slab_options) const {
   CheckpointedSteps<T> checkpointed(options_.checkpoint, slab_options, step_.shape[0] * step_.row_size(),
                                     options_.steps);
   Stepper<T> stepper(runtime_, step_, coefficients, checkpointed.options());
-  Slabs<T> slabs = stepper.load(checkpointed.start_from(grid_source<T>(slab_options.ranks)));
+  Slabs<T> slabs = stepper.load(checkpointed.start_from(grid_source<T>(slab_options.ranks)), checkpointed.steps_left());
   run.end("read");
   checkpointed.advance(stepper, run, slabs);
   // The whole grid streams past rank 0, a few rows at a time.

@@ -34,7 +34,7 @@ Report run_generated(Runtime& runtime, const Operator& step, std::size_t steps, 
   const Source<T> coefficients = seeded_grid<T>(~request.seed);
   GridRun run(runtime);
   Stepper<T> stepper(runtime, step, coefficients, slab_options_for(request));
-  Slabs<T> slabs = stepper.load(grid);
+  Slabs<T> slabs = stepper.load(grid, steps);
   run.end("read");
   bool is_right = true;
   if (request.verify) {
@@ -46,6 +46,8 @@ Report run_generated(Runtime& runtime, const Operator& step, std::size_t steps, 
     run.end("verify");
   }
   stepper.advance(run, slabs, steps - checked);
+  slabs.read([](Range /*rows*/, std::span<const T> /*values*/) {});  // The result's way to the host is part of a run.
+  run.end("write");
 
   Report report = run.report(slabs);
   report.result["cells_per_second"] = run.per_second(cells, request.run.ranks);

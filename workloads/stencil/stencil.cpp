@@ -79,7 +79,7 @@ Coefficients coefficients_of(const Shape& shape, const Shape& grid, const Shape&
 
 template <class T>
 Slabs<T> load(Runtime& runtime, const Operator& step, const Source<T>& grid, const Source<T>& coefficients,
-              const RunOptions& options) {
+              const RunOptions& options, std::size_t planned_steps) {
   // A device that flushes subnormal floats would make the bits depend on the split. Doubles always keep them.
   RunOptions capable = options;
   capable.workers = capable_workers(runtime, sizeof(T) == 8 ? "fp64" : "subnormals", options.workers);
@@ -91,7 +91,8 @@ Slabs<T> load(Runtime& runtime, const Operator& step, const Source<T>& grid, con
     step.coefficients == Coefficients::per_cell ? coefficients(rows.begin * step.row_size(), values)
                                                 : fill_weighted(step, coefficients, rows, values);
   };
-  return Slabs<T>(runtime, step.layout(), codelet_for<T>(step, options.steps_per_exchange), cells, constants, capable);
+  return Slabs<T>(runtime, step.layout(), codelet_for<T>(step, options.steps_per_exchange), cells, constants, capable,
+                  planned_steps);
 }
 
 template <class T>
@@ -112,7 +113,7 @@ Report apply(Runtime& runtime, const Operator& step, std::size_t steps, std::spa
   };
   GridRun run(runtime);
   Stepper<T> stepper(runtime, step, from(coefficients), options);
-  Slabs<T> slabs = stepper.load(from(in));
+  Slabs<T> slabs = stepper.load(from(in), steps);
   run.end("read");
   stepper.advance(run, slabs, steps);
   slabs.read([&](Range rows, std::span<const T> values) {
@@ -124,8 +125,10 @@ Report apply(Runtime& runtime, const Operator& step, std::size_t steps, std::spa
   return run.report(slabs);
 }
 
-template Slabs<float> load(Runtime&, const Operator&, const Source<float>&, const Source<float>&, const RunOptions&);
-template Slabs<double> load(Runtime&, const Operator&, const Source<double>&, const Source<double>&, const RunOptions&);
+template Slabs<float> load(Runtime&, const Operator&, const Source<float>&, const Source<float>&, const RunOptions&,
+                           std::size_t);
+template Slabs<double> load(Runtime&, const Operator&, const Source<double>&, const Source<double>&, const RunOptions&,
+                            std::size_t);
 template Report apply(Runtime&, const Operator&, std::size_t, std::span<const float>, std::span<float>,
                       std::span<const float>, const RunOptions&);
 template Report apply(Runtime&, const Operator&, std::size_t, std::span<const double>, std::span<double>,

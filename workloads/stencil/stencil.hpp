@@ -22,13 +22,13 @@ template <class T>
 using Source = std::function<void(std::size_t first, std::span<T> values)>;
 
 /// Returns this rank's rows, ready to advance. It is collective. `coefficients` is kept, and is called again when a cut
-/// moves. RunOptions::steps_per_exchange also caps the blocking in time.
+/// moves. RunOptions::steps_per_exchange also caps the blocking in time. `planned_steps` is as for Slabs.
 ///
 /// Throws std::invalid_argument if needed coefficients are missing, a weight is too large for T, or the rows do not fit
 /// in memory. Throws std::runtime_error if T is double and a device that was chosen by name has no doubles.
 template <class T>
 Slabs<T> load(Runtime& runtime, const Operator& step, const Source<T>& grid, const Source<T>& coefficients = {},
-              const RunOptions& options = {});
+              const RunOptions& options = {}, std::size_t planned_steps = 0);
 
 /// Advances a grid in memory by `steps` steps. `in` and `out` must each have all of the grid's cells, and may be the
 /// same. With several ranks, each reads and writes only its own rows of them. It verifies as RuntimeOptions::verify

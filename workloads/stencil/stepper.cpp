@@ -153,17 +153,17 @@ Stepper<T>::Stepper(Runtime& runtime, Operator step, Source<T> coefficients, Run
     : runtime_(runtime), step_(std::move(step)), coefficients_(std::move(coefficients)), options_(std::move(options)) {}
 
 template <class T>
-Slabs<T> Stepper<T>::load(const Source<T>& grid) const {
+Slabs<T> Stepper<T>::load(const Source<T>& grid, std::size_t planned_steps) const {
   RunOptions options = options_;
   if (options.progress) {
     options.progress = [tell = options_.progress, left = steps_left_](std::size_t done, std::size_t total) {
       tell(left->begin + done, left->empty() ? total : left->end);
     };
   }
-  return stencil::load<T>(runtime_, step_, grid, coefficients_, options);
+  return stencil::load<T>(runtime_, step_, grid, coefficients_, options, planned_steps);
 }
 
-// A window has up to four steps, since devices take that many at once. A wider stencil gets fewer, since the cells that
+// A window has up to four steps, so that it covers blocking in time. A wider stencil gets fewer, since the cells that
 // a box depends on grow with the radius.
 template <class T>
 std::size_t Stepper<T>::window() const {

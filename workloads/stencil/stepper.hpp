@@ -18,7 +18,7 @@ class Stepper {
   Stepper(Runtime& runtime, Operator step, Source<T> coefficients, RunOptions options);
 
   /// Calls stencil::load, and throws as that does. The slabs' progress counts the steps of a whole call of advance().
-  Slabs<T> load(const Source<T>& grid) const;
+  Slabs<T> load(const Source<T>& grid, std::size_t planned_steps = 0) const;
 
   /// Advances the slabs by `steps` steps. It is collective, and on a wrong cell every rank throws std::runtime_error.
   /// Unless `is_last`, a sample need not end with a window, so call advance_to_save() before the grid is saved or used.

@@ -1,46 +1,29 @@
 // A slab on one device. Each job is one item whose buffers are whole arrays, so they stay there, or are evicted whole.
 // Halos and edges pass through small buffers of their own. If the device fails, a CPU worker runs the same jobs.
 
-#include "yoke/partitioners/static.hpp"
 #include "yoke/runtime/codelet.hpp"
 #include "yoke/runtime/detail/device_error.hpp"
+#include "yoke/runtime/detail/slabs/device_copies.hpp"
 #include "yoke/runtime/detail/slabs/slab.hpp"
 
 namespace yoke::detail {
 namespace {
-
-template <class From>
-void copy_words(Device& device, DeviceSpan<SlabWord> to, std::uint64_t to_first, DeviceSpan<From> from, Range words) {
-  static const Kernel kernel("copy_words", R"(
-    YOKE_KERNEL void copy_words(YOKE_GLOBAL yoke_u32* to, yoke_u64 to_first, YOKE_GLOBAL const yoke_u32* from,
-                                yoke_u64 from_first, yoke_u64 count) {
-      const yoke_u64 i = yoke_global_id();
-      if (i < count) to[to_first + i] = from[from_first + i];
-    })");
-  device.launch(kernel, device.grid_for(words.size()), to, to_first, from, std::uint64_t{words.begin},
-                std::uint64_t{words.size()});
-}
-
-void copy_words(std::span<SlabWord> to, std::size_t to_first, std::span<const SlabWord> from, Range words) {
-  std::ranges::copy(from.subspan(words.begin, words.size()), to.subspan(to_first).begin());
-}
 
 class DeviceSlab : public Slab {
  public:
   using Slab::Slab;
 
   void start_interior(std::size_t steps, std::vector<Job>& jobs) override {
-    begin_interval();
+    begin_on_device();
     // A slab that streams would cross to the device once for each part.
     if (side_.streams) return;
-    submit(interior(steps), out(arrays_[1], arrays_[1].size()), false, 0, jobs);
+    submit(calls_of(interior(steps)), out(arrays_[1], arrays_[1].size()), false, 0, jobs);
   }
 
   void edge(End end, SlabWords& words) override {
     const std::span<const SlabWord> own =
         edges_.read().subspan(end == low ? 0 : edge_place(low).size(), edge_place(end).size());
     words.assign(own.begin(), own.end());
-    if (edges_on_device_) bytes_out_ += own.size_bytes();
   }
 
   void set_halos(const std::array<SlabWords, 2>& neighbours_edges, std::vector<Job>& jobs) override {
@@ -54,21 +37,41 @@ class DeviceSlab : public Slab {
         .name = context_.codelet->name + " halos",
         .cpu = [](Range /*range*/, std::span<const SlabWord> /*halos*/) {},
         .device = [](Device& /*device*/, Range /*range*/, DeviceSpan<const SlabWord> /*halos*/) {}};
-    jobs.push_back(on_device(fetch(whole(halos_))));
+    jobs.push_back(context_.submit_on(side_, fetch(whole(halos_))));
   }
 
   void start_boundary(std::size_t steps, std::vector<Job>& jobs) override {
     const std::size_t last = divide_up(steps, side_.most_steps) % 2;
     if (side_.streams) {
-      submit(boundary(steps, true), out(arrays_[1], arrays_[1].size()), true, last, jobs);
+      submit(calls_of(boundary(steps, true)), out(arrays_[1], arrays_[1].size()), true, last, jobs);
     } else if (has_neighbour(low) || has_neighbour(high)) {
-      submit(boundary(steps), inout(arrays_[1], arrays_[1].size()), true, last, jobs);
+      submit(calls_of(boundary(steps)), inout(arrays_[1], arrays_[1].size()), true, last, jobs);
     }
-    edges_on_device_ = !side_.streams && context_.runtime.options().memory == MemoryMode::explicit_copies;
     end_interval(steps);
   }
 
+  // In a ring of one slab, each interval begins by copying the edges to the halos, within the device.
+  void start_alone(std::size_t steps, std::vector<Job>& jobs) override {
+    begin_on_device();
+    const bool is_ring = has_neighbour(low);
+    const std::size_t interval = is_ring ? context_.depth / context_.codelet->halo : steps;
+    std::vector<Call> calls;
+    for (std::size_t done = 0; done < steps; done += interval) {
+      const std::size_t first = calls.size();
+      for (const Call& call : calls_of(boundary(std::min(interval, steps - done), true)))
+        calls.push_back({call.pass, calls.size() % 2, is_ring && calls.size() == first});
+    }
+    submit(calls, out(arrays_[1], arrays_[1].size()), false, 0, jobs);
+    if (calls.size() % 2 != 0) std::swap(arrays_[0], arrays_[1]);
+  }
+
  private:
+  struct Call {
+    Pass pass;
+    std::size_t from = 0;  // the array that it reads
+    bool wraps = false;    // it first copies that array's edges to its halos
+  };
+
   void loaded() override {
     const auto buffer_for = [&](Range first, Range second) {
       return context_.runtime.buffer<SlabWord>(std::max<std::size_t>(first.size() + second.size(), 1));
@@ -81,38 +84,81 @@ class DeviceSlab : public Slab {
     }
   }
 
-  Job on_device(Launch launch) const {
-    std::vector names{side_.workers.front().name};
-    if (!side_.fallback_worker.empty()) names.push_back(side_.fallback_worker);
-    return context_.runtime.submit(std::move(launch).over(1).on(std::move(names)), Static(0.0));
+  // A staged array has two buffers: one that was loaded and stays on the host, and one for the jobs.
+  void begin_on_device() {
+    const auto stage = [&](Buffer<SlabWord>& array, Buffer<SlabWord>& home, std::size_t per_row) {
+      if (home.size() != 0 || !pays_to_stage(context_, side_, array.size())) return;
+      home = std::exchange(array, array_of(per_row));
+      staged_upload(context_, side_, home.read(), array);
+    };
+    stage(arrays_[0], staged_cells_, context_.layout.row_size);
+    stage(constants_, staged_constants_, context_.layout.constants_per_row);
+    begin_interval();
+    cells_are_away_ = notes_are_away_ = true;
   }
 
-  /// Submits the stages as one job. With `is_boundary`, the job first copies the halos in, and ends by copying the
-  /// edges out of array `last`.
+  Buffer<SlabWord>& cells_on_host() override {
+    const bool are_away = std::exchange(cells_are_away_, false);
+    if (staged_cells_.size() == 0) return are_away ? downloaded(arrays_[0]) : arrays_[0];
+    if (are_away) staged_download(context_, side_, arrays_[0], staged_cells_.write());
+    return staged_cells_;
+  }
+
+  Buffer<SlabWord>& constants_on_host() override {
+    return staged_constants_.size() == 0 ? constants_ : staged_constants_;
+  }
+
+  Buffer<SlabWord>& notes_on_host() override {
+    return std::exchange(notes_are_away_, false) && context_.layout.notes_per_row != 0 ? downloaded(notes_) : notes_;
+  }
+
+  // No job's report has the bytes that the host asks for itself.
+  Buffer<SlabWord>& downloaded(Buffer<SlabWord>& array) const {
+    const std::size_t bytes = array.read().size_bytes();
+    if (context_.runtime.options().memory == MemoryMode::explicit_copies && !*side_.replaced)
+      context_.report.workers[side_.workers.front().index].bytes_out += bytes;
+    return array;
+  }
+
+  std::vector<Call> calls_of(const std::vector<Stage>& stages) const {
+    std::vector<Call> calls;
+    for (const Stage& stage : stages) {
+      for (const Range rows : stage.rows) calls.push_back({pass_of(stage, rows), stage.from});
+    }
+    return calls;
+  }
+
+  /// Submits the calls as one job. With `is_boundary`, the job first copies the halos in, and ends by copying the edges
+  /// out of array `last`. They leave for the host as soon as the kernels end, with no request from it.
   template <class Spare>
-  void submit(const std::vector<Stage>& stages, const Spare& spare, bool is_boundary, std::size_t last,
+  void submit(const std::vector<Call>& calls, const Spare& spare, bool is_boundary, std::size_t last,
               std::vector<Job>& jobs) {
     using Words = DeviceSpan<SlabWord>;
     using Constant = DeviceSpan<const SlabWord>;
-    std::vector<std::pair<Pass, std::size_t>> calls;
-    for (const Stage& stage : stages) {
-      for (const Range rows : stage.rows) calls.emplace_back(pass_of(stage, rows), stage.from);
-    }
-    const auto compute = [codelet = context_.codelet, calls](Device& device, Range /*range*/, Words first, Words second,
-                                                             Constant constants, Words notes) {
-      for (const auto& [pass, from] : calls) {
+    const std::array halo{halo_place(low), halo_place(high)};
+    const std::array edge{edge_place(low), edge_place(high)};
+    // Here and below, `device` is the Device, or nothing on a CPU.
+    const auto wrap = [=](auto array, auto&... device) {
+      copy_words(device..., array, halo[low].begin, array, edge[high]);
+      copy_words(device..., array, halo[high].begin, array, edge[low]);
+    };
+    const auto compute = [codelet = context_.codelet, calls, wrap](Device& device, Range /*range*/, Words first,
+                                                                   Words second, Constant constants, Words notes) {
+      for (const auto& [pass, from, wraps] : calls) {
         const Words in = from == 0 ? first : second;
+        if (wraps) wrap(in, device);
         codelet->device(device, pass,
                         {{in.handle(), in.size(), in.unified()}, from == 0 ? second : first, constants, notes});
       }
     };
     using HostWords = std::span<SlabWord>;
     using HostConstant = std::span<const SlabWord>;
-    const auto compute_on_cpu = [codelet = context_.codelet, calls, replaced = side_.replaced](
+    const auto compute_on_cpu = [codelet = context_.codelet, calls, wrap, replaced = side_.replaced](
                                     Range /*range*/, HostWords first, HostWords second, HostConstant constants,
                                     HostWords notes) {
       *replaced = true;
-      for (auto [pass, from] : calls) {
+      for (auto [pass, from, wraps] : calls) {
+        if (wraps) wrap(from == 0 ? first : second);
         for (; pass.part < codelet->parts; ++pass.part) {
           codelet->cpu(pass, {from == 0 ? first : second, from == 0 ? second : first, constants, notes});
         }
@@ -123,13 +169,10 @@ class DeviceSlab : public Slab {
     if (!is_boundary) {
       const Codelet<InOut<SlabWord>, Spare, In<SlabWord>, InOut<SlabWord>> codelet{
           .name = context_.codelet->name, .cpu = compute_on_cpu, .device = compute};
-      jobs.push_back(on_device(codelet(current, spare, whole(constants_), notes)));
+      jobs.push_back(context_.submit_on(side_, codelet(current, spare, whole(constants_), notes)));
       return;
     }
 
-    const std::array halo{halo_place(low), halo_place(high)};
-    const std::array edge{edge_place(low), edge_place(high)};
-    // `device` is the Device, or nothing on a CPU.
     const auto with_halo_copies = [=](const auto& steps, auto first, auto second, auto halos, auto edges,
                                       auto&... device) {
       copy_words(device..., first, halo[low].begin, halos, {0, halo[low].size()});
@@ -154,13 +197,13 @@ class DeviceSlab : public Slab {
               with_halo_copies([&] { compute(device, range, first, second, constants, noted); }, first, second, halos,
                                edges, device);
             }};
-    const Out<SlabWord> edges = out(edges_, edges_.size());
-    jobs.push_back(on_device(
-        codelet(current, spare, whole(constants_), notes, whole(halos_), side_.streams ? edges.copied_back() : edges)));
+    const Out<SlabWord> edges = out(edges_, edges_.size()).copied_back();
+    jobs.push_back(context_.submit_on(side_, codelet(current, spare, whole(constants_), notes, whole(halos_), edges)));
   }
 
-  Buffer<SlabWord> halos_, edges_;  // each holds the low end's rows, and then the high end's
-  bool edges_on_device_ = false;
+  Buffer<SlabWord> halos_, edges_;                    // pinned; each holds the low end's rows, and then the high end's
+  Buffer<SlabWord> staged_cells_, staged_constants_;  // empty unless the array is staged
+  bool cells_are_away_ = false, notes_are_away_ = false;  // steps have been made since the host had them
 };
 
 }  // namespace

@@ -45,6 +45,11 @@ class HostSlab : public Slab {
     edges_job_ = submit(" edges", 1, [copy = edge_copier()](Range /*range*/) { copy(); }, jobs);
   }
 
+  void start_alone(std::size_t steps, std::vector<Job>& jobs) override {
+    start_interior(steps, jobs);
+    end_interval(steps);
+  }
+
  private:
   void loaded() override { edge_copier()(); }
 
@@ -92,7 +97,7 @@ class HostSlab : public Slab {
     std::vector<std::string> names(side_.workers.size());
     std::ranges::transform(side_.workers, names.begin(), &Worker::name);
     const Codelet<> codelet{.name = fmt::format("{}{}", context_.codelet->name, kind), .cpu = std::move(function)};
-    last_ = jobs.emplace_back(context_.runtime.submit(codelet().over(items).on(names), context_.cpu_partitioner));
+    last_ = jobs.emplace_back(context_.submit(codelet().over(items).on(names), context_.cpu_partitioner));
     return jobs.back();
   }
 

@@ -2,7 +2,25 @@
 
 #include <algorithm>
 
+#include "yoke/partitioners/static.hpp"
+
 namespace yoke::detail {
+
+Job SlabContext::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) const {
+  launch.priority = options.priority;
+  launch.run = options.name;
+  return runtime.submit(std::move(launch), std::move(partitioner));
+}
+
+Job SlabContext::submit_on(const Side& device, Launch launch) const {
+  std::vector names{device.workers.front().name};
+  if (device.fallback_worker.empty()) {
+    launch.cpu = nullptr;
+  } else {
+    names.push_back(device.fallback_worker);
+  }
+  return submit(std::move(launch).over(1).on(std::move(names)), std::make_shared<Static>(0.0));
+}
 
 Slab::Slab(const SlabContext& context, const Side& side, Range rows, std::array<bool, 2> has_neighbour)
     : context_(context),
@@ -43,13 +61,21 @@ void Slab::load(const FillWords& cells, const FillWords& constants) {
   loaded();
 }
 
-std::span<const SlabWord> Slab::cells() const {
-  return arrays_[0].read().subspan(halo_rows_[low] * context_.layout.row_size, rows_.size() * context_.layout.row_size);
+void Slab::take_over(Slab& old) {
+  arrays_[0] = std::move(old.cells_on_host());
+  constants_ = std::move(old.constants_on_host());
+  notes_ = array_of(context_.layout.notes_per_row);
+  loaded();
 }
 
-std::span<const SlabWord> Slab::notes() const {
+std::span<const SlabWord> Slab::cells() {
+  const std::size_t per_row = context_.layout.row_size;
+  return cells_on_host().read().subspan(halo_rows_[low] * per_row, rows_.size() * per_row);
+}
+
+std::span<const SlabWord> Slab::notes() {
   const std::size_t per_row = context_.layout.notes_per_row;
-  return notes_.read().subspan(halo_rows_[low] * per_row, rows_.size() * per_row);
+  return notes_on_host().read().subspan(halo_rows_[low] * per_row, rows_.size() * per_row);
 }
 
 std::vector<Slab::Stage> Slab::stages(std::size_t steps, bool with_interior, bool with_boundary) const {

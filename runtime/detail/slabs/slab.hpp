@@ -17,7 +17,6 @@ struct Side {
   std::size_t most_steps = 1;  ///< the most steps in one call of the codelet
   std::size_t most_rows = 0;   ///< the most rows in one slab, with its halos
   std::size_t rows = 0;        ///< its share of this rank's rows
-  double rate = 1;             ///< row-steps a second; before any is measured, a guess in cores
   bool streams = false;        ///< its share does not fit its memory
   /// For a device, the CPU worker that runs its jobs if it fails; empty if none can.
   std::string fallback_worker{};
@@ -29,7 +28,14 @@ struct Side {
 
 /// What the slabs of one rank have in common.
 struct SlabContext {
+  /// Starts a job of the run.
+  Job submit(Launch launch, std::shared_ptr<Partitioner> partitioner) const;
+  /// Starts a job of one item on a device, or on its fallback worker if it has failed.
+  Job submit_on(const Side& device, Launch launch) const;
+
   Runtime& runtime;
+  const RunOptions& options;
+  Report& report;  ///< the run's work so far
   GridLayout layout;
   std::shared_ptr<const HaloCodelet<SlabWord>> codelet;
   std::shared_ptr<Partitioner> cpu_partitioner;
@@ -49,6 +55,9 @@ class Slab {
   virtual ~Slab() = default;
 
   void load(const FillWords& cells, const FillWords& constants);
+  /// An alternative to load(), with no copy on the host. It takes the memory of a slab that has the same rows and no
+  /// running job.
+  void take_over(Slab& old);
 
   Range rows() const { return rows_; }
   bool has_neighbour(End end) const { return halo_rows_[end] != 0; }
@@ -60,13 +69,14 @@ class Slab {
   virtual void set_halos(const std::array<SlabWords, 2>& neighbours_edges, std::vector<Job>& jobs) = 0;
   virtual void start_boundary(std::size_t steps, std::vector<Job>& jobs) = 0;
 
-  /// Call these three only when no job is running.
-  std::span<const SlabWord> cells() const;
-  std::span<const SlabWord> notes() const;
-  void free_spare() { arrays_[1] = {}; }
+  /// An alternative to those four, which makes any number of steps, for a slab with no neighbour. A device's slab that
+  /// does not stream may also be its own neighbour, if it is as thick as a halo; it can then never go back to the four.
+  virtual void start_alone(std::size_t steps, std::vector<Job>& jobs) = 0;
 
-  /// Returns the bytes that edge() has brought from a device since the last call, which no job's report counts.
-  std::size_t take_bytes_out() { return std::exchange(bytes_out_, 0); }
+  /// Call these three only when no job is running. The first two count their downloads in the report.
+  std::span<const SlabWord> cells();
+  std::span<const SlabWord> notes();
+  void free_spare() { arrays_[1] = {}; }
 
  protected:
   /// One call of the codelet, or one for each end. It reads array `from`, and writes the other.
@@ -87,14 +97,19 @@ class Slab {
   Range halo_place(End end) const;
   Range edge_place(End end) const;
   void spread_halo(End end, const SlabWords& edge, std::span<SlabWord> halo) const;
-  /// load() calls this last, so that the first edges can be prepared.
+  Buffer<SlabWord> array_of(std::size_t per_row) const;
+
+  /// load() and take_over() call this last, so that the first edges can be prepared.
   virtual void loaded() = 0;
+  /// These return the buffers whose memory on the host has the current contents.
+  virtual Buffer<SlabWord>& cells_on_host() { return arrays_[0]; }
+  virtual Buffer<SlabWord>& constants_on_host() { return constants_; }
+  virtual Buffer<SlabWord>& notes_on_host() { return notes_; }
 
   const SlabContext& context_;
   const Side& side_;
   std::array<Buffer<SlabWord>, 2> arrays_;  // between intervals the first is current
   Buffer<SlabWord> constants_, notes_;
-  std::size_t bytes_out_ = 0;
 
  private:
   std::vector<Stage> stages(std::size_t steps, bool with_interior, bool with_boundary) const;
@@ -102,7 +117,6 @@ class Slab {
     return static_cast<std::int64_t>(rows_.begin) - static_cast<std::int64_t>(halo_rows_[low]);
   }
   std::size_t held_rows() const { return halo_rows_[low] + rows_.size() + halo_rows_[high]; }
-  Buffer<SlabWord> array_of(std::size_t per_row) const;
   void fill_rows(const FillWords& fill, std::size_t per_row, Range held, std::span<SlabWord> array) const;
 
   Range rows_;

@@ -3,17 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 namespace yoke::detail {
 namespace {
-
-// Too small a share for the CPUs loses little, and too large a one holds a GPU back, so a GPU is guessed high.
-double guess_in_cores(const Worker& worker) {
-  if (!worker.is_device()) return 1;
-  return static_cast<double>(worker.compute_units) * (worker.is_host_cpu ? 0.1 : 4);
-}
 
 // A job's arrays may take a third of a device, and its edges and halos come on top.
 std::size_t most_rows_on(const Worker& device, const GridLayout& layout) {
@@ -42,10 +34,9 @@ std::vector<Side> sides_for(const SlabContext& context, const std::vector<std::s
   for (const Worker& worker : context.runtime.workers()) {
     if (!names.empty() && std::ranges::count(names, worker.name) == 0) continue;
     if (worker.is_device() ? !codelet.device : !codelet.cpu) continue;
-    if (worker.is_device() || sides.empty()) sides.push_back({.workers = {}, .rate = 0});
+    if (worker.is_device() || sides.empty()) sides.emplace_back();
     Side& side = sides.back();
     side.workers.push_back(worker);
-    side.rate += guess_in_cores(worker);
     side.most_steps = codelet.most_steps ? std::max<std::size_t>(codelet.most_steps(worker), 1) : 1;
     if (const Side& cpus = sides.front();
         worker.is_device() && !cpus.is_device() && cpus.most_steps >= side.most_steps) {
@@ -80,22 +71,6 @@ StepLimits step_limits(const SlabContext& context, const std::vector<Side>& side
   if (halo != 0 && rows != 0) limits.most = std::min(limits.most, rows / ((asked == 0 ? 16 : 1) * halo));
   limits.most = std::max<std::size_t>(limits.most, 1);
   return limits;
-}
-
-std::vector<std::size_t> share_rows(std::size_t rows, std::vector<double> weights, std::size_t least, bool everyone) {
-  const std::size_t floor = everyone && rows >= 2 * least * weights.size() ? least : 0;
-  const auto largest = static_cast<std::size_t>(std::ranges::max_element(weights) - weights.begin());
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  std::vector<std::size_t> shares(weights.size());
-  shares[largest] = rows;
-  for (std::size_t i = 0; i < shares.size(); ++i) {
-    const auto share =
-        std::max(floor, static_cast<std::size_t>(std::llround(static_cast<double>(rows) * weights[i] / total)));
-    if (i == largest || share < least || share + least > shares[largest]) continue;
-    shares[i] = share;
-    shares[largest] -= share;
-  }
-  return shares;
 }
 
 }  // namespace yoke::detail

@@ -1,4 +1,4 @@
-// Decides which rank and which side gets which rows of a grid, and how deep the halos are.
+// Decides which ranks and sides take part in a grid, and how deep the halos are.
 #pragma once
 
 #include "yoke/runtime/detail/slabs/slab.hpp"
@@ -21,9 +21,5 @@ struct StepLimits {
   std::size_t most = 1;
 };
 StepLimits step_limits(const SlabContext& context, const std::vector<Side>& sides, std::size_t rows, std::size_t asked);
-
-/// Returns each side's rows, in proportion to `weights`. A side gets `least` or more, or none. With `everyone`, no side
-/// gets none where that can be helped.
-std::vector<std::size_t> share_rows(std::size_t rows, std::vector<double> weights, std::size_t least, bool everyone);
 
 }  // namespace yoke::detail

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
+#include <cstring>
 #include <utility>
 
-#include "yoke/partitioners/static.hpp"
 #include "yoke/runtime/channel.hpp"
+#include "yoke/runtime/detail/slabs/cutter.hpp"
 #include "yoke/runtime/detail/slabs/slab_plan.hpp"
 #include "yoke/runtime/phase_timer.hpp"
 
@@ -16,22 +16,28 @@ namespace yoke::detail {
 class RawSlabs::State {
  public:
   State(Runtime& runtime, const GridLayout& layout, HaloCodelet<SlabWord> codelet, const FillWords& cells,
-        FillWords constants, RunOptions options)
+        FillWords constants, RunOptions options, std::size_t planned_steps)
       : options_(std::move(options)),
-        context_{runtime, layout, std::make_shared<const HaloCodelet<SlabWord>>(std::move(codelet)),
+        report_(runtime.empty_report()),
+        context_{runtime,
+                 options_,
+                 report_,
+                 layout,
+                 std::make_shared<const HaloCodelet<SlabWord>>(std::move(codelet)),
                  options_.partitioner ? options_.partitioner() : nullptr},
         constants_(std::move(constants)),
         busy_ranks_(ranks_with_rows(layout.rows, context_.codelet->halo, options_.ranks.size())),
         rows_(rows_of(options_.ranks.rank())),
-        report_(runtime.empty_report()) {
+        later_steps_(planned_steps) {
     check_arguments(cells);
     sides_ = sides_for(context_, options_.workers);
-    work_.resize(sides_.size());
+    row_steps_.resize(sides_.size());
     report_.workload = context_.codelet->name;
     report_.partitioner = context_.cpu_partitioner->name();
     agree_on_depth();
     open_channels();
-    cut(first_shares(), cells);
+    cutter_ = std::make_unique<Cutter>(context_, sides_, rows_.size(), steps_per_exchange_);
+    cut(cutter_->shares(planned_steps, false), cells);
   }
 
   Range rows() const { return rows_; }
@@ -39,20 +45,19 @@ class RawSlabs::State {
   void plan_for(std::size_t steps) { later_steps_ = steps; }
 
   void advance(std::size_t steps) {
-    constexpr std::size_t kUncutCalls = 16;  // the calls in one interval, where no halo limits its length
+    const bool is_planned = later_steps_ >= steps;
     progress_ = {0, steps};
     later_steps_ -= std::min(later_steps_, steps);
     for (std::size_t done = 0; done < steps && !slabs_.empty();) {
-      move_rows_off_failed_devices();
-      const bool has_halos = slabs_[0]->has_neighbour(Slab::low) || slabs_[0]->has_neighbour(Slab::high);
-      const bool is_alone = !has_halos && slabs_.size() == 1 && side_of_slab_[0]->is_device();
-      const std::size_t now =
-          std::min(steps - done, is_alone ? kUncutCalls * steps_per_exchange_ : steps_per_exchange_);
-      Interval interval = start_interval(now);
+      // A run with no plan is taken to last as long again.
+      const std::size_t left = std::max(steps - done + later_steps_, is_planned ? 0 : steps_made_);
+      if (const auto shares = cutter_->shares(left, steps_made_ == 0); shares != cutter_->present_shares())
+        move_cuts(shares);
+      Interval interval = start_interval(std::min(steps - done, interval_steps()));
+      done += interval.steps;
+      steps_made_ += interval.steps;
       finish_interval();
       running_ = std::move(interval);
-      done += now;
-      if (follows_speeds_) consider_moving_cuts(steps - done + later_steps_);
     }
     finish_interval();
   }
@@ -95,7 +100,7 @@ class RawSlabs::State {
     for (std::size_t i = 0; i < sides_.size(); ++i) {
       std::size_t tiles = 0;
       for (const Worker& worker : sides_[i].workers) tiles += report.workers[worker.index].items;
-      std::size_t left = work_[i].all_row_steps;
+      std::size_t left = row_steps_[i];
       for (const Worker& worker : sides_[i].workers) {
         std::size_t& items = report.workers[worker.index].items;
         const std::size_t own =
@@ -110,16 +115,15 @@ class RawSlabs::State {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr double kBriefSeconds = 0.02;  // an interval this long hides the gap between two jobs
+
   // The steps between two exchanges, and the jobs that make them.
   struct Interval {
     std::size_t steps = 0;
     std::vector<Job> jobs;
-  };
-
-  struct SideWork {
-    std::size_t all_row_steps = 0;
-    double row_steps = 0;  // this and `seconds` count from the last review of the cuts
-    double seconds = 0;
+    Clock::time_point started_at;
   };
 
   struct Neighbour {
@@ -176,33 +180,6 @@ class RawSlabs::State {
     }
   }
 
-  std::size_t least_rows() const { return std::max<std::size_t>(context_.depth, 1); }
-
-  std::vector<double> rates() const {
-    std::vector<double> rates(sides_.size());
-    std::ranges::transform(sides_, rates.begin(), &Side::rate);
-    return rates;
-  }
-
-  std::vector<std::size_t> first_shares() {
-    Batch batch{context_.codelet->name, std::max<std::size_t>(rows_.size(), 1 << 20), {}};
-    for (const Side& side : sides_) batch.workers.insert(batch.workers.end(), side.workers.begin(), side.workers.end());
-    for (std::size_t i = 0; i < batch.workers.size(); ++i) {
-      batch.workers[i].index = i;
-      batch.workers[i].min_chunk = 1;
-    }
-    context_.cpu_partitioner->start(batch);
-    const std::vector<std::size_t> fixed = context_.cpu_partitioner->fixed_shares();
-    follows_speeds_ = fixed.empty() && sides_.size() > 1;
-    if (fixed.empty()) return share_rows(rows_.size(), rates(), least_rows(), true);
-
-    context_.cpu_partitioner = std::make_shared<Static>(1.0);
-    std::vector<double> weights(sides_.size());
-    const std::vector<std::size_t> side_of = sides_of(batch.workers);
-    for (std::size_t i = 0; i < side_of.size(); ++i) weights[side_of[i]] += static_cast<double>(fixed.at(i));
-    return share_rows(rows_.size(), weights, least_rows(), false);
-  }
-
   void cut(const std::vector<std::size_t>& shares, const FillWords& cells) {
     const GridLayout& layout = context_.layout;
     std::vector<std::unique_ptr<Slab>> slabs;
@@ -218,22 +195,58 @@ class RawSlabs::State {
         const Range rows{first + side.rows * piece / count, first + side.rows * (piece + 1) / count};
         const std::array neighbours{layout.periodic || rows.begin != 0, layout.periodic || rows.end != layout.rows};
         slabs.push_back((side.is_device() ? make_device_slab : make_host_slab)(context_, side, rows, neighbours));
-        slabs.back()->load(cells, constants_);
+        if (slabs_.size() == 1 && slabs_[0]->rows() == rows && !side.streams) {
+          slabs.back()->take_over(*slabs_[0]);
+        } else {
+          slabs.back()->load(cells, constants_);
+        }
         side_of_slab_.push_back(&side);
       }
     }
     slabs_ = std::move(slabs);
     halos_.resize(slabs_.size());
-    intervals_since_cut_ = 0;
-    next_review_ = 3;
+    intervals_since_cut_ = brief_steps_ = 0;
+  }
+
+  // Returns true if this rank has one slab, which needs nothing from the host between its steps. A ring begins with
+  // ordinary intervals, from which a CPU worker can take over if the device's compiler refuses the kernel.
+  bool is_alone() const {
+    if (slabs_.size() != 1 || side_of_slab_[0]->streams) return false;
+    if (!slabs_[0]->has_neighbour(Slab::low) && !slabs_[0]->has_neighbour(Slab::high)) return true;
+    return busy_ranks_ == 1 && side_of_slab_[0]->is_device() && rows_.size() >= context_.depth &&
+           intervals_since_cut_ != 0;
+  }
+
+  // Where no halo limits an interval, it is whole calls of the codelet. A device gets up to 16 exchange intervals'
+  // worth, since the gap between two jobs costs it more. If the balancer may want to leave it, it begins with one call.
+  std::size_t interval_steps() const {
+    constexpr std::size_t kMostIntervals = 16;
+    if (!is_alone()) return steps_per_exchange_;
+    const Side& side = *side_of_slab_[0];
+    const std::size_t call = slabs_[0]->has_neighbour(Slab::low) ? steps_per_exchange_ : side.most_steps;
+    if (!side.is_device()) return steps_per_exchange_ < call ? steps_per_exchange_ : steps_per_exchange_ / call * call;
+    const std::size_t most = kMostIntervals * steps_per_exchange_;
+    return round_up(sides_.size() == 1 ? most : std::clamp<std::size_t>(brief_steps_, 1, most), call);
   }
 
   Interval start_interval(std::size_t steps) {
-    Interval interval{steps, {}};
+    Interval interval{steps, {}, Clock::now()};
+    if (is_alone()) {
+      slabs_[0]->start_alone(steps, interval.jobs);
+      return interval;
+    }
     for (const auto& slab : slabs_) slab->start_interior(steps, interval.jobs);
     if (context_.depth != 0) exchange(interval.jobs);
     for (const auto& slab : slabs_) slab->start_boundary(steps, interval.jobs);
     return interval;
+  }
+
+  // No cut on this rank can shorten such a wait, so the balancer is not told of it.
+  template <class Wait>
+  void wait_for_rank(const Wait& wait) {
+    const auto start = Clock::now();
+    wait();
+    seconds_for_ranks_ += seconds_since(start);
   }
 
   void exchange(std::vector<Job>& jobs) {
@@ -242,17 +255,17 @@ class RawSlabs::State {
     for (std::size_t i = 0; i < count; ++i) {
       for (const Slab::End end : {Slab::low, Slab::high}) {
         if (!slabs_[i]->has_neighbour(end)) continue;
-        if (auto& sender = remote_[end].sender; sender && i == outermost(end)) {
+        if (remote_[end].sender && i == outermost(end)) {
           slabs_[i]->edge(end, outgoing_);
-          expect_open(sender->send(outgoing_));
+          wait_for_rank([&] { expect_open(remote_[end].sender->send(outgoing_)); });
         } else {
           slabs_[i]->edge(end, halos_[(end == Slab::low ? i + count - 1 : i + 1) % count][1 - end]);
         }
       }
-      report_.workers[side_of_slab_[i]->workers[0].index].bytes_out += slabs_[i]->take_bytes_out();
     }
     for (const Slab::End end : {Slab::low, Slab::high}) {
-      if (auto& receiver = remote_[end].receiver) expect_open(receiver->receive(halos_[outermost(end)][end]));
+      if (!remote_[end].receiver) continue;
+      wait_for_rank([&] { expect_open(remote_[end].receiver->receive(halos_[outermost(end)][end])); });
     }
     for (std::size_t i = 0; i < count; ++i) {
       if (slabs_[i]->has_neighbour(Slab::low) || slabs_[i]->has_neighbour(Slab::high))
@@ -267,68 +280,30 @@ class RawSlabs::State {
       if (options_.progress) options_.progress(progress_.begin, progress_.end);
     };
     for (Neighbour& neighbour : remote_) {
-      if (neighbour.sender) neighbour.sender->flush();
+      if (neighbour.sender) wait_for_rank([&] { neighbour.sender->flush(); });
     }
     const Interval interval = std::exchange(running_, {});
     if (interval.steps == 0) return;
-    // The first interval's time is not typical, since it also brings the slabs to their devices, and compiles.
-    const bool is_typical = intervals_since_cut_++ != 0;
+    std::vector<double> busy_seconds(sides_.size());
     for (const Job& job : interval.jobs) {
       while (!job.wait_for(std::chrono::milliseconds(100))) check_and_report();
       const Report done = job.wait();
       report_.add_work(done);
-      for (std::size_t i = 0; i < sides_.size() && is_typical; ++i) {
-        for (const Worker& worker : sides_[i].workers) {
-          work_[i].seconds += done.workers[worker.index].busy_seconds / static_cast<double>(sides_[i].workers.size());
-        }
+      for (std::size_t i = 0; i < sides_.size(); ++i) {
+        for (const Worker& worker : sides_[i].workers)
+          busy_seconds[i] += done.workers[worker.index].busy_seconds / static_cast<double>(sides_[i].workers.size());
       }
     }
-    for (std::size_t i = 0; i < sides_.size(); ++i) {
-      work_[*sides_[i].replaced ? 0 : i].all_row_steps += sides_[i].rows * interval.steps;
-      if (is_typical) work_[i].row_steps += static_cast<double>(sides_[i].rows * interval.steps);
-    }
+    for (std::size_t i = 0; i < sides_.size(); ++i)
+      row_steps_[*sides_[i].replaced ? 0 : i] += sides_[i].rows * interval.steps;
+    const double seconds =
+        seconds_since(std::max(interval.started_at, finished_at_)) - std::exchange(seconds_for_ranks_, 0);
+    finished_at_ = Clock::now();
+    const double wall_seconds = std::max({seconds, std::ranges::max(busy_seconds), 1e-9});
+    brief_steps_ = static_cast<std::size_t>(kBriefSeconds / wall_seconds * static_cast<double>(interval.steps));
+    cutter_->measured(interval.steps, wall_seconds, busy_seconds, intervals_since_cut_++ == 0);
     progress_.begin += interval.steps;
     check_and_report();
-  }
-
-  // A move takes every slab through the host, so it is made only if the steps that are left repay that twice.
-  void consider_moving_cuts(std::size_t steps_left) {
-    constexpr double kMoveBytesPerSecond = 4e9;
-    constexpr double kMoveSeconds = 1e-3;
-    if (intervals_since_cut_ < next_review_) return;
-    next_review_ += std::min<std::size_t>(next_review_, 64);
-    for (std::size_t i = 0; i < sides_.size(); ++i) {
-      SideWork& work = work_[i];
-      if (work.row_steps > 0 && work.seconds > 0) sides_[i].rate = work.row_steps / work.seconds;
-      if (work.all_row_steps == 0) sides_[i].rate = 0;  // the guess is in other units
-      work.row_steps = work.seconds = 0;
-    }
-    const std::vector<std::size_t> shares = share_rows(rows_.size(), rates(), least_rows(), false);
-    double now = 0;
-    double then = 0;
-    for (std::size_t i = 0; i < sides_.size(); ++i) {
-      if (sides_[i].rate == 0) continue;
-      now = std::max(now, static_cast<double>(sides_[i].rows) / sides_[i].rate);
-      then = std::max(then, static_cast<double>(shares[i]) / sides_[i].rate);
-    }
-    const double cost =
-        kMoveSeconds + static_cast<double>(rows_.size() * bytes_per_row(context_.layout)) / kMoveBytesPerSecond;
-    if (now < 1.05 * then || (now - then) * static_cast<double>(steps_left) < 2 * cost) return;
-    move_cuts(shares);
-  }
-
-  // One CPU worker has been running the jobs of each failed device. The device's rows now join the slab that all CPU
-  // workers share.
-  void move_rows_off_failed_devices() {
-    const auto has_failed = [](const Side& side) { return side.rows != 0 && *side.replaced; };
-    if (std::ranges::none_of(sides_, has_failed)) return;
-    std::vector<std::size_t> shares(sides_.size());
-    for (std::size_t i = 0; i < sides_.size(); ++i) {
-      const bool failed = has_failed(sides_[i]);
-      shares[failed ? 0 : i] += sides_[i].rows;
-      if (failed) sides_[i].rate = 0;
-    }
-    move_cuts(shares);
   }
 
   void move_cuts(const std::vector<std::size_t>& shares) {
@@ -345,20 +320,20 @@ class RawSlabs::State {
                     (end - first) * row_size * sizeof(SlabWord));
       }
     });
-    for (SideWork& work : work_) work.row_steps = work.seconds = 0;
-    ++moves_;
+    if (steps_made_ != 0) ++moves_;
   }
 
   RunOptions options_;
+  Report report_;
   SlabContext context_;
   FillWords constants_;
   std::size_t busy_ranks_;
   Range rows_;
-  Report report_;
+  std::size_t later_steps_;  // those that are planned after the running call
   std::vector<Side> sides_;
-  std::vector<SideWork> work_;  // by side
+  std::vector<std::size_t> row_steps_;  // by side
   std::size_t steps_per_exchange_ = 1;
-  bool follows_speeds_ = false;
+  std::unique_ptr<Cutter> cutter_;
 
   std::array<Neighbour, 2> remote_;  // by Slab::End
   std::vector<std::unique_ptr<Slab>> slabs_;
@@ -368,13 +343,16 @@ class RawSlabs::State {
 
   Interval running_;
   Range progress_;
-  std::size_t intervals_since_cut_ = 0, next_review_ = 0, moves_ = 0, later_steps_ = 0;
+  std::size_t intervals_since_cut_ = 0, moves_ = 0, steps_made_ = 0;
+  std::size_t brief_steps_ = 0;    // the steps in kBriefSeconds at the last interval's rate; 0 for a new cut
+  Clock::time_point finished_at_;  // when the last interval was seen to end
+  double seconds_for_ranks_ = 0;   // the time in wait_for_rank() since then
 };
 
 RawSlabs::RawSlabs(Runtime& runtime, const GridLayout& layout, HaloCodelet<SlabWord> codelet, const FillWords& cells,
-                   FillWords constants, RunOptions options)
+                   FillWords constants, RunOptions options, std::size_t planned_steps)
     : state_(std::make_unique<State>(runtime, layout, std::move(codelet), cells, std::move(constants),
-                                     std::move(options))) {}
+                                     std::move(options), planned_steps)) {}
 
 RawSlabs::~RawSlabs() = default;
 

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <list>
 #include <numeric>
 
 #include "yoke/formats/io/bytes.hpp"
 #include "yoke/formats/io/strings.hpp"
+#include "yoke/runtime/channel.hpp"
 #include "yoke/workloads/common/generated_grid.hpp"
 
 namespace yoke::himeno {
@@ -27,6 +29,31 @@ float change_of(const InitialArrays& initial, const float* centre, std::size_t c
   s0 = s0 + at(c0) * p(-1, 0, 0) + at(c1) * p(0, -1, 0) + at(c2) * p(0, 0, -1) + at(wrk1);
   return (s0 * at(a3) - p(0, 0, 0)) * at(bnd);
 }
+
+// The reference's link to the rank before or after this one, whose nearest plane it needs after each iteration.
+class NeighbourPlane {
+ public:
+  /// `own` and `theirs` are the places, among this rank's pressures, of the two planes that meet.
+  NeighbourPlane(const Ranks& ranks, std::size_t rank, std::size_t own, std::size_t theirs, std::size_t cells)
+      : sender_(ranks, rank, {.spin = false}),
+        receiver_(ranks, rank, {.spin = false}),
+        own_(own),
+        theirs_(theirs),
+        cells_(cells) {}
+
+  void send(std::span<const float> p) { expect_open(sender_.send_copy(p.subspan(own_, cells_))); }
+  void receive(std::span<float> p) {
+    expect_open(receiver_.receive(received_));
+    std::ranges::copy(received_, p.subspan(theirs_, cells_).begin());
+  }
+  void flush() { sender_.flush(); }
+
+ private:
+  Sender<float> sender_;
+  Receiver<float> receiver_;
+  std::size_t own_, theirs_, cells_;
+  std::vector<float> received_;
+};
 
 }  // namespace
 
@@ -69,13 +96,15 @@ void InitialArrays::fill_constants(Range planes, std::span<float> values) const 
   }
 }
 
-Slabs<float> load(Runtime& runtime, const InitialArrays& initial, const RunOptions& options) {
+Slabs<float> load(Runtime& runtime, const InitialArrays& initial, const RunOptions& options,
+                  std::size_t planned_steps) {
   return {runtime,
           layout_of(initial.size),
           codelet_for(initial.size),
           std::bind_front(&InitialArrays::fill_pressure, initial),
           std::bind_front(&InitialArrays::fill_constants, initial),
-          options};
+          options,
+          planned_steps};
 }
 
 void add_up_planes(const Size& size, std::span<const float> notes, std::vector<double>& sums) {
@@ -94,16 +123,21 @@ double total_gosa(const std::vector<double>& own_planes, const Ranks& ranks) {
   return total;
 }
 
-// The reference also computes the planes that the wanted ones depend on. The outermost of those go stale, one more at
-// each iteration.
-Planes reference(Runtime& runtime, const InitialArrays& initial, Range planes, std::size_t iterations) {
+// Each rank computes its own planes, and gets the one on either side from its neighbours' references.
+Planes reference(Runtime& runtime, const InitialArrays& initial, Range planes, std::size_t iterations,
+                 const Ranks& ranks) {
   const Size& size = initial.size;
-  const Range held{planes.begin - std::min(planes.begin, iterations), std::min(planes.end + iterations, size.i)};
-  std::vector<float> p(held.size() * size.plane());
+  const Range held{planes.begin - std::min<std::size_t>(planes.begin, 1), std::min(planes.end + 1, size.i)};
+  const std::size_t plane = size.plane();
+  std::vector<float> p(held.size() * plane);
+  std::list<NeighbourPlane> neighbours;
+  if (planes.begin != 0) neighbours.emplace_back(ranks, ranks.rank() - 1, plane, 0, plane);
+  if (planes.end != size.i)
+    neighbours.emplace_back(ranks, ranks.rank() + 1, p.size() - 2 * plane, p.size() - plane, plane);
   initial.fill_pressure(held, p);
   std::vector<float> next = p;
   std::vector<double> gosa(held.size());
-  for (std::size_t done = 0; done < iterations && held.size() > 2; ++done, p.swap(next)) {
+  for (std::size_t done = 0; done < iterations; ++done, p.swap(next)) {
     runtime.parallel_for(held.size() - 2, [&](Range part) {
       for (std::size_t row = part.begin + 1; row <= part.end; ++row) {
         double sum = 0;
@@ -118,6 +152,9 @@ Planes reference(Runtime& runtime, const InitialArrays& initial, Range planes, s
         gosa[row] = sum;
       }
     });
+    for (NeighbourPlane& neighbour : neighbours) neighbour.send(next);
+    for (NeighbourPlane& neighbour : neighbours) neighbour.receive(next);
+    for (NeighbourPlane& neighbour : neighbours) neighbour.flush();
   }
   const std::size_t first = planes.begin - held.begin;
   return {planes,
@@ -135,9 +172,10 @@ std::vector<double> plane_sums(Slabs<float>& slabs, const Size& size) {
   return sums;
 }
 
-bool matches_reference(Runtime& runtime, Slabs<float>& slabs, const InitialArrays& initial, std::size_t iterations) {
+bool matches_reference(Runtime& runtime, Slabs<float>& slabs, const InitialArrays& initial, std::size_t iterations,
+                       const Ranks& ranks) {
   if (slabs.rows().empty()) return true;
-  const Planes expected = reference(runtime, initial, slabs.rows(), iterations);
+  const Planes expected = reference(runtime, initial, slabs.rows(), iterations, ranks);
   bool is_right = gosa_agrees(plane_sums(slabs, initial.size), expected.gosa);
   slabs.read([&](Range rows, std::span<const float> p) {
     is_right = is_right && std::equal(p.begin(), p.end(),

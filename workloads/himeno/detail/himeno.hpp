@@ -23,7 +23,8 @@ struct InitialArrays {
 };
 
 /// Returns this rank's planes, ready to advance. It is collective.
-Slabs<float> load(Runtime& runtime, const InitialArrays& initial, const RunOptions& options);
+Slabs<float> load(Runtime& runtime, const InitialArrays& initial, const RunOptions& options,
+                  std::size_t planned_steps = 0);
 
 /// Some planes after some iterations, and each one's share of the last gosa.
 struct Planes {
@@ -38,8 +39,10 @@ void add_up_planes(const Size& size, std::span<const float> notes, std::vector<d
 /// Adds every rank's planes in order, so that the total does not depend on the cuts. It is collective.
 double total_gosa(const std::vector<double>& own_planes, const Ranks& ranks);
 
-/// Computes some planes after so many iterations, in plain loops. It only checks the codelets.
-Planes reference(Runtime& runtime, const InitialArrays& initial, Range planes, std::size_t iterations);
+/// Computes some planes after so many iterations, in plain loops. It only checks the codelets. It is collective: the
+/// ranks that have planes must have them all, in order.
+Planes reference(Runtime& runtime, const InitialArrays& initial, Range planes, std::size_t iterations,
+                 const Ranks& ranks = {});
 
 /// Compares planes' shares of gosa to one part in a million, since a codelet adds each block's 32 squares in float.
 bool gosa_agrees(const std::vector<double>& sums, const std::vector<double>& expected);
@@ -47,8 +50,10 @@ bool gosa_agrees(const std::vector<double>& sums, const std::vector<double>& exp
 /// Returns the share of the last iteration's gosa that each of this rank's planes has.
 std::vector<double> plane_sums(Slabs<float>& slabs, const Size& size);
 
-/// Compares this rank's pressures, bit for bit, and its gosa with the reference after so many iterations.
-bool matches_reference(Runtime& runtime, Slabs<float>& slabs, const InitialArrays& initial, std::size_t iterations);
+/// Compares this rank's pressures, bit for bit, and its gosa with the reference after so many iterations. It is
+/// collective.
+bool matches_reference(Runtime& runtime, Slabs<float>& slabs, const InitialArrays& initial, std::size_t iterations,
+                       const Ranks& ranks);
 
 /// Runs all iterations in one kernel on each rank, which exchanges its halos through cl_intel_channels. Returns this
 /// rank's planes. It is collective, and throws std::invalid_argument for planes larger than size M's, or fewer planes

@@ -42,6 +42,8 @@ class CheckpointedSteps {
   /// Returns the options for the slabs. Their progress callback counts the whole run, with the steps of earlier runs.
   const RunOptions& options() const { return options_; }
 
+  std::size_t steps_left() const { return steps_ - done_; }
+
   /// Returns the saved grid, or else `first_grid`. Call it once.
   Source<T> start_from(Source<T> first_grid) {
     if (!saved_) return first_grid;
@@ -59,7 +61,6 @@ class CheckpointedSteps {
     const double seconds =
         checkpoint_ != nullptr ? std::min(kIntervalSeconds, checkpoint_->step_seconds()) : kIntervalSeconds;
     StepSizer sizer(exchange_interval, std::max<std::size_t>(steps_, 1), has_checkpoint_ ? seconds : 0);
-    slabs.plan_for(steps_ - done_);
     while (true) {
       /// Ranks must make the same steps, so rank 0's clock decides for all.
       const std::size_t steps = of_first_rank(options_.ranks, std::min(sizer.size(), steps_ - done_));
