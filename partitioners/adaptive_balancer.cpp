@@ -59,8 +59,7 @@ class AdaptiveBalancer : public Balancer {
     return std::ranges::max(rows) == 0 || (!worker_of(0).is_device() && rows[0] == grid().rows);
   }
 
-  // A cut with a device gets two timings, since one may include compiling.
-  bool may_leave(const Rows& now) const { return is_on_host(now) || costs_.timings_of(now) >= 2; }
+  bool may_leave(const Rows& now) const { return is_on_host(now) || costs_.is_well_timed(now); }
 
   Rows balanced_among(const Sides& sides) const {
     std::vector<double> weights(grid().sides.size());
@@ -75,7 +74,7 @@ class AdaptiveBalancer : public Balancer {
     bool only_accelerators = true;
     for (std::size_t side = 0; side < next.size(); ++side)
       only_accelerators = only_accelerators && (next[side] == 0 || worker_of(side).is_accelerator());
-    if (is_shared && !only_accelerators && costs_.timings_of(now) == 0) return std::numeric_limits<double>::infinity();
+    if (is_shared && !only_accelerators && !costs_.is_timed(now)) return std::numeric_limits<double>::infinity();
     const double margin = is_shared && !costs_.was_tried(next) ? kLeastSharingGain : 1;
     const double moves = !is_shared || (only_accelerators && is_on_host(now)) ? 1 : kRepayments;
     return margin * steps * costs_.step_seconds(next) + moves * costs_.move_seconds(now, next) +
@@ -119,7 +118,7 @@ class AdaptiveBalancer : public Balancer {
   // the run has become four times as long.
   void probe(const Sides& usable, const Sides& ready, double steps, Plan& plan, Cut& answer) const {
     constexpr double kProbeIntervals = 8;
-    if (costs_.timings_of(plan.rows) < 2) return;
+    if (!costs_.is_well_timed(plan.rows)) return;
     const double seconds_left = steps * costs_.step_seconds(plan.rows);
     for (const std::size_t side : usable) {
       if (plan.rows[side] != 0) continue;

@@ -1,6 +1,7 @@
 #include "yoke/partitioners/detail/grid_costs.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace yoke::detail {
 namespace {
@@ -32,6 +33,7 @@ void GridCosts::measured(const IntervalTiming& timing) {
   constexpr double kLongInterval = 20e-3;
   if (!std::ranges::equal(timing.rows, cut_)) {
     cut_.assign(timing.rows.begin(), timing.rows.end());
+    cut_at_ = now_;
     recent_.clear();
     summed_intervals_ = 0;
   }
@@ -84,14 +86,17 @@ double GridCosts::guessed_cores(std::size_t side) const {
   return worker.shares_host_memory ? grid_guess::kIntegratedCores : units * grid_guess::kCoresPerUnit;
 }
 
-// A codelet that is slower than its bytes suggest is taken to be as much slower on every side.
+// A codelet that is slower on the CPUs than its bytes suggest is taken to be as much slower on a device. When a device
+// is the slow one, that may as well be its own doing, so the guess for the CPUs goes only half way.
 double GridCosts::row_seconds(std::size_t side) const {
   if (const std::optional<Speed>& speed = speeds_[side]) return speed->row_seconds;
-  double on_core = static_cast<double>(2 * grid_.cell_bytes + grid_.constant_bytes) / grid_guess::kCoreBytesPerSecond;
-  if (grid_.sides.front().most_steps > 1) on_core /= 2;
+  const double by_bytes = static_cast<double>(2 * grid_.cell_bytes + grid_.constant_bytes) /
+                          (grid_guess::kCoreBytesPerSecond * (grid_.sides.front().most_steps > 1 ? 2 : 1));
+  double on_core = by_bytes;
   for (std::size_t known = speeds_.size(); known-- != 0;) {
     if (const std::optional<Speed>& speed = speeds_[known]) on_core = speed->row_seconds * guessed_cores(known);
   }
+  if (!grid_.sides[side].is_device()) on_core = std::sqrt(on_core * by_bytes);
   const double launches = grid_.sides[side].is_device() ? 1 / static_cast<double>(grid_.sides[side].most_steps) : 0;
   const double least = launches * grid_guess::kLaunchSeconds / static_cast<double>(grid_.rows);
   return std::max(std::min(on_core / guessed_cores(side), ceilings_[side]), least);

@@ -32,8 +32,10 @@ class GridCosts {
   /// Returns the time to bring the devices' cells to the host.
   double download_seconds(const CutRows& cut) const;
 
-  /// Returns how many timings the cut has had since it was made, counting up to three.
-  std::size_t timings_of(const CutRows& cut) const { return cut == cut_ ? recent_.size() : 0; }
+  /// Returns true if the cut has been timed since it was made.
+  bool is_timed(const CutRows& cut) const { return cut == cut_ && !recent_.empty(); }
+  /// Returns true if it has been timed twice, or for so long that a passing delay would not matter.
+  bool is_well_timed(const CutRows& cut) const { return is_timed(cut) && (recent_.size() > 1 || now_ - cut_at_ > 0.5); }
   /// Returns true if the sides that have rows in this cut have been timed together.
   bool was_tried(const CutRows& cut) const { return trials_.contains(members_of(cut)); }
   /// These count the seconds of all the intervals that were reported.
@@ -68,6 +70,7 @@ class GridCosts {
   double now_ = 0;
 
   CutRows cut_;  // the cut of the last interval, which the rest describe
+  double cut_at_ = 0;
   std::vector<Times> recent_;
   Times sum_;
   std::size_t summed_steps_ = 0, summed_intervals_ = 0;
