@@ -28,6 +28,7 @@ int demo_command(ComputeArguments compute) {
   ComputeSession session(compute);
   print(preface);
   Runtime& runtime = session.runtime();
+  runtime.wait_for_devices();
   const Workload& workload = find_workload("modexp");
   // One row for each device compiles its kernel, which would otherwise count as computing.
   workload.run(runtime, {.size = std::to_string(runtime.workers().size()),

@@ -40,6 +40,7 @@ int selftest_command(ComputeArguments compute) {
   if (!compute.devices) compute.devices = every_usable_device();
   ComputeSession session(compute);
   Runtime& runtime = session.runtime();
+  runtime.wait_for_devices();
 
   nlohmann::ordered_json checks = nlohmann::ordered_json::array();
   std::size_t failed = 0;

@@ -53,6 +53,7 @@ int tune_command(const ComputeArguments& compute, const TuneArguments& arguments
   ComputeSession session(compute);
   const RunRequest request = run_request(session, arguments);
   Runtime& runtime = session.runtime();
+  runtime.wait_for_devices();
 
   std::vector<DeviceSearch> searches;
   for (const Worker* device : one_of_each_kind(runtime)) {
