@@ -175,7 +175,8 @@ std::vector<SidesRow> sides_rows(const Workload& workload, const std::string& si
 std::vector<std::string> side_names(const Runtime& runtime) {
   std::vector<std::string> names;
   for (const Worker& worker : runtime.workers()) {
-    if (std::ranges::count(names, side_name_of(worker)) == 0) names.push_back(side_name_of(worker));
+    if (runtime.is_open(worker) && std::ranges::count(names, side_name_of(worker)) == 0)
+      names.push_back(side_name_of(worker));
   }
   return names;
 }

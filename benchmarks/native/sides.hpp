@@ -20,11 +20,11 @@ struct SidesRow {
 /// rows but for a size of its own.
 std::vector<SidesRow> sides_rows(const Workload& workload, const std::string& size, const Runtime& runtime);
 
-/// Returns "cpus" if there are CPU workers, and the name of each device.
+/// Returns "cpus" if there are CPU workers, and the name of each open device.
 std::vector<std::string> side_names(const Runtime& runtime);
 
 /// Times one row with the request's seed and parameters, and returns the object that docs/commands.md describes. A
-/// failure is in its "error", and is not thrown. Every device must be open.
+/// failure is in its "error", and is not thrown. Call Runtime::wait_for_devices first.
 nlohmann::ordered_json measure_sides(Runtime& runtime, const SidesRow& row, const RunRequest& request,
                                      std::size_t rounds);
 

@@ -44,7 +44,7 @@ class CkksCommand {
     Runtime& runtime = session_.runtime();
     Report report = runtime.empty_report();
     PhaseTimer timer(runtime, report);
-    ckks::Evaluator evaluator(runtime, parameters_, {session_.partitioner(), {}, session_.progress()});
+    ckks::Evaluator evaluator(runtime, parameters_, session_.run_options());
     const auto result = work(evaluator);
     timer.end("host");
     session_.clear_progress();

@@ -52,6 +52,7 @@ void add_demo_command(CommandSet& commands) {
   Command& command =
       commands.add_computing(commands.top(), "demo", "A short verified batch on all workers, beside GMP", demo_command);
   command.prints = true;
+  command.runs_by_itself = true;
 }
 
 }  // namespace yoke::cli

@@ -53,6 +53,7 @@ void add_devices_command(CommandSet& commands) {
                                   [&json] { return devices_command(json); });
   command.on_ranks = OnRanks::each;
   command.prints = true;
+  command.runs_by_itself = true;
   command.flag("--json", json, "Print JSON");
 }
 

@@ -32,15 +32,19 @@ Report run_by_items(Runtime& runtime, const Workload& workload, RunRequest reque
   return report;
 }
 
-// Returns where the result goes. With --input and no -o, a text result goes to standard output.
-std::string output_of(const Workload& workload, const RunArguments& arguments) {
+// With --input and no -o, a text result goes to standard output.
+bool prints_its_result(const RunArguments& arguments) {
+  return !arguments.workload.empty() && arguments.parameters.contains("input") &&
+         find_workload(arguments.workload).output() == Output::text;
+}
+
+void check_output(const Workload& workload, const RunArguments& arguments) {
   const std::string& path = arguments.output.path;
   if (!path.empty() && workload.output() == Output::none)
     throw std::invalid_argument(fmt::format("{} has no result to write, so leave out -o", workload.name()));
-  if (workload.output() != Output::text) return path;
+  if (workload.output() != Output::text) return;
   if (const std::string suffix = formats::extension_of(path); suffix == ".png" || suffix == ".pgm")
     throw std::invalid_argument(fmt::format("{}: {} writes text, so give it another name", path, workload.name()));
-  return path.empty() && arguments.parameters.contains("input") ? "-" : path;
 }
 
 void check_table_options(const Workload& workload, const RunArguments& arguments) {
@@ -63,7 +67,8 @@ int run_command(ComputeArguments compute, const RunArguments& arguments) {
   const Workload& workload = find_workload(arguments.workload);
   if (workload.spread() == Spread::none && !run_alone(compute, "this workload does not spread")) return 0;
   check_table_options(workload, arguments);
-  const std::string output = output_of(workload, arguments);
+  check_output(workload, arguments);
+  const std::string& output = arguments.output.path;
   ComputeSession session(compute);
   RunRequest request = run_request(session, arguments);
   request.output = output;
@@ -86,10 +91,12 @@ void add_run_command(CommandSet& commands) {
   Command& command = add_workload_command(commands, "run", "Run a workload on a generated input, and verify it", given,
                                           [&given](const auto& compute) { return run_command(compute, given); });
   command.on_ranks = OnRanks::spread;
+  command.runs_by_itself = false;
   command.setting("--size", given.size, "The size of the input");
   command.output("-o,--output", given.output, "Write the result here: distances, counts, or a picture of edges")
       .is_public()
-      .writes({".pgm", ".png"});
+      .writes({".pgm", ".png"})
+      .or_standard_stream([&given] { return prints_its_result(given); });
   add_table_options(command, given.table);
   add_column_option(command, given.table, "an edge list's weights");
   command.flag("--list", given.list, "Name the workloads");

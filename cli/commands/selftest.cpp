@@ -48,7 +48,7 @@ int selftest_command(ComputeArguments compute) {
     if (!worker.is_device() && worker.index != 0) continue;  // The cores are alike, so one is enough.
     for (const Workload* workload : workloads()) {
       for (const Check& check : workload->checks(runtime, worker)) {
-        const std::string failure = failure_of(check);
+        const std::string failure = runtime.is_open(worker) ? failure_of(check) : "the device could not be opened";
         if (!failure.empty()) ++failed;
         checks.push_back({{"worker", worker.name},
                           {"workload", workload->name()},
@@ -74,6 +74,7 @@ void add_selftest_command(CommandSet& commands) {
       commands.add_computing(commands.top(), "selftest", "Check every codelet on every device", selftest_command);
   command.on_ranks = OnRanks::each;
   command.prints = true;
+  command.runs_by_itself = true;
 }
 
 }  // namespace yoke::cli

@@ -27,7 +27,8 @@ std::vector<const Worker*> one_of_each_kind(const Runtime& runtime) {
   std::set<std::string> seen;
   std::vector<const Worker*> devices;
   for (const Worker& worker : runtime.workers()) {
-    if (worker.is_device() && seen.insert(tuning_identity(worker)).second) devices.push_back(&worker);
+    if (worker.is_device() && runtime.is_open(worker) && seen.insert(tuning_identity(worker)).second)
+      devices.push_back(&worker);
   }
   return devices;
 }

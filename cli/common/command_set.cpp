@@ -55,6 +55,20 @@ bool will_save_checkpoints(const Command& command) {
 
 }  // namespace
 
+Failure current_failure() {
+  try {
+    throw;
+  } catch (const std::invalid_argument& error) {
+    return {error.what(), kBadInput};
+  } catch (const std::bad_alloc&) {
+    return {"out of memory"};
+  } catch (const std::exception& error) {
+    return {error.what()};
+  } catch (...) {
+    return {"something that is not a std::exception was thrown"};
+  }
+}
+
 CommandSet::CommandSet() {
   commands_.push_back({"yoke", "yoke puts all of a job's CPU cores and accelerators on one batch of work."});
 }
@@ -94,7 +108,8 @@ int CommandSet::run_chosen(const CommandLine& line, const Ranks& ranks) {
 
   if (writes) check_files(command);
   std::optional<OutputClaims> claims;
-  if (task_ && (ranks.size() == 1 || command.on_ranks == OnRanks::each)) claims.emplace(command, *task_);
+  if (ranks.size() == 1 || command.on_ranks == OnRanks::each) invocation_.task = task_;
+  if (invocation_.task) claims.emplace(command, *invocation_.task);
   prepare_outputs(command);
   require_same_inputs(invocation_.ranks, command);
   invocation_.command_line = line.recordable();
@@ -106,10 +121,6 @@ int CommandSet::run(const std::vector<std::string>& words) {
   const CommandLine line(top(), words);
   // MPI ends after the message is out, since a launcher kills every rank as soon as one has left with an error.
   Ranks ranks;
-  const auto fail = [&](const char* message, int status) {
-    if (ranks.rank() == 0) std::fputs(fmt::format("yoke: {}\n", line.without_secrets(message)).c_str(), stderr);
-    return status;
-  };
   try {
     // Parsing comes before MPI starts, so that a signal meanwhile ends the command as it would later.
     std::optional<std::string> help;
@@ -129,12 +140,10 @@ int CommandSet::run(const std::vector<std::string>& words) {
       if (!help) status = run_chosen(line, ranks);
     });
     return status;
-  } catch (const std::invalid_argument& error) {
-    return fail(error.what(), kBadInput);
-  } catch (const std::bad_alloc&) {
-    return fail("out of memory", kFailed);
-  } catch (const std::exception& error) {
-    return fail(error.what(), kFailed);
+  } catch (...) {
+    const Failure failure = current_failure();
+    if (ranks.rank() == 0) std::fputs(fmt::format("yoke: {}\n", line.without_secrets(failure.message)).c_str(), stderr);
+    return failure.status;
   }
 }
 

@@ -14,12 +14,23 @@ namespace yoke::cli {
 inline constexpr int kFailed = 1;
 inline constexpr int kBadInput = 2;
 
+/// Why a command failed, and the exit status for that.
+struct Failure {
+  std::string message;
+  int status = kFailed;
+};
+
+/// Describes the exception that is being handled. Call it in a catch block.
+Failure current_failure();
+
 /// Owns every command's descriptor and arguments, and runs the command that a command line names.
 class CommandSet {
  public:
   CommandSet();
 
   Command& top() { return commands_.front(); }
+  /// This is what the next action is given. run() fills it in.
+  Invocation& invocation() { return invocation_; }
 
   /// Returns a new place for a command's arguments, which lasts as long as the set.
   template <class Arguments>
@@ -51,5 +62,8 @@ class CommandSet {
   std::optional<LauncherTask> task_ = launcher_task();
   Invocation invocation_;
 };
+
+/// Adds all of yoke's commands. main.cpp defines it.
+void add_commands(CommandSet& commands);
 
 }  // namespace yoke::cli

@@ -144,7 +144,8 @@ struct Command {
   std::string footer{};
   OnRanks on_ranks = OnRanks::first;
   bool saves_checkpoints = false;
-  bool prints = false;  ///< Set this if the command writes text to standard output, beside its outputs.
+  bool prints = false;          ///< Set this if the command writes text to standard output, beside its outputs.
+  bool runs_by_itself = false;  ///< It starts runtimes or times the workers, so it cannot be a line of a mix.
   std::deque<Argument> arguments{};
   std::vector<Command*> subcommands{};
 

@@ -20,52 +20,10 @@ constexpr std::array kBinarySuffixes{".npy",     ".npz",     ".png", ".pgm", ".j
                                      ".bmp",     ".svg",     ".pdf", ".h5",  ".hdf5", ".nc",   ".mat", ".xls", ".xlsx",
                                      ".parquet", ".feather", ".pkl", ".gz",  ".bz2",  ".xz",   ".zst", ".zip"};
 
-/// Identifies a file whatever its path. One that does not exist yet is identified by the nearest directory that does,
-/// and its path from there.
-struct FileIdentity {
-  dev_t device = 0;
-  ino_t inode = 0;
-  std::string new_name{};
-  mode_t type = S_IFREG;
-
-  bool operator==(const FileIdentity&) const = default;
-};
-
-struct FileUse {
-  std::string option;  ///< This is the argument as messages name it.
-  std::string path;
-  std::optional<FileIdentity> identity;
-  bool is_message = false;  ///< Text for people may share a stream with a result.
-};
-
 std::optional<FileIdentity> identity_of(const std::string& path, int stream) {
   struct stat status{};
   if ((path == "-" ? fstat(stream, &status) : stat(path.c_str(), &status)) != 0) return std::nullopt;
   return FileIdentity{status.st_dev, status.st_ino, "", status.st_mode & S_IFMT};
-}
-
-std::optional<FileIdentity> identity_of_output(const std::string& path) {
-  if (std::optional<FileIdentity> existing = identity_of(path, STDOUT_FILENO)) return existing;
-  const std::filesystem::path target = file_behind_output(path);
-  for (std::filesystem::path folder = target; folder.has_relative_path();) {
-    folder = folder.parent_path();
-    if (const std::optional<FileIdentity> found = identity_of(folder, -1))
-      return FileIdentity{found->device, found->inode, target.lexically_relative(folder)};
-  }
-  return std::nullopt;
-}
-
-std::vector<FileUse> uses_of(const Command& command, Argument::Kind kind) {
-  std::vector<FileUse> uses;
-  for (const Argument& argument : command.arguments) {
-    if (argument.kind != kind) continue;
-    for (const std::string& path : argument.paths()) {
-      const bool is_input = kind == Argument::Kind::input;
-      uses.push_back({!is_input && path == "-" && argument.given.empty() ? "standard output" : argument.name(), path,
-                      is_input ? identity_of(path, STDIN_FILENO) : identity_of_output(path), path == "/dev/stderr"});
-    }
-  }
-  return uses;
 }
 
 bool share_a_regular_file(const FileUse& a, const FileUse& b) {
@@ -144,11 +102,36 @@ std::string file_behind_output(const std::string& path) {
   return formats::resolved_target(path == "-" ? "/proc/self/fd/1" : path);
 }
 
+std::optional<FileIdentity> identity_of_output(const std::string& path) {
+  if (std::optional<FileIdentity> existing = identity_of(path, STDOUT_FILENO)) return existing;
+  const std::filesystem::path target = file_behind_output(path);
+  for (std::filesystem::path folder = target; folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (const std::optional<FileIdentity> found = identity_of(folder, -1))
+      return FileIdentity{found->device, found->inode, target.lexically_relative(folder)};
+  }
+  return std::nullopt;
+}
+
+std::vector<FileUse> uses_of(const Command& command, Argument::Kind kind) {
+  std::vector<FileUse> uses;
+  for (const Argument& argument : command.arguments) {
+    if (argument.kind != kind) continue;
+    for (const std::string& path : argument.paths()) {
+      const bool is_input = kind == Argument::Kind::input;
+      uses.push_back({!is_input && path == "-" && argument.given.empty() ? "standard output" : argument.name(), path,
+                      is_input ? identity_of(path, STDIN_FILENO) : identity_of_output(path), path == "/dev/stderr"});
+    }
+  }
+  return uses;
+}
+
+bool is_standard_input(const FileUse& input) {
+  return names_a_stream(input.path) && input.identity == identity_of("-", STDIN_FILENO);
+}
+
 void check_files(const Command& command) {
   const std::vector<FileUse> inputs = uses_of(command, Argument::Kind::input);
-  const auto is_standard_input = [](const FileUse& use) {
-    return names_a_stream(use.path) && use.identity == identity_of("-", STDIN_FILENO);
-  };
   if (std::ranges::count_if(inputs, is_standard_input) > 1)
     throw std::invalid_argument("only one input can be standard input");
 

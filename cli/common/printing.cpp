@@ -10,16 +10,31 @@ namespace yoke::cli {
 namespace {
 
 bool warnings_are_silenced = false;
+thread_local CapturedText* captured_text = nullptr;
 
 }  // namespace
 
 void warn(const std::string& text) {
-  if (!warnings_are_silenced) std::fputs(("yoke: warning: " + text + "\n").c_str(), stderr);
+  if (captured_text != nullptr) {
+    captured_text->warnings.push_back(text);
+  } else if (!warnings_are_silenced) {
+    std::fputs(("yoke: warning: " + text + "\n").c_str(), stderr);
+  }
 }
 
 void silence_warnings() { warnings_are_silenced = true; }
 
-void print(std::string_view text) { formats::OutputFile("-").write(text); }
+void print(std::string_view text) {
+  if (captured_text != nullptr) {
+    captured_text->printed += text;
+  } else {
+    formats::OutputFile("-").write(text);
+  }
+}
+
+TextCapture::TextCapture(CapturedText& text) { captured_text = &text; }
+
+TextCapture::~TextCapture() { captured_text = nullptr; }
 
 std::string json_text(const nlohmann::ordered_json& json) {
   return json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';

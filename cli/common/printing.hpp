@@ -4,6 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace yoke::cli {
 
@@ -14,6 +15,21 @@ void silence_warnings();
 
 /// Writes to standard output. Throws std::runtime_error if that fails.
 void print(std::string_view text);
+
+/// What print() and warn() were given.
+struct CapturedText {
+  std::string printed{};
+  std::vector<std::string> warnings{};
+};
+
+/// While it lives, print() and warn() on this thread add to `text`, and write nothing.
+class TextCapture {
+ public:
+  explicit TextCapture(CapturedText& text);
+  TextCapture(const TextCapture&) = delete;
+  TextCapture& operator=(const TextCapture&) = delete;
+  ~TextCapture();
+};
 
 /// Returns indented JSON that ends in a newline. It is valid even if a driver's text is not UTF-8.
 std::string json_text(const nlohmann::ordered_json& json);

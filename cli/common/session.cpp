@@ -53,7 +53,7 @@ Machine survey_machine() { return Runtime({.devices = "cpu"}).machine(); }
 ComputeSession::ComputeSession(const ComputeArguments& arguments)
     : arguments_(arguments),
       options_{.devices = arguments.devices.value_or("auto")},
-      bar_(!arguments.quiet && arguments.ranks.rank() == 0) {
+      bar_(!arguments.quiet && arguments.ranks.rank() == 0 && arguments.mix_line == nullptr) {
   if (arguments.cpus) options_.cpus = parse_count(*arguments.cpus, "--cpus", 0, 256);
   if (arguments.cpus && options_.cpus == 0 &&
       (options_.devices == "auto" || options_.devices.find("cpu") != std::string::npos)) {
@@ -88,14 +88,15 @@ void ComputeSession::open_checkpoint() {
 }
 
 Runtime& ComputeSession::runtime() {
-  if (runtime_) return *runtime_;
-  Runtime& runtime = runtime_.emplace(options_);
+  if (runtime_ != nullptr) return *runtime_;
+  runtime_ = arguments_.mix_line != nullptr ? &arguments_.mix_line->runtime : &own_runtime_.emplace(options_);
+  Runtime& runtime = *runtime_;
   start_seconds_ = seconds_since(start_);
 
+  // Runtime::machine() is not asked, since under --devices cpu that would load the devices' drivers.
   const std::size_t cpus = runtime.workers().size() - count_devices(runtime.workers());
-  if (cpus > runtime.machine().usable_cores()) {
-    warn(
-        fmt::format("{} CPU workers share the {} cores that this job may use", cpus, runtime.machine().usable_cores()));
+  if (own_runtime_ && cpus > runtime.host_threads()) {
+    warn(fmt::format("{} CPU workers share the {} cores that this job may use", cpus, runtime.host_threads()));
   }
   check_static_split(*make_partitioner(arguments_.partitioner), runtime.workers());
   return runtime;
@@ -113,7 +114,12 @@ ProgressCallback ComputeSession::progress() {
 }
 
 RunOptions ComputeSession::run_options() {
-  return {.partitioner = partitioner(), .progress = progress(), .ranks = arguments_.ranks};
+  RunOptions options{.partitioner = partitioner(), .progress = progress(), .ranks = arguments_.ranks};
+  if (arguments_.mix_line != nullptr) {
+    options.priority = arguments_.mix_line->priority;
+    options.name = arguments_.mix_line->name;
+  }
+  return options;
 }
 
 void ComputeSession::write_report(const nlohmann::ordered_json& json) {
@@ -122,23 +128,44 @@ void ComputeSession::write_report(const nlohmann::ordered_json& json) {
   report_file_->commit();
 }
 
-int ComputeSession::finish(Report report) {
+// Other ranks' devices are not known here, so with ranks this says nothing.
+std::string ComputeSession::unopened_devices_text() const {
+  std::string text;
+  if (runtime_ == nullptr || arguments_.ranks.size() > 1) return text;
+  for (const Worker& worker : runtime_->workers()) {
+    if (!runtime_->is_open(worker))
+      text += fmt::format("  {} was not opened: the CPUs finished without it\n", worker.name);
+  }
+  return text;
+}
+
+int ComputeSession::finish(Report report) { return finish(std::move(report), nlohmann::ordered_json::object()); }
+
+int ComputeSession::finish(Report report, const nlohmann::ordered_json& more) {
   bar_.clear();
   arguments_.ranks.merge(report);
   if (arguments_.ranks.rank() != 0) return 0;
+  const bool right = report.verified.value_or(true);
+  if (arguments_.mix_line != nullptr) {
+    arguments_.mix_line->report = std::move(report);
+    return right ? 0 : 1;
+  }
   const double seconds = seconds_since(start_);
   report.phases["start"] = start_seconds_;
   report.phases["other"] = seconds - start_seconds_ - report.seconds;
   report.seconds = seconds;
   if (checkpoint_) report.result.merge(checkpoint_->figures());
-  write_report(report.to_json());
+  if (report_file_) {
+    nlohmann::ordered_json json = report.to_json();
+    json.update(more);
+    write_report(json);
+  }
   if (trace_file_) {
     study::write_trace(report, fmt::format("yoke {}, {}", report.workload, report.partitioner), *trace_file_);
     trace_file_->commit();
   }
 
-  const bool right = report.verified.value_or(true);
-  if (!arguments_.quiet || !right) std::fputs(report.summary().c_str(), stderr);
+  if (!arguments_.quiet || !right) std::fputs((report.summary() + unopened_devices_text()).c_str(), stderr);
   return right ? 0 : 1;
 }
 

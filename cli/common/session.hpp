@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "yoke/cli/common/descriptor.hpp"
+#include "yoke/cli/common/launcher.hpp"
 #include "yoke/cli/common/printing.hpp"
 #include "yoke/cli/common/progress_bar.hpp"
 #include "yoke/formats/io/output_file.hpp"
@@ -16,11 +17,21 @@ namespace yoke::cli {
 
 class StopSignals;
 
+/// What a line of `yoke mix` shares with the mix.
+struct MixLine {
+  Runtime& runtime;
+  int priority = 0;
+  std::string name{};              ///< as RunOptions::name
+  std::optional<Report> report{};  ///< ComputeSession::finish leaves it here, and prints and writes nothing.
+};
+
 /// What a command is given beside its arguments.
 struct Invocation {
   Ranks ranks{};                        ///< There are several only if the command is OnRanks::spread.
   std::string command_line{};           ///< This is the text that reports record, with no secrets in it.
   StopSignals* stop_signals = nullptr;  ///< This is null unless the command saves checkpoints and has --checkpoint.
+  std::optional<LauncherTask> task{};   ///< This is set if the command must claim its outputs from other tasks.
+  MixLine* mix_line = nullptr;          ///< This is null unless the command is a line of a mix.
 };
 
 /// The options of every command that computes, as they were typed. ComputeSession checks them.
@@ -61,14 +72,14 @@ class ComputeSession {
   ComputeSession& operator=(const ComputeSession&) = delete;
   ~ComputeSession();
 
-  /// Returns the runtime, which the first call starts.
+  /// Returns the runtime, which the first call starts. A line of a mix gets the mix's.
   Runtime& runtime();
 
   /// Returns null without --checkpoint, and on ranks other than 0.
   Checkpoint* checkpoint() { return checkpoint_ ? &*checkpoint_ : nullptr; }
 
   PartitionerFactory partitioner() const;
-  /// Returns options that hold the partitioner, the progress bar and the ranks.
+  /// Returns options that hold the partitioner, the progress bar, the ranks, and a line's priority and name.
   RunOptions run_options();
   ProgressCallback progress();
   void clear_progress() { bar_.clear(); }
@@ -76,19 +87,23 @@ class ComputeSession {
   /// Joins the ranks' reports, adds the time that the workload did not count, writes the report and the trace, and
   /// prints the summary. Returns the exit status.
   int finish(Report report);
+  /// Does the same, and adds the fields of `more` to the report's file.
+  int finish(Report report, const nlohmann::ordered_json& more);
 
   /// Writes the file of --report, if there is one. A command whose report is not a Report calls this, not finish().
   void write_report(const nlohmann::ordered_json& json);
 
  private:
   void open_checkpoint();
+  std::string unopened_devices_text() const;
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   ComputeArguments arguments_;
   RuntimeOptions options_;
   std::optional<formats::OutputFile> report_file_;
   std::optional<formats::OutputFile> trace_file_;
-  std::optional<Runtime> runtime_;
+  std::optional<Runtime> own_runtime_;
+  Runtime* runtime_ = nullptr;
   // The checkpoint is destroyed first, so the last progress is saved before the runtime waits for any device.
   std::optional<Checkpoint> checkpoint_;
   double start_seconds_ = 0;

@@ -45,6 +45,7 @@ Command& add_workload_command(CommandSet& commands, const std::string& name, con
                               const ComputeArguments& defaults) {
   Command& command = commands.add_computing(commands.top(), name, help, std::move(action), defaults);
   command.prints = true;
+  command.runs_by_itself = true;
   command.setting("WORKLOAD", given.workload, "One that `yoke run --list` names");
   command.count("--seed", given.seed, "The seed of the generated input (default 1)");
   for (const Workload* workload : workloads()) {

@@ -15,6 +15,7 @@ struct WorkloadArguments {
 };
 
 /// Adds a computing command that takes WORKLOAD, --seed and the options of every workload, and stores them in `given`.
+/// Most such commands time the workers, so it sets Command::runs_by_itself.
 Command& add_workload_command(CommandSet& commands, const std::string& name, const std::string& help,
                               WorkloadArguments& given, std::function<int(const ComputeArguments&)> action,
                               const ComputeArguments& defaults = {});
