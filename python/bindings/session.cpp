@@ -1,4 +1,4 @@
-// What yoke._session needs: the options of a call, the sums of reports, and the machine.
+// What yoke._session needs: the options of a call, cancelling, the sums of reports, and the machine.
 #include <nlohmann/json.hpp>
 
 #include "yoke/partitioners/registry.hpp"
@@ -26,12 +26,19 @@ void bind_session(nb::module_& module) {
       .def("json", [](const ReportSum& sum) { return dump(named_total(sum).to_json()); })
       .def("summary", [](const ReportSum& sum) { return named_total(sum).summary(); });
 
+  nb::class_<CancelFlag>(module, "CancelFlag")
+      .def(nb::init<>())
+      .def("set", [](CancelFlag& flag) { flag.is_set = true; })
+      .def("is_set", [](const CancelFlag& flag) { return flag.is_set.load(); });
+  const nb::exception<CallCancelled> cancelled(module, "CancelledError", PyExc_RuntimeError);
+  cancelled.attr("__doc__") = "Session.cancel() has stopped the call.";
+
   nb::class_<Call>(module, "Call")
       .def(
           "__init__",
           [](Call* self, const std::string& devices, std::size_t cpus, const std::string& memory,
-             const std::string& verify, double device_timeout, const std::string& partitioner,
-             const std::vector<ReportSum*>& sums) {
+             const std::string& verify, double device_timeout, const std::string& partitioner, int priority,
+             const std::vector<ReportSum*>& sums, const std::vector<CancelFlag*>& cancel_flags) {
             // A child's copy of the registry's lock may be held for good. Its first computation is refused anyway.
             if (!forked_during_call()) make_partitioner(partitioner);
             new (self) Call{{.devices = devices,
@@ -40,14 +47,17 @@ void bind_session(nb::module_& module) {
                              .device_timeout_seconds = device_timeout,
                              .verify = parse_verify(verify)},
                             partitioner,
-                            sums};
+                            priority,
+                            sums,
+                            cancel_flags};
           },
-          "devices"_a, "cpus"_a, "memory"_a, "verify"_a, "device_timeout"_a, "partitioner"_a, "sums"_a,
-          nb::keep_alive<1, 8>());
+          "devices"_a, "cpus"_a, "memory"_a, "verify"_a, "device_timeout"_a, "partitioner"_a, "priority"_a, "sums"_a,
+          "cancel_flags"_a, nb::keep_alive<1, 9>(), nb::keep_alive<1, 10>());
 
   module.def(
       "machine",
-      [](const Call& call) {
+      [](Call call) {
+        call.needs_machine = true;
         return on_runtime(call, [](const Lease& lease) { return dump(study::machine_json(lease.runtime.machine())); });
       },
       "call"_a);

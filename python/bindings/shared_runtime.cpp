@@ -40,7 +40,28 @@ DeviceSet resolve(const Machine& machine, const std::string& devices) {
   return all;
 }
 
-/// The runtime, the count of calls that use it, and the objects whose buffers it holds.
+// An evaluator keeps its progress callback from call to call, so the callback finds the present one here.
+thread_local const Call* call_of_this_thread = nullptr;
+
+/// Unwinds this thread's call if it was cancelled or interrupted. Hold no lock, as for check_interrupt().
+void check_call() {
+  if (call_of_this_thread != nullptr) {
+    for (const CancelFlag* flag : call_of_this_thread->cancel_flags) {
+      if (flag->is_set) throw CallCancelled{};
+    }
+  }
+  check_interrupt();
+}
+
+/// Makes a call this thread's own for a scope.
+struct CallScope {
+  explicit CallScope(const Call& call) { call_of_this_thread = &call; }
+  CallScope(const CallScope&) = delete;
+  CallScope& operator=(const CallScope&) = delete;
+  ~CallScope() { call_of_this_thread = nullptr; }
+};
+
+/// The runtime, the calls that use it, and the objects whose buffers it holds.
 class SharedRuntime {
  public:
   /// The instance is never destroyed, since a forked child could not do that, and Python's objects may outlive statics.
@@ -49,59 +70,56 @@ class SharedRuntime {
     return *instance;
   }
 
-  /// Counts the caller as a user and returns true, if the runtime is running and can serve `options`. If it cannot,
-  /// this stops it, and leaves in `options` what to start next. Call it without the GIL.
-  bool enter(RuntimeOptions& options) {
+  /// Returns the caller's number among the users, if the runtime is running and can serve `options`. If it cannot, this
+  /// stops it, and leaves in `options` what to start next. Call it without the GIL, and start() if it returns nothing.
+  std::optional<std::size_t> enter(RuntimeOptions& options, bool needs_machine) {
     std::unique_lock lock(mutex_);
     wait(lock, [&] { return !draining_; });
-    if (!runtime_) return false;
+    if (!runtime_ || needs_survey(options, needs_machine)) return std::nullopt;
     const RuntimeOptions& running = runtime_->options();
     if (running.cpus == options.cpus && running.memory == options.memory && running.verify == options.verify &&
         running.device_timeout_seconds == options.device_timeout_seconds) {
+      if (running.devices == options.devices) return add_user();
       DeviceSet wanted = resolve(runtime_->machine(), options.devices);
       const DeviceSet held = resolve(runtime_->machine(), running.devices);
-      if (running.devices == options.devices || (!wanted.empty() && std::ranges::includes(held, wanted))) {
-        ++users_;
-        return true;
-      }
+      if (!wanted.empty() && std::ranges::includes(held, wanted)) return add_user();
       // The next runtime gets both sets of devices, so that calls which take turns need no further start. Unified
       // memory is left out, since it cannot span every pair of devices.
-      if (!wanted.empty() && options.memory == MemoryMode::explicit_copies) {
+      if (!wanted.empty() && !std::ranges::includes(wanted, held) && options.memory == MemoryMode::explicit_copies) {
         wanted.insert(held.begin(), held.end());
         options.devices = fmt::format("{}", fmt::join(wanted, ","));
       }
     }
     drain_and_stop(lock);
-    return false;
+    return std::nullopt;
   }
 
-  /// Starts the runtime and enters, or returns false if another thread was first. It keeps the GIL, because a start
-  /// changes the environment and the signal handlers for a moment, and holds a file lock that a fork() would never
-  /// release.
-  bool start(RuntimeOptions options) {
+  /// Starts the runtime and enters, or returns nothing if one is running. It keeps the GIL, because a start or a survey
+  /// of the devices changes the environment and the signal handlers for a moment, and holds a file lock that a fork()
+  /// would never release.
+  std::optional<std::size_t> start(const RuntimeOptions& options, bool needs_machine) {
     const std::scoped_lock lock(mutex_);
-    if (runtime_) return false;
-    has_started_ = true;
-    // A worker's thread must not wait for the GIL, so its warnings wait for a call's end.
-    options.warn = [this](const std::string& text) {
-      const std::scoped_lock warnings_lock(warnings_mutex_);
-      warnings_.push_back(text);
-    };
-    runtime_ = std::make_unique<Runtime>(options);
-    ++users_;
-    return true;
+    const bool was_running = runtime_ != nullptr;
+    if (!was_running) make_runtime(options);
+    if (needs_survey(options, needs_machine)) {
+      runtime_->machine();
+      is_surveyed_ = true;
+    }
+    return was_running ? std::nullopt : std::optional(add_user());
   }
 
-  /// Returns the runtime with the call's own workers. Call it between entering and guard.
-  Lease lease(const Call& call) const {
-    Lease lease{*runtime_, {}, call.partitioner, runtime_->empty_report()};
-    const DeviceSet wanted = resolve(runtime_->machine(), call.options.devices);
-    for (const Worker& worker : runtime_->workers()) {
+  /// Returns the runtime with the call's own workers. Call it between entering and leaving.
+  Lease lease(const Call& call, std::size_t user) const {
+    Lease lease{*runtime_, {}, call.partitioner, runtime_->empty_report(), call.priority, fmt::format("call {}", user)};
+    const bool wants_all = call.options.devices == runtime_->options().devices;
+    const DeviceSet wanted = wants_all ? DeviceSet{} : resolve(runtime_->machine(), call.options.devices);
+    const auto choice_of = [&](const Worker& worker) -> std::string {
+      if (!worker.is_device()) return "cpu";
       const auto& devices = runtime_->machine().devices;
-      const auto device = std::ranges::find(devices, worker.name, [](const DeviceInfo& d) { return d.worker.name; });
-      if (wanted.empty() || wanted.contains(worker.is_device() ? name_of(*device) : "cpu")) {
-        lease.workers.push_back(worker.name);
-      }
+      return name_of(*std::ranges::find(devices, worker.name, [](const DeviceInfo& d) { return d.worker.name; }));
+    };
+    for (const Worker& worker : runtime_->workers()) {
+      if (wanted.empty() || wanted.contains(choice_of(worker))) lease.workers.push_back(worker.name);
     }
     return lease;
   }
@@ -119,9 +137,10 @@ class SharedRuntime {
     }
   }
 
-  void leave() {
+  void leave(std::size_t user) {
     const std::scoped_lock lock(mutex_);
-    if (--users_ == 0) changed_.notify_all();
+    users_.erase(user);
+    if (users_.empty()) changed_.notify_all();
   }
 
   void stop() {
@@ -160,10 +179,33 @@ class SharedRuntime {
   }
 
  private:
+  void make_runtime(RuntimeOptions options) {
+    has_started_ = true;
+    // A worker's thread must not wait for the GIL, so its warnings wait for a call's end.
+    options.warn = [this](const std::string& text) {
+      const std::scoped_lock warnings_lock(warnings_mutex_);
+      warnings_.push_back(text);
+    };
+    runtime_ = std::make_unique<Runtime>(options);
+    is_surveyed_ = options.devices != "cpu";
+  }
+
+  // A runtime of CPUs alone loads no driver until it is first asked for its machine.
+  bool needs_survey(const RuntimeOptions& options, bool needs_machine) const {
+    return !is_surveyed_ && (needs_machine || options.devices != runtime_->options().devices);
+  }
+
+  // Numbers are used again, so that a call finds the evaluator that an earlier one left under its name.
+  std::size_t add_user() {
+    std::size_t number = 1;
+    while (!users_.insert(number).second) ++number;
+    return number;
+  }
+
   void wait(std::unique_lock<std::mutex>& lock, const std::function<bool()>& ready) {
     while (!changed_.wait_for(lock, std::chrono::milliseconds(100), ready)) {
       lock.unlock();
-      check_interrupt();
+      check_call();
       lock.lock();
     }
   }
@@ -176,7 +218,7 @@ class SharedRuntime {
     };
     draining_ = true;
     try {
-      wait(lock, [&] { return users_ == 0; });
+      wait(lock, [&] { return users_.empty(); });
       release_buffers_and_stop(true);
     } catch (...) {
       reopen();
@@ -194,7 +236,8 @@ class SharedRuntime {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::unique_ptr<Runtime> runtime_;
-  std::size_t users_ = 0;
+  std::set<std::size_t> users_;  // the numbers of the running calls
+  bool is_surveyed_ = false;
   bool draining_ = false;  // New calls wait meanwhile, or a busy process could never change its runtime.
   bool has_started_ = false;
   bool forked_after_start_ = false;
@@ -206,7 +249,9 @@ class SharedRuntime {
 
 /// Leaves the shared runtime at the end of a scope.
 struct LeaveGuard {
-  ~LeaveGuard() { SharedRuntime::get().leave(); }
+  ~LeaveGuard() { SharedRuntime::get().leave(user); }
+
+  std::size_t user;
 };
 
 }  // namespace
@@ -230,7 +275,9 @@ void ReportSum::add(const Report& part) {
 RunOptions Lease::run_options() const {
   return {.partitioner = [text = partitioner] { return std::shared_ptr(make_partitioner(text)); },
           .workers = workers,
-          .progress = [](std::size_t /*done*/, std::size_t /*total*/) { check_interrupt(); }};
+          .progress = [](std::size_t /*done*/, std::size_t /*total*/) { check_call(); },
+          .priority = priority,
+          .name = name};
 }
 
 void Lease::add(const Report& part) {
@@ -243,13 +290,17 @@ void run_on_runtime(const Call& call, const std::function<void(Lease&)>& body) {
   shared.require_usable();
   RuntimeOptions options = call.options;
   Report report;
-  bool entered = false;
+  const CallScope scope(call);
+  std::optional<std::size_t> entered;
   const auto attempt = [&] {
-    entered = entered || shared.enter(options);
+    if (!entered) {
+      check_call();
+      entered = shared.enter(options, call.needs_machine);
+    }
     if (!entered) return;
-    const LeaveGuard guard;
+    const LeaveGuard guard{*entered};
     const auto start = std::chrono::steady_clock::now();
-    Lease lease = shared.lease(call);
+    Lease lease = shared.lease(call, guard.user);
     body(lease);
     report = std::move(lease.report);
     std::erase_if(report.workers,
@@ -261,7 +312,7 @@ void run_on_runtime(const Call& call, const std::function<void(Lease&)>& body) {
   try {
     run_without_gil(attempt);
     while (!entered) {
-      entered = shared.start(options);
+      entered = shared.start(options, call.needs_machine);
       run_without_gil(attempt);
     }
   } catch (const std::runtime_error&) {

@@ -1,9 +1,11 @@
 // The process's one Runtime, which starts at the first call, and starts again for a call that it cannot serve.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <tuple>
 #include <utility>
 
 #include "yoke/python/bindings/gil.hpp"
@@ -18,16 +20,30 @@ struct ReportSum {
   Report total;
 };
 
+/// Any thread may set this, to stop the calls of a Session.
+struct CancelFlag {
+  std::atomic<bool> is_set = false;
+};
+
+/// This unwinds a cancelled call, and becomes yoke.CancelledError. It is no std::exception, so that no handler takes
+/// it for a failed job.
+struct CallCancelled {
+  static const char* what() { return "the call's session was cancelled"; }
+};
+
 /// How one call is to run.
 struct Call {
   RuntimeOptions options;
   std::string partitioner;
+  int priority = 0;
   std::vector<ReportSum*> sums;
+  std::vector<CancelFlag*> cancel_flags;
+  bool needs_machine = false;  ///< Set this if the call's body asks for Runtime::machine().
 };
 
 /// A call's use of the runtime, which cannot stop meanwhile.
 struct Lease {
-  /// Returns the call's partitioner and workers, and a progress callback that lets Ctrl-C interrupt.
+  /// Returns the call's options, with a progress callback that lets Ctrl-C or a cancelled session stop it.
   RunOptions run_options() const;
   /// Adds a job's work and phases to the call's report.
   void add(const Report& part);
@@ -36,11 +52,13 @@ struct Lease {
   std::vector<std::string> workers;
   std::string partitioner;
   Report report;
+  int priority = 0;
+  std::string name{};  ///< No other running call has it, so each has its own turn on the workers.
 };
 
 /// Runs `body` on a runtime that has the call's options, and adds its report to the call's sums. Call it with the GIL;
 /// `body` runs without. No Buffer may outlive `body`, except in a BufferOwner. Throws what `body` or the runtime's
-/// start throws, and std::runtime_error in a forked child or a signal handler.
+/// start throws, CallCancelled, and std::runtime_error in a forked child or a signal handler.
 void run_on_runtime(const Call& call, const std::function<void(Lease&)>& body);
 
 /// Does the same, and returns the result of `body`.
@@ -98,7 +116,7 @@ class EvaluatorPool : public BufferOwner {
   }
 
  private:
-  using Idle = std::multimap<std::pair<std::string, std::vector<std::string>>, Evaluator>;
+  using Idle = std::multimap<std::tuple<std::string, std::vector<std::string>, int, std::string>, Evaluator>;
   static constexpr std::size_t kMostIdle = 64;
 
   virtual Evaluator make(Runtime& runtime, RunOptions options) const = 0;
@@ -106,7 +124,7 @@ class EvaluatorPool : public BufferOwner {
   Idle::node_type take(const Lease& lease) {
     const std::scoped_lock lock(mutex_);
     if (!first_) first_ = std::make_unique<Evaluator>(make(lease.runtime, lease.run_options()));
-    const std::pair choice{lease.partitioner, lease.workers};
+    const std::tuple choice{lease.partitioner, lease.workers, lease.priority, lease.name};
     const auto found = idle_.find(choice);
     return idle_.extract(found != idle_.end() ? found : idle_.emplace(choice, first_->with(lease.run_options())));
   }

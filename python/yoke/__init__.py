@@ -7,6 +7,7 @@ from . import ckks as ckks
 from . import fhe as fhe
 from . import paillier as paillier
 from . import rsa as rsa
+from ._core import CancelledError as CancelledError
 from ._core import version as _version
 from ._modexp import modexp as modexp
 from ._session import DeviceFault as DeviceFault

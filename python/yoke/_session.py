@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     memory: str | None
     verify: str | None
     device_timeout: float | None
+    priority: int | None
 
 
 class WorkerReport(TypedDict):
@@ -74,6 +75,7 @@ class Report(TypedDict):
     job: dict[str, str | None] | None
 
 
+# Each of these has an environment variable, such as YOKE_DEVICES.
 _DEFAULTS = {
     "devices": "auto",
     "partitioner": "adaptive",
@@ -82,15 +84,16 @@ _DEFAULTS = {
     "verify": "none",
     "device_timeout": 600,
 }
+_NAMES = (*_DEFAULTS, "priority")
 _MOST_CPUS = 256
 _MOST_SECONDS = 1e9
 
 
 def _given(options: Options) -> dict[str, Any]:
     for name, value in options.items():
-        if name not in _DEFAULTS:
-            raise TypeError(f"unexpected keyword argument {name!r}; the options of a run are {', '.join(_DEFAULTS)}")
-        if isinstance(_DEFAULTS[name], str) and value is not None and not isinstance(value, str):
+        if name not in _NAMES:
+            raise TypeError(f"unexpected keyword argument {name!r}; the options of a run are {', '.join(_NAMES)}")
+        if isinstance(_DEFAULTS.get(name), str) and value is not None and not isinstance(value, str):
             raise TypeError(f"{name} must be a str, not {type(value).__name__}")
     return {name: value for name, value in options.items() if value is not None}
 
@@ -111,12 +114,23 @@ def _seconds(timeout: Any) -> float:
     raise ValueError(f"device_timeout (or YOKE_DEVICE_TIMEOUT) must be from 0 to 1e9 seconds, not {timeout!r}")
 
 
+def _priority(priority: Any) -> int:
+    try:
+        number = operator.index(priority)
+    except TypeError:
+        raise TypeError(f"priority must be an int, not {type(priority).__name__}") from None
+    if not -(2**31) <= number < 2**31:
+        raise ValueError(f"priority must be from -2**31 to 2**31 - 1, not {number}")
+    return number
+
+
 class Session:
     """Sets the options of the calls in its `with` block, in this thread or task, and adds up their reports."""
 
     def __init__(self, **options: Unpack[Options]) -> None:
         self._options = _given(options)
         self._sum = _core.ReportSum()
+        self._cancel_flag = _core.CancelFlag()
         make_call(options)
 
     def __enter__(self) -> Self:
@@ -128,6 +142,15 @@ class Session:
         if self in sessions:
             del sessions[max(i for i, session in enumerate(sessions) if session is self)]
         _open.set(tuple(sessions))
+
+    def cancel(self) -> None:
+        """Makes its running calls, and any later ones, raise CancelledError. Any thread may call it. It does not wait."""
+        self._cancel_flag.set()
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether cancel() has been called."""
+        return self._cancel_flag.is_set()
 
     def report(self) -> Report:
         """The work so far."""
@@ -160,7 +183,9 @@ def make_call(options: Options) -> _core.Call:
         chosen["verify"],
         _seconds(chosen["device_timeout"]),
         chosen["partitioner"],
+        _priority(chosen.get("priority", 0)),
         sums,
+        [session._cancel_flag for session in sessions],
     )
 
 
