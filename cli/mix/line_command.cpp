@@ -68,6 +68,11 @@ int LineCommand::priority() const {
   throw std::invalid_argument("--priority must be a whole number of 32 bits, such as 10 or -1");
 }
 
+bool LineCommand::is_quiet() const {
+  const Argument* quiet = command().argument("--quiet");
+  return quiet != nullptr && !quiet->given.empty() ? quiet->given.back() == "true" : mix_.quiet;
+}
+
 int LineCommand::run(MixLine& share) {
   std::optional<OutputClaims> claims;
   if (mix_.task) claims.emplace(command(), *mix_.task);

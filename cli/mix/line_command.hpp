@@ -20,6 +20,8 @@ class LineCommand {
 
   const Command& command() const { return line_.command(); }
   int priority() const;
+  /// Says whether the line or the mix has --quiet.
+  bool is_quiet() const;
   /// Runs the command on the line's runtime, and returns its exit status. Throws what the command throws.
   int run(MixLine& share);
 

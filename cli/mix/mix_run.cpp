@@ -23,6 +23,7 @@ using Json = nlohmann::ordered_json;
 struct LineOutcome {
   int status = 0;
   bool is_skipped = false;
+  bool is_quiet = false;
   std::string error{};
   std::string command{};  // with no secrets in it, as the error is
   double start_seconds = 0;
@@ -166,7 +167,9 @@ class MixRun {
       command->parse();
       outcome.command = command->text().recordable();  // Parsing may have made values public.
       outcome.status = command->run(share);
-      if (outcome.status != 0) outcome.error = "the verification failed";
+      outcome.is_quiet = command->is_quiet();
+      if (outcome.status != 0) outcome.error = fmt::format("it ended with status {}", outcome.status);
+      if (share.report && share.report->verified == false) outcome.error = "the verification failed";
     } catch (...) {
       const Failure failure = current_failure();
       outcome.status = failure.status;
@@ -211,11 +214,11 @@ class MixRun {
     std::string text;
     if (!outcome.is_done()) {
       text = fmt::format("yoke: {}: {}\n", where, outcome.error);
-    } else if (!options_.quiet && outcome.report) {
+    } else if (!outcome.is_quiet && outcome.report) {
       const Report& report = *outcome.report;
       text = fmt::format("{}: {}: {} item{} in {:.3f} s{}\n", where, report.workload, report.items,
                          report.items == 1 ? "" : "s", outcome.seconds, report.verified ? ", verified" : "");
-    } else if (!options_.quiet) {
+    } else if (!outcome.is_quiet) {
       text = fmt::format("{}: done in {:.3f} s\n", where, outcome.seconds);
     }
     std::fputs(text.c_str(), stderr);

@@ -144,7 +144,7 @@ class Session:
         _open.set(tuple(sessions))
 
     def cancel(self) -> None:
-        """Makes its running calls, and any later ones, raise CancelledError. Any thread may call it. It does not wait."""
+        """Makes its running calls, and any later ones, raise CancelledError. Any thread may call it."""
         self._cancel_flag.set()
 
     @property

@@ -40,7 +40,7 @@ TEST_CASE("mix: unlike commands give what they give alone, in one report and one
   const MixSandbox box;
   const Outcome outcome = box.mix(R"(# a comment
 modexp t -o a --partitioner dynamic:1
-modexp u -o b --priority 3
+modexp u -o b --priority 3 -q
 
 paillier encrypt --key k g -o c
 paillier mul --key k c 2 -o d
@@ -50,6 +50,7 @@ stencil g --weights heat --steps 3 -o f
                                   "--trace trace.json --partitioner static:1");
   INFO(outcome.err);
   REQUIRE(outcome.status == 0);
+  CHECK_THAT(outcome.err, has("jobs:2: modexp: 1 item in") && !has("jobs:3"));
   CHECK(box.read("a") + box.read("b") == "24\n1\n");
   CHECK(box.read("e") == box.ok("yoke paillier decrypt --key k d"));
   CHECK_THAT(box.read("e"), has("19"));

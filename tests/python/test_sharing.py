@@ -10,7 +10,7 @@ import yoke
 
 MODULUS = 2**2048 - 1
 
-# Each of these would take many minutes.
+# Each of these would take minutes.
 LONG_CALLS = {
     "modexp": lambda key: yoke.modexp([3] * 2_000_000, MODULUS - 2, MODULUS),
     "paillier": lambda key: key.encrypt(np.zeros(1_000_000)),
