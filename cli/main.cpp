@@ -22,6 +22,7 @@ void add_commands(CommandSet& commands) {
   void add_stencil_command(CommandSet&);       add_stencil_command(commands);
   void add_fhe_commands(CommandSet&);          add_fhe_commands(commands);
   void add_ckks_commands(CommandSet&);         add_ckks_commands(commands);
+  void add_mix_command(CommandSet&);           add_mix_command(commands);
   void add_run_command(CommandSet&);           add_run_command(commands);
   void add_bench_command(CommandSet&);         add_bench_command(commands);
   void add_tune_command(CommandSet&);          add_tune_command(commands);
