@@ -28,6 +28,7 @@ int demo_command(ComputeArguments compute) {
   ComputeSession session(compute);
   print(preface);
   Runtime& runtime = session.runtime();
+  runtime.wait_for_devices();
   const Workload& workload = find_workload("modexp");
   // One row for each device compiles its kernel, which would otherwise count as computing.
   workload.run(runtime, {.size = std::to_string(runtime.workers().size()),
@@ -51,6 +52,7 @@ void add_demo_command(CommandSet& commands) {
   Command& command =
       commands.add_computing(commands.top(), "demo", "A short verified batch on all workers, beside GMP", demo_command);
   command.prints = true;
+  command.runs_by_itself = true;
 }
 
 }  // namespace yoke::cli

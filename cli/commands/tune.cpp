@@ -27,7 +27,8 @@ std::vector<const Worker*> one_of_each_kind(const Runtime& runtime) {
   std::set<std::string> seen;
   std::vector<const Worker*> devices;
   for (const Worker& worker : runtime.workers()) {
-    if (worker.is_device() && seen.insert(tuning_identity(worker)).second) devices.push_back(&worker);
+    if (worker.is_device() && runtime.is_open(worker) && seen.insert(tuning_identity(worker)).second)
+      devices.push_back(&worker);
   }
   return devices;
 }
@@ -53,6 +54,7 @@ int tune_command(const ComputeArguments& compute, const TuneArguments& arguments
   ComputeSession session(compute);
   const RunRequest request = run_request(session, arguments);
   Runtime& runtime = session.runtime();
+  runtime.wait_for_devices();
 
   std::vector<DeviceSearch> searches;
   for (const Worker* device : one_of_each_kind(runtime)) {
