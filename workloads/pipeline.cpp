@@ -5,11 +5,14 @@
 #include <condition_variable>
 #include <ctime>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <thread>
 #include <utility>
 
 #include "yoke/runtime/phase_timer.hpp"
+#include "yoke/workloads/common/accelerators.hpp"
+#include "yoke/workloads/common/cpu_forecast.hpp"
 #include "yoke/workloads/common/result_channels.hpp"
 #include "yoke/workloads/common/step_sizer.hpp"
 
@@ -116,15 +119,14 @@ double thread_cpu_seconds() {
 // their collective calls and their messages cannot cross.
 class Pipeline::State {
  public:
-  State(Runtime& runtime, RunOptions given, Checkpoint* saved_in)
-      : options(std::move(given)),
+  State(Runtime& used, RunOptions given, Checkpoint* saved_in)
+      : runtime(used),
+        options(std::move(given)),
         block_options(options),
         checkpoint(saved_in),
         report(runtime.empty_report()),
         timer(runtime, report) {
     report.partitioner = options.partitioner()->name();
-    cores = runtime.machine().usable_cores();
-    if (runtime.options().cpus != 0) cores = std::min(cores, runtime.options().cpus);
     block_options.ranks = {};
     block_options.progress = [this](std::size_t done, std::size_t total) { hear_of_job(done, total); };
   }
@@ -139,6 +141,8 @@ class Pipeline::State {
     has_read_all_ = false;
     read_error_ = nullptr;
     work_done_ = job.resumed_work.value_or(units_done);
+    forecast_ = CpuForecast(static_cast<std::size_t>(
+        std::ranges::count_if(allowed_workers(runtime, options), std::not_fn(&Worker::is_device))));
     // The slots' blocks belong to the job, so they must not outlive this call.
     const std::unique_ptr<State, void (*)(State*)> forget(this, [](State* state) {
       state->slots_.clear();
@@ -154,26 +158,36 @@ class Pipeline::State {
     };
     timer.end("read");
     for (std::size_t cycle = 0;; ++cycle) {
-      read(cycle_at(cycle), sizer.is_adaptive() ? of_first_rank(ranks, sizer.size()) : sizer.size(), threads);
+      const bool is_on_cpus = job.size_on_cpus != 0 && ranks.size() == 1 && accelerators_are_closed(runtime, options);
+      // The first blocks are samples for the forecast, which is exact once they have all ended and no other has begun.
+      const bool is_sample = is_on_cpus && cycle < window && in_flight_ > 1 && job.take_report && job.total_work;
+      std::size_t size = sizer.is_adaptive() ? of_first_rank(ranks, sizer.size()) : sizer.size();
+      if (is_on_cpus) size = std::min(size, divide_up(job.size_on_cpus, is_sample ? kSamplesInBlock : 1));
+      read(cycle_at(cycle), size, threads);
       if (cycle + 1 < window) continue;
+      if (is_sample && !has_read_all_) wait_for_samples(threads);
       const std::span<PipelineSlot> oldest = cycle_at(cycle + 1 - window);
       if (!deliver(oldest, threads, channels)) break;
       // Blocks that were read at an earlier size say nothing about this one.
       if (oldest.front().size == sizer.size()) sizer.adjust(oldest.front().seconds);
     }
     if (ranks.rank() == 0 && job.commit) job.commit();
+    if (job.take_report) report.add_work(job.take_report());
     timer.end("write");
   }
 
+  Runtime& runtime;
   RunOptions options;
   RunOptions block_options;
   Checkpoint* checkpoint;
   Report report;
   PhaseTimer timer;
-  std::size_t cores = 1;
   std::size_t units_done = 0;
 
  private:
+  // A sample is this much smaller than a block on CPUs. For modexp it has 8 rows for each core, and takes about 5 ms.
+  static constexpr std::size_t kSamplesInBlock = 32;
+
   void read(std::span<PipelineSlot> cycle, std::size_t size, ComputeThreads& threads) {
     const double start = thread_cpu_seconds();
     for (std::size_t rank = 0; rank < cycle.size(); ++rank) {
@@ -193,6 +207,7 @@ class Pipeline::State {
         slot.error = read_error_ = std::current_exception();
       }
       has_read_all_ = !slot.extent;
+      if (is_mine) forecast_.add_begun(slot.work());
       if (slot.extent && is_mine && in_flight_ > 1) threads.start(slot);
     }
     report.result["read_cpu_seconds"] += thread_cpu_seconds() - start;
@@ -223,8 +238,10 @@ class Pipeline::State {
       units_done += units;
       work_done_ += slot.work();
       slot.share_done = 0;
+      slot.extent.reset();
       report.items += rank == own_rank ? units : 0;
       if (can_resume && checkpoint != nullptr) checkpoint->mark(units_done, job_->state);
+      hear_of_ended_jobs();
       tell_progress();
       timer.end("write");
     }
@@ -238,6 +255,28 @@ class Pipeline::State {
       tell_progress();
     }
     timer.end("host");
+  }
+
+  void wait_for_samples(ComputeThreads& threads) {
+    for (PipelineSlot& slot : slots_) {
+      finish_computing(slot, threads);
+      if (slot.error) return;
+      hear_of_ended_jobs();
+    }
+  }
+
+  void hear_of_ended_jobs() {
+    if (!job_->take_report) return;
+    const Report jobs = job_->take_report();
+    report.add_work(jobs);
+    if (!job_->total_work || !accelerators_are_closed(runtime, options)) return;
+    forecast_.add_ended(jobs);
+    // The runtime forecasts the jobs that are running by itself.
+    std::size_t begun = work_done_;
+    for (const PipelineSlot& slot : slots_) begun += slot.work();
+    const std::size_t to_come = std::max(job_->total_work(), begun) - begun;
+    if (const std::optional<double> seconds = forecast_.seconds_for(to_come / options.ranks.size()))
+      runtime.expect_work(*seconds);
   }
 
   void hear_of_job(std::size_t done, std::size_t total) {
@@ -266,6 +305,7 @@ class Pipeline::State {
   bool has_read_all_ = false;
   std::exception_ptr read_error_;  // stands for every block from the one that could not be read
   std::size_t work_done_ = 0, work_told_ = 0;
+  CpuForecast forecast_{1};
 };
 
 Pipeline::Pipeline(Runtime& runtime, RunOptions options, Checkpoint* checkpoint)
@@ -277,7 +317,7 @@ const RunOptions& Pipeline::block_options() const { return state_->block_options
 
 const Ranks& Pipeline::ranks() const { return state_->options.ranks; }
 
-std::size_t Pipeline::cores() const { return state_->cores; }
+std::size_t Pipeline::cores() const { return state_->runtime.host_threads(); }
 
 Pipeline::Resumed Pipeline::resume() {
   Resumed resumed;

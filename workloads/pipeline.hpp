@@ -60,6 +60,13 @@ struct PipelineJob {
   std::function<std::string()> state{};
   /// Puts the outputs in place, on rank 0, once all blocks are written.
   std::function<void()> commit{};
+  /// Returns the report of the blocks' jobs that have ended since the last call, as JobRunner::take_report does. It is
+  /// called on the caller's thread, while blocks are computed. The pipeline adds these to its own report, and with
+  /// `total_work` it forecasts the CPUs' time from them, so that a GPU that will pay is opened early.
+  std::function<Report()> take_report{};
+  /// While the accelerators are closed (see Runtime::is_open), Block::read is asked for at most this size, and at first
+  /// for less. With 0, or on several ranks, that limit does not apply.
+  std::size_t size_on_cpus = 0;
 };
 
 /// Runs a job that streams. The caller's thread reads and writes blocks in order, while other threads compute them.
@@ -96,8 +103,9 @@ class Pipeline {
 
   /// Counts the time since the last phase ended, apart from that in which jobs ran, towards this phase of the report.
   void end_phase(const std::string& phase);
-  /// Returns the report so far, to which the job adds its workers' shares. Its items are the units that this rank has
-  /// computed. The phases are "read", "compute", "write", and "host" for decoding and encoding while no job ran.
+  /// Returns the report so far, with the workers' shares that PipelineJob::take_report gave. Its items are the units
+  /// that this rank has computed. The phases are "read", "compute", "write", and "host" for decoding and encoding while
+  /// no job ran.
   Report& report();
 
  private:

@@ -176,11 +176,10 @@ int paillier_command(const ComputeArguments& compute, PaillierOperation command,
     throw std::invalid_argument(
         fmt::format("{}: this is a public key, and decrypting needs the private one", arguments.key));
   }
-  options.run.ranks = compute.ranks;
+  options.run = session.run_options();
   options.checkpoint = session.checkpoint();
-  options.run.partitioner = session.partitioner();
   // Results that are printed on a terminal would run into the progress bar.
-  if (!to_standard_output || isatty(STDOUT_FILENO) == 0) options.run.progress = session.progress();
+  if (to_standard_output && isatty(STDOUT_FILENO) != 0) options.run.progress = nullptr;
   paillier::FileJob job(session.runtime(), keys, std::move(options));
   return session.finish(run_job(job, command, arguments));
 }

@@ -133,14 +133,22 @@ void random_bytes(std::span<std::byte> bytes) {
 void random_below(std::span<Word> rows, std::size_t words, const Natural& m) {
   const Natural limit = m.trimmed();
   const Word top_mask = ~Word{0} >> (64 * limit.size() - limit.bits());
-  const Natural zero;
-  Natural drawn = limit;
-  for (std::size_t first = 0; first < rows.size(); first += words) {
-    do {  // a rejected draw says nothing about the one that is kept
-      random_bytes(std::as_writable_bytes(drawn.words()));
-      drawn.words().back() &= top_mask;
-    } while (!(drawn < limit) || drawn == zero);
-    drawn.to_words(rows.subspan(first, words));
+  // A call of the generator costs more than a number's bytes do, so it draws for several rows at once.
+  constexpr std::size_t kMostDraws = 64;
+  formats::SecretVector<Word> pool(limit.size() * std::min(kMostDraws, rows.size() / words));
+  formats::SecretVector<Word> difference(limit.size());
+  std::span<Word> unused;
+  for (std::size_t first = 0; first < rows.size();) {
+    if (unused.empty()) random_bytes(std::as_writable_bytes(unused = pool));
+    const std::span<Word> drawn = unused.first(limit.size());
+    unused = unused.subspan(limit.size());
+    drawn.back() &= top_mask;
+    Word any_bit = 0;
+    for (const Word word : drawn) any_bit |= word;
+    const Word is_below = mpn_sub_n(difference.data(), drawn.data(), limit.words().data(), limbs_of(limit));
+    if (is_below == 0 || any_bit == 0) continue;  // a rejected draw says nothing about one that is kept
+    std::fill_n(std::ranges::copy(drawn, &rows[first]).out, words - limit.size(), 0);
+    first += words;
   }
 }
 

@@ -20,8 +20,18 @@ Natural two_to_the(std::int64_t exponent, const Natural& m) {
     mpn_rshift(base.words().data(), base.words().data(), static_cast<mp_size_t>(base.size()), 1);
   }
   const auto magnitude = static_cast<Word>(std::abs(exponent));
+  auto bit = static_cast<unsigned>(std::bit_width(magnitude));
   Natural power = 1;
-  for (auto bit = static_cast<unsigned>(std::bit_width(magnitude)); bit-- != 0;) {
+  if (exponent > 0) {
+    // One division takes the place of the squares for the exponent's leading bits, which are usually all of them.
+    constexpr std::size_t kLongestDividend = 4;  // times the modulus
+    while (bit != 0 && magnitude >> (bit - 1) <= kLongestDividend * 64 * m.size()) --bit;
+    const Word leading = magnitude >> bit;
+    power = Natural().resized(leading / 64 + 1);
+    power.words().back() = Word{1} << leading % 64;
+    power = power % m;
+  }
+  while (bit-- != 0) {
     power = power * power;
     if ((magnitude >> bit & 1) != 0) power = power * base;
     power = (power % m).resized(std::min(power.size(), m.size()));

@@ -1,5 +1,9 @@
 #include "yoke/codelets/modular/routine.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
 #include <map>
 
 #include "yoke/codelets/modular/cpu.hpp"
@@ -19,6 +23,14 @@ In<T> part_or_whole(const Buffer<T>& buffer, std::size_t stride) {
 template <class T>
 In<T> argument_for(const Buffer<T>* buffer, std::size_t stride, const Buffer<std::uint8_t>& unused) {
   return buffer != nullptr ? part_or_whole(*buffer, stride) : In<T>{whole(unused).argument};
+}
+
+/// Costs are remembered by label. Where a program serves any count of turns, the label therefore holds the length of an
+/// item's list, to within a factor of two.
+std::string label_for(const std::string& name, const Program& program, const Strides& strides) {
+  const auto is_counted = [](const Step& step) { return step.operand.source == Source::counted_constant; };
+  if (strides.list == 0 || std::ranges::none_of(program.steps, is_counted)) return name;
+  return fmt::format("{}-{}", name, std::bit_ceil(strides.list - 1));
 }
 
 }  // namespace
@@ -104,7 +116,7 @@ Launch Routine::launch(const Inputs& inputs, Buffer<Word>& results, bool copy_ba
                   {arrays...}, worklist);
   };
   const Codelet<In<std::uint32_t>, In<Word>, In<Word>, In<Word>, In<std::uint32_t>, In<std::uint8_t>, Out<Word>>
-      codelet{.name = name(),
+      codelet{.name = label_for(name(), program(), strides),
               .cpu = [prepared = prepared_, strides, cancelled = std::move(cancelled)](
                          Range /*range*/, auto /*steps*/, auto /*rows*/,
                          auto... arrays) { prepared->cpu.run(strides, {arrays...}, cancelled.get()); },

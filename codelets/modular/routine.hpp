@@ -32,7 +32,7 @@ class Routine {
   /// The number of items that fills a worker once.
   std::size_t min_chunk(const Worker& worker) const;
 
-  /// `results` has Program::results rows for each item. Indices and digits are trusted to be in range. modexp::Setting
+  /// `results` has Program::results rows for each item. Indices and digits are trusted to be in range. Setting
   /// `cancelled` fails the job within one wave of items on a CPU, and at the next chunk on a device.
   Launch launch(const Inputs& inputs, Buffer<Word>& results, bool copy_back = false,
                 std::shared_ptr<const std::atomic<bool>> cancelled = nullptr) const;

@@ -28,6 +28,11 @@ std::string quote(std::string_view text) {
 LineReader::LineReader(const std::string& path) : name_(path == "-" ? "standard input" : path) {
   file_ = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file_ < 0) throw std::invalid_argument(fmt::format("{}: cannot open: {}", name_, std::strerror(errno)));
+  // A shell may already have read a part of standard input. A file of /proc has size 0, and differs at each reading.
+  struct stat status{};
+  const off_t start = lseek(file_, 0, SEEK_CUR);
+  can_read_again_ = start >= 0 && fstat(file_, &status) == 0 && S_ISREG(status.st_mode) && status.st_size != 0;
+  if (can_read_again_) offset_ = static_cast<std::size_t>(start);
 }
 
 LineReader::LineReader(const ByteSource& source, std::size_t longest_line)
@@ -39,7 +44,7 @@ LineReader::~LineReader() {
 
 double LineReader::fraction_read() const {
   if (source_ != nullptr) {
-    const double behind = static_cast<double>(source_offset_) - static_cast<double>(text_.size() - position_);
+    const double behind = static_cast<double>(offset_) - static_cast<double>(text_.size() - position_);
     return source_->size() == 0 ? 0 : behind / static_cast<double>(source_->size());
   }
   struct stat status{};
@@ -53,15 +58,31 @@ bool LineReader::read_raw() {
   raw_.resize(source_ != nullptr ? std::min(kBlock, source_->size()) : kBlock);
   const std::span<char> room = std::span(raw_).subspan(raw_size_);
   if (source_ != nullptr) {
-    const std::size_t count = std::min(room.size(), source_->size() - source_offset_);
-    source_->read(std::exchange(source_offset_, source_offset_ + count), room.first(count));
+    const std::size_t count = std::min(room.size(), source_->size() - offset_);
+    source_->read(std::exchange(offset_, offset_ + count), room.first(count));
     raw_size_ += count;
     return count != 0;
   }
   const ssize_t got = TEMP_FAILURE_RETRY(read(file_, room.data(), room.size()));
   if (got < 0) throw std::invalid_argument(fmt::format("{}: cannot read: {}", name_, std::strerror(errno)));
   raw_size_ += static_cast<std::size_t>(got);
+  offset_ += static_cast<std::size_t>(got);
   return got != 0;
+}
+
+std::optional<std::size_t> LineReader::line_offset() const {
+  return can_read_again_ && !decoder_.converts() ? std::optional(line_offset_) : std::nullopt;
+}
+
+void LineReader::read_again(std::size_t offset, std::span<char> bytes) const {
+  if (source_ != nullptr) return source_->read(offset, bytes);
+  while (!bytes.empty()) {
+    const ssize_t got = TEMP_FAILURE_RETRY(pread(file_, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+    if (got < 0) throw std::invalid_argument(fmt::format("{}: cannot read: {}", name_, std::strerror(errno)));
+    if (got == 0) throw std::invalid_argument(fmt::format("{}: the file became shorter while it was read", name_));
+    offset += static_cast<std::size_t>(got);
+    bytes = bytes.subspan(static_cast<std::size_t>(got));
+  }
 }
 
 void LineReader::read_start() {
@@ -107,6 +128,7 @@ bool LineReader::next(std::string_view& line) {
       ++position_;
       continue;
     }
+    if (joined_.empty()) line_offset_ = offset_ - (text_.size() - position_);
     line = text_.substr(position_, end_of_line() - position_);
     position_ += line.size();
     if (!joined_.empty() || position_ == text_.size()) line = joined_.append(line);

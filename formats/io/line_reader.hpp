@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -36,6 +38,11 @@ class LineReader {
   /// Does the same, mostly without a copy. The view is valid until the next call.
   bool next(std::string_view& line);
 
+  /// Returns the offset from which read_again() gives the last line, or nothing for a pipe and for UTF-16.
+  std::optional<std::size_t> line_offset() const;
+  /// Fills `bytes` with text that next() has passed already. Any thread may call it at any time.
+  void read_again(std::size_t offset, std::span<char> bytes) const;
+
   const std::string& name() const { return name_; }
   /// The number of the last line read, from 1.
   std::size_t line_number() const { return line_number_; }
@@ -54,7 +61,9 @@ class LineReader {
   std::string name_;
   int file_ = -1;
   const ByteSource* source_ = nullptr;  // set when file_ is not
-  std::size_t source_offset_ = 0;
+  bool can_read_again_ = true;
+  std::size_t offset_ = 0;       // of the first byte that has not been read
+  std::size_t line_offset_ = 0;  // of the last line, unless the text is converted
   std::size_t longest_line_ = kLongestLine;
   TextDecoder decoder_;
   std::string raw_;  // its first raw_size_ bytes were read last

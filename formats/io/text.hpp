@@ -21,6 +21,8 @@ class TextDecoder {
   /// Counts the bytes that could not be decoded yet. Up to 3 may be a character that continues in the next block; more
   /// mean that the text is invalid.
   std::size_t left_over() const { return left_over_.size(); }
+  /// Returns false if decode() gives the end of the very bytes that it is passed.
+  bool converts() const { return converter_ != nullptr; }
 
  private:
   bool started_ = false;

@@ -30,6 +30,8 @@ class FieldTable {
     return table_.error(row, column_of(field), cause);
   }
 
+  /// Returns what RawRows needs to read the rows again.
+  const LineReader& reader() const { return lines_.reader(); }
   const std::string& name() const { return lines_.name(); }
   double fraction_read() const { return lines_.fraction_read(); }
   /// The table's column, from 0, that holds this one of the fields.

@@ -38,6 +38,7 @@ bool TableLines::next(std::size_t& number, std::string_view& text) {
     return true;
   }
   text = {};
+  has_left_top_ = true;
   const bool found = !is_short_ && reader_.next(text);
   number = reader_.line_number();
   return found;

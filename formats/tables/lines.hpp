@@ -38,6 +38,9 @@ class TableLines {
   bool next(NumberedLine& line);
   /// Does the same, mostly without a copy. The text is valid until the next call.
   bool next(std::size_t& number, std::string_view& text);
+  /// Returns LineReader::line_offset for the line that next() gave last, or nothing for a line of the top.
+  std::optional<std::size_t> offset() const { return has_left_top_ ? reader_.line_offset() : std::nullopt; }
+  const LineReader& reader() const { return reader_; }
 
   const std::string& name() const { return reader_.name(); }
   /// Estimates how much of the file next() has given, from 0 to 1. It stays 0 for a pipe.
@@ -50,6 +53,7 @@ class TableLines {
   std::deque<NumberedLine> top_;
   std::string given_;  // the line of the top that next() gave last
   bool is_short_ = false;
+  bool has_left_top_ = false;
 };
 
 }  // namespace yoke::formats

@@ -57,6 +57,7 @@ void Table::split_joining_lines() {
   if (row_.split(raw_.text, structure_.separator)) return;
   const std::string first(raw_.text);
   joined_ = first;
+  raw_.offset.reset();  // The file may have other line ends.
   std::size_t count = 1;
   do {
     NumberedLine more;
@@ -94,6 +95,7 @@ bool Table::find_row() {
   const bool is_text = schema_.content == Schema::Content::text;
   std::size_t gap = 0;  // the first blank line before this row; in a single column it is a missing value
   while (lines_.next(raw_.line, raw_.text)) {
+    raw_.offset = lines_.offset();
     is_split_ = !is_plain_row(raw_.text);
     if (is_split_) {
       if (is_list() ? trim(raw_.text).empty() : is_blank(raw_.text)) {

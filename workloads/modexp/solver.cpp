@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "yoke/workloads/common/accelerators.hpp"
 #include "yoke/workloads/modexp/detail/operands.hpp"
 
 namespace yoke::modexp {
@@ -44,20 +45,15 @@ Launch cancellable(Launch launch, const std::shared_ptr<std::atomic<bool>>& is_c
 }  // namespace
 
 BatchSize batch_size(const Runtime& runtime, const Options& options) {
-  constexpr std::size_t kWavesOfAccelerator = 4;
+  // Other batches hide the copies, so more waves would only delay the first kernel, and take more memory.
+  constexpr std::size_t kWavesOfAccelerator = 2;
   constexpr std::size_t kRowsOfCore = 256;
-  const std::vector<std::string>& allowed = options.run.workers;
-  std::size_t accelerators_wave = 0;
-  std::size_t cores_wave = 0;
-  std::size_t cores_rows = 0;
-  for (const Worker& worker : runtime.workers()) {
-    if (!allowed.empty() && std::ranges::count(allowed, worker.name) == 0) continue;
-    const std::size_t wave = min_chunk(worker, 2048 / 64, options.variant);
-    (worker.is_accelerator() ? accelerators_wave : cores_wave) += wave;
-    if (!worker.is_accelerator()) cores_rows += std::max(wave, kRowsOfCore);
-  }
-  const std::size_t wave = std::max<std::size_t>(1, accelerators_wave != 0 ? accelerators_wave : cores_wave);
-  return {wave, std::max({wave, cores_rows, kWavesOfAccelerator * accelerators_wave})};
+  const auto wave_of = [&](const Worker& worker) { return min_chunk(worker, 2048 / 64, options.variant); };
+  const Waves waves(runtime, options.run, wave_of);
+  const Waves shares(runtime, options.run,
+                     [&](const Worker& worker) { return std::max(wave_of(worker), kRowsOfCore); });
+  const std::size_t on_cores = std::max<std::size_t>(1, shares.of_cores);
+  return {waves.size(), waves.whole(std::max(on_cores, kWavesOfAccelerator * waves.of_accelerators)), on_cores};
 }
 
 const mpz_class& Solver::odd_modulus(std::size_t row) const {

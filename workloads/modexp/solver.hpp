@@ -19,8 +19,9 @@ struct Options {
 
 /// How a long run of 2048-bit rows is best cut into batches, of which several run at once.
 struct BatchSize {
-  std::size_t wave_rows = 1;  ///< These fill the accelerators once, or if there are none, the other workers.
-  std::size_t rows = 1;       ///< A batch of this many is worth a job's overhead on every worker.
+  std::size_t wave_rows = 1;      ///< These fill the accelerators once, or if there are none, the other workers.
+  std::size_t rows = 1;           ///< A batch of this many is worth a job's overhead on every worker.
+  std::size_t rows_on_cores = 1;  ///< This is the same for the workers other than accelerators.
 };
 
 /// Returns the sizes for the workers that the options allow.

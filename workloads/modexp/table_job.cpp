@@ -6,11 +6,13 @@
 #include <cstring>
 #include <filesystem>
 #include <mutex>
+#include <utility>
 
 #include "yoke/formats/io/checksum.hpp"
 #include "yoke/formats/tables/decimal.hpp"
 #include "yoke/formats/tables/field_table.hpp"
 #include "yoke/formats/tables/integer.hpp"
+#include "yoke/workloads/common/each_piece.hpp"
 #include "yoke/workloads/pipeline.hpp"
 
 namespace yoke::modexp {
@@ -52,6 +54,15 @@ namespace {
 constexpr std::size_t kRowOverheadBytes = 256;
 // A row of three 2048-bit numbers counts as about this much.
 constexpr std::size_t kUsualRowBytes = 2048;
+constexpr std::size_t kLeastBlockBytes = std::size_t{1} << 20;
+
+// Returns the count of rows at which a block of `least` or more should end: a whole number of waves, if that is not
+// half as many again. The rows' length is not known yet. Halving it doubles a wave, and doubling it halves one.
+std::size_t rows_in_whole_waves(std::size_t least, std::size_t usual_wave) {
+  std::size_t wave = 4 * usual_wave;
+  while (round_up(least, wave) > least + least / 2) wave /= 2;
+  return round_up(least, wave);
+}
 
 // What the blocks of one run share.
 struct TableRun {
@@ -75,11 +86,11 @@ struct TableRun {
 // Some rows of the table, on their way from raw text to lines of results.
 class TableBlock : public Block {
  public:
-  explicit TableBlock(TableRun& run) : run_(run), solver_(run.runtime, run.options) {}
+  explicit TableBlock(TableRun& run) : run_(run), solver_(run.runtime, run.options), rows_(&run.table.reader()) {}
 
   std::optional<Extent> read(std::size_t size, bool is_mine) override {
     if (run_.read_error) std::rethrow_exception(run_.read_error);
-    rows_.clear();
+    rows_.truncate(0);
     std::size_t count = 0;
     try {
       cut_rows(size, is_mine, count);
@@ -99,7 +110,7 @@ class TableBlock : public Block {
       }
       solver_.start(std::move(problems_));
     } catch (const RowError& error) {
-      throw formats::input_error(run_.table.name(), rows_[error.row()].line, error.cause());
+      throw formats::input_error(run_.table.name(), rows_.line(error.row()), error.cause());
     }
     Report work = run_.runtime.empty_report();
     solver_.finish(work, powers_);
@@ -122,15 +133,17 @@ class TableBlock : public Block {
   }
 
  private:
-  // A block goes on to the end of a wave, unless that would make it half as large again.
+  // A block goes on from `size` to the end of a wave, unless longer rows would make it twice as large.
   void cut_rows(std::size_t size, bool keeps_text, std::size_t& count) {
     // A shared modulus is not in the text, and makes each row's result as long.
     const std::optional<mpz_class>& modulus = run_.format.modulus;
     const std::size_t overhead = kRowOverheadBytes + (modulus ? formats::decimal_room(*modulus) : 0);
     formats::RawRow row;
+    std::optional<std::size_t> end;
     for (std::size_t text = 0; text < run_.most_text && !run_.has_ended; ++count) {
       const std::size_t bytes = text + count * overhead;
-      if (bytes >= size && (count % run_.wave_rows == 0 || bytes >= size + size / 2)) return;
+      if (bytes >= size && !end) end = rows_in_whole_waves(count, run_.wave_rows);
+      if (count == end || bytes >= 2 * size) return;
       run_.has_ended = !run_.table.next_raw(row);
       if (run_.has_ended) return;
       text += row.text.size() + 1;
@@ -138,9 +151,8 @@ class TableBlock : public Block {
     }
   }
 
-  void parse_row(std::size_t index, formats::Record& cells) {
+  void parse_row(std::size_t index, const formats::RawRow& row, formats::Record& cells) {
     const RowFormat& format = run_.format;
-    const formats::RawRow row = rows_[index];
     run_.table.split(row, cells);
     std::size_t fields_taken = 0;
     const auto next_cell = [&] { return cells[run_.table.column_of(fields_taken++)]; };
@@ -168,11 +180,14 @@ class TableBlock : public Block {
     std::mutex mutex;
     std::size_t good_rows = rows_.size();
     std::exception_ptr error = read_error_;
-    run_.runtime.parallel_for(rows_.size(), [&](Range part) {
+    for_each_piece(run_.runtime, rows_.size(), rows_.rows_in_piece(), [&](Range part) {
       formats::Record cells;
       std::size_t index = part.begin;
       try {
-        for (; index < part.end; ++index) parse_row(index, cells);
+        rows_.visit(part.begin, part.end, [&](std::size_t /*index*/, const formats::RawRow& row) {
+          parse_row(index, row, cells);
+          ++index;
+        });
       } catch (const std::invalid_argument&) {
         const std::scoped_lock lock(mutex);
         if (index < good_rows) error = std::current_exception();
@@ -268,7 +283,6 @@ std::vector<std::string> TableJob::Stream::overridden_columns() const {
 
 Report TableJob::Stream::run(Runtime& runtime, const Options& options,
                              const std::function<void(std::string_view)>& write) {
-  constexpr std::size_t kLeastBlockBytes = std::size_t{1} << 20;
   Pipeline pipeline(runtime, options.run, checkpoint_);
   const Ranks& ranks = pipeline.ranks();
   // Every rank reads every block, so all must cut the table at the same rows.
@@ -288,12 +302,18 @@ Report TableJob::Stream::run(Runtime& runtime, const Options& options,
     const double fraction = shared.has_ended ? 1 : table_.fraction_read();
     return static_cast<std::size_t>(fraction > 0 ? static_cast<double>(shared.rows_read) / fraction : 0);
   };
+  const auto take_report = [&] {
+    const std::scoped_lock lock(shared.mutex);
+    return std::exchange(shared.work, runtime.empty_report());
+  };
+  const auto bytes_of = [](std::size_t rows) { return std::max(kLeastBlockBytes, rows * kUsualRowBytes); };
   pipeline.run({.make_block = [&] { return std::make_unique<TableBlock>(shared); },
-                .most_size = std::max(kLeastBlockBytes, batch.rows * kUsualRowBytes),
+                .most_size = bytes_of(batch.rows),
                 .least_size = batch.wave_rows * kUsualRowBytes,
-                .total_work = rows_expected});
+                .total_work = rows_expected,
+                .take_report = take_report,
+                .size_on_cpus = bytes_of(batch.rows_on_cores)});
   pipeline.report().workload = "modexp";
-  pipeline.report().add_work(shared.work);
   return pipeline.report();
 }
 

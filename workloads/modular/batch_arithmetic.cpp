@@ -71,8 +71,8 @@ std::shared_ptr<const Routine> BatchArithmetic::routine(const std::string& name,
   });
 }
 
-std::size_t BatchArithmetic::items_to_fill(const Runner& runner) const {
-  return runner.items_to_fill(*routine("run-product", write_run_product));
+Filling BatchArithmetic::filling(const Runner& runner, double products) const {
+  return runner.filling(*routine("run-product", write_run_product), products);
 }
 
 Rows BatchArithmetic::convert(Runner& runner, const Rows& rows, Form from, Form to) const {
@@ -114,7 +114,9 @@ IndexedRows BatchArithmetic::products(Runner& runner, const Rows& first, const R
                                       const IndexSets& sets) const {
   const auto multiplying = routine("run-product", write_run_product);
   // Runs are shorter where long ones would leave workers idle.
-  const std::size_t longest = std::clamp<std::size_t>(sets.indices.size() / items_to_fill(runner), 4, kLongestRun);
+  const std::size_t terms = sets.indices.size();
+  const std::size_t fill = runner.filling(*multiplying, static_cast<double>(terms)).items;
+  const std::size_t longest = std::clamp<std::size_t>(terms / fill, 4, kLongestRun);
   const Runs runs(sets, longest);
   const auto lists = runner.buffer_of<std::uint32_t>(runs.lists(sets.indices));
   const Rows rows =

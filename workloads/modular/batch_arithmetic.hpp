@@ -33,8 +33,8 @@ class BatchArithmetic {
   /// Returns the routine of this name. At the first call, `write` fills in its program.
   std::shared_ptr<const Routine> routine(const std::string& name, const std::function<void(Program&)>& write) const;
 
-  /// The number of items that keeps all the runner's workers busy, for a program with few slots.
-  std::size_t items_to_fill(const Runner& runner) const;
+  /// Returns Runner::filling for a program with few slots.
+  Filling filling(const Runner& runner, double products) const;
 
   /// Changes the form of each row. Rows in plain form may be shorter than the modulus, or not reduced.
   Rows convert(Runner& runner, const Rows& rows, Form from, Form to) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "yoke/codelets/modular/reference.hpp"
+#include "yoke/workloads/common/accelerators.hpp"
 
 namespace yoke::modular {
 namespace {
@@ -66,13 +67,16 @@ Rows Runner::run(const Routine& routine, std::size_t items, const Inputs& inputs
   return results;
 }
 
-std::size_t Runner::items_to_fill(const Routine& routine) const {
-  std::size_t items = 0;
-  for (const Worker& worker : runtime().workers()) {
-    const bool used = options().workers.empty() || std::ranges::count(options().workers, worker.name) != 0;
-    items += used ? routine.min_chunk(worker) : 0;
-  }
-  return std::max<std::size_t>(items, 1);
+Filling Runner::filling(const Routine& routine, double products) const {
+  // A core with AVX-512 IFMA takes about this long for a product, over the square of its words. Others take longer.
+  constexpr double kSecondsOfProduct = 0.3e-9;
+  constexpr double kSecondsWorthOpening = 0.5;
+  const auto words = static_cast<double>(routine.program().modulus.words());
+  const bool is_short =
+      products * words * words * kSecondsOfProduct < kSecondsWorthOpening * static_cast<double>(cpus().size());
+  const Waves waves(runtime(), options(), [&](const Worker& worker) { return routine.min_chunk(worker); });
+  if (is_short && accelerators_are_closed(runtime(), options())) return {waves.of_cores, false};
+  return {waves.size(), waves.of_accelerators != 0};
 }
 
 }  // namespace yoke::modular

@@ -14,6 +14,12 @@ inline constexpr std::size_t kMostRows = kSecondInput - 2;
 /// of `words` words.
 void require_room(std::size_t rows, std::size_t words);
 
+/// How many items a job should have, or a multiple of.
+struct Filling {
+  std::size_t items = 1;
+  bool is_of_accelerators = false;
+};
+
 /// A JobRunner for routines, which verifies their results against the reference interpreter where the runtime asks for
 /// that. Any thread may use it.
 class Runner : public JobRunner {
@@ -39,8 +45,9 @@ class Runner : public JobRunner {
   /// Runs `items` items to their end. Their results stay where they were computed unless `copy_back` is set.
   Rows run(const Routine& routine, std::size_t items, const Inputs& inputs, bool copy_back = false);
 
-  /// The sum of the routine's minimum chunks over this runner's workers.
-  std::size_t items_to_fill(const Routine& routine) const;
+  /// Returns what fills the workers that will do most of a job of this routine. Those are the accelerators, unless they
+  /// are closed and the job's `products` are too few to be worth opening them.
+  Filling filling(const Routine& routine, double products) const;
 };
 
 }  // namespace yoke::modular

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "yoke/workloads/paillier/detail/pieces.hpp"
+#include "yoke/workloads/common/each_piece.hpp"
 #include "yoke/workloads/paillier/detail/residue_coding.hpp"
 #include "yoke/workloads/paillier/detail/scheme.hpp"
 

@@ -6,9 +6,9 @@
 #include <numeric>
 #include <utility>
 
+#include "yoke/workloads/common/each_piece.hpp"
 #include "yoke/workloads/modular/batch_arithmetic.hpp"
 #include "yoke/workloads/paillier/detail/indexing.hpp"
-#include "yoke/workloads/paillier/detail/pieces.hpp"
 #include "yoke/workloads/paillier/evaluator.hpp"
 
 namespace yoke::paillier {

@@ -82,7 +82,7 @@ Strings Evaluator::encrypt(const Strings& messages, const Oaep& oaep) const {
                                  messages[i].size(), oaep.hash, key().bits(), padding.most_message_bytes()));
   }
   Strings encoded = Strings::zeros(messages.size(), key().bytes());
-  for_each_item(runner_->runtime(), messages.size(), [&](std::size_t i) { padding.encode(messages[i], encoded[i]); });
+  pad_each_item(runner_->runtime(), messages.size(), [&](std::size_t i) { padding.encode(messages[i], encoded[i]); });
   return scheme_->public_power(*runner_, encoded);
 }
 
@@ -96,7 +96,7 @@ Strings Evaluator::decrypt(const Strings& ciphertexts, const Oaep& oaep) const {
 
   Strings decoded = Strings::zeros(encoded.size(), key().bytes());
   std::vector<std::size_t> lengths(encoded.size());
-  for_each_item(runner_->runtime(), encoded.size(), [&](std::size_t i) {
+  pad_each_item(runner_->runtime(), encoded.size(), [&](std::size_t i) {
     const std::optional<std::size_t> length = padding.decode(encoded[i], decoded[i]);
     if (!length) good[i] = 0;
     lengths[i] = length.value_or(0);
@@ -119,7 +119,8 @@ Blinded Evaluator::blind(const Strings& messages, BlindVariant variant) const {
   state.messages.reshape(count, [&](std::size_t i) { return prefix_bytes + messages[i].size(); });
   Strings prefixes = Strings::zeros(count, prefix_bytes);
   Strings salts = Strings::zeros(count, PssPadding::salt_bytes(variant));
-  runner_->runtime().parallel_for(count, [&](Range part) {
+  for_each_piece(runner_->runtime(), count, kItemsToCopy, [&](Range part) {
+    if (part.empty()) return;
     const auto part_of = [part](Strings& strings) {
       const std::size_t length = strings[0].size();
       return strings.joined().subspan(part.begin * length, part.size() * length);
@@ -160,9 +161,10 @@ std::vector<bool> Evaluator::verify(const Strings& messages, const Strings& sign
   Flags good = which_are_numbers(runner_->runtime(), *scheme_, signatures);
   const Strings encoded =
       scheme_->public_power(*runner_, with_zeros_for_unset(runner_->runtime(), signatures, good, key().bytes()));
-  for_each_item(runner_->runtime(), good.size(), [&](std::size_t i) {
+  const auto check = [&](std::size_t i) {
     if (!matches(messages[i], encoded[i])) good[i] = 0;
-  });
+  };
+  for_each_item(runner_->runtime(), good.size(), check, padding ? kItemsToPad : kItemsToCopy);
   return {good.begin(), good.end()};
 }
 
@@ -170,7 +172,7 @@ Strings Evaluator::hash(const Strings& ids) const {
   std::vector<std::uint8_t> modulus(key().bytes());
   scheme_->modulus().to_big_endian(modulus);
   Strings numbers = Strings::zeros(ids.size(), key().bytes());
-  runner_->runtime().parallel_for(ids.size(), [&](Range part) {
+  for_each_piece(runner_->runtime(), ids.size(), kItemsToHash, [&](Range part) {
     IdHash id_hash(modulus);
     for (std::size_t i = part.begin; i < part.end; ++i) id_hash.hash(ids[i], numbers[i]);
   });
@@ -181,7 +183,7 @@ Strings Evaluator::tag(const Strings& signatures) const {
   check_numbers(runner_->runtime(), *scheme_, signatures, "signature");
   const Hash sha256("sha256");
   Strings tags = Strings::zeros(signatures.size(), sha256.bytes());
-  runner_->runtime().parallel_for(tags.size(), [&](Range part) {
+  for_each_piece(runner_->runtime(), tags.size(), kItemsToHash, [&](Range part) {
     Hasher hasher(sha256);
     for (std::size_t i = part.begin; i < part.end; ++i) hasher.digest({signatures[i]}, tags[i]);
   });

@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "yoke/codelets/modexp/codelet.hpp"
+#include "yoke/workloads/common/accelerators.hpp"
 #include "yoke/workloads/pipeline.hpp"
+#include "yoke/workloads/rsa/detail/each_item.hpp"
 #include "yoke/workloads/rsa/detail/file_block.hpp"
 #include "yoke/workloads/rsa/detail/file_outputs.hpp"
 
@@ -96,26 +98,34 @@ void FileJob::Stream::resume(Pipeline& pipeline) {
 
 // It is collective.
 void FileJob::Stream::choose_sizes(const Runtime& runtime, const Pipeline& pipeline, PipelineJob& job) const {
-  // These count a block's numbers. Its text and its temporaries take about ten times as much.
+  // These count a block's numbers. Its text and its temporaries take about eight times as much.
   constexpr std::size_t kBytesForEachCore = std::size_t{256} << 10;
   constexpr std::size_t kMostBytesForCores = std::size_t{8} << 20;
   constexpr std::size_t kMostBytes = std::size_t{64} << 20;
-  constexpr std::size_t kWavesInABlock = 2;
   constexpr std::size_t kLeastItemsWithNoJobs = 64;
+  constexpr std::size_t kMostThreadsWithNoJobs = 32;  // Reading and writing cannot keep up with more.
+
+  const bool is_one_item = task_.items->coding() == Coding::whole;  // which needs no thread
+  if (!task_.runs_jobs) {
+    // Each block is one thread's work from start to end, so it stays in that core's cache.
+    job.least_size = kLeastItemsWithNoJobs;
+    job.most_size = kItemsToHash;
+    job.in_flight = is_one_item ? 1 : std::clamp<std::size_t>(pipeline.cores(), 2, kMostThreadsWithNoJobs);
+    return;
+  }
 
   const PublicKey& key = keys_.public_key;
   // The private power works modulo each prime, and a device holds more of those shorter numbers.
   const std::size_t words = divide_up(key.bytes(), needs_private_key(operation_) ? 16 : 8);
-  std::size_t wave = task_.runs_jobs ? 0 : kLeastItemsWithNoJobs;
-  for (const Worker& worker : runtime.workers()) wave += task_.runs_jobs ? modexp::min_chunk(worker, words) : 0;
-  if (pipeline.ranks().size() > 1) wave = std::ranges::max(pipeline.ranks().gather_values(wave));
-
+  const Waves waves(runtime, options_, [&](const Worker& worker) { return modexp::min_chunk(worker, words); });
   const std::size_t for_cores = std::min(pipeline.cores() * kBytesForEachCore, kMostBytesForCores) / key.bytes();
-  job.least_size = wave;
-  job.most_size = std::clamp(kWavesInABlock * wave, for_cores, kMostBytes / key.bytes());
-  // A block allocates and wipes its batches on one thread, so more cores need more blocks to keep them busy. A file
-  // that is one item needs no thread.
-  job.in_flight = task_.items->coding() == Coding::whole ? 1 : std::clamp<std::size_t>(pipeline.cores() / 3, 3, 6);
+  job.least_size = waves.size();
+  job.size_on_cpus = std::max(for_cores, 2 * waves.of_cores);
+  // One wave is enough for an accelerator, since it computes other blocks while this one is copied.
+  job.most_size = std::min(waves.whole(job.size_on_cpus), kMostBytes / key.bytes());
+  if (pipeline.ranks().size() > 1) job.most_size = std::ranges::max(pipeline.ranks().gather_values(job.most_size));
+  // A block allocates and wipes its batches on one thread, so more cores need more blocks to keep them busy.
+  job.in_flight = is_one_item ? 1 : std::clamp<std::size_t>(pipeline.cores() / 3, 3, 6);
 }
 
 std::size_t FileJob::Stream::bytes_of_present_item() const {
@@ -192,11 +202,16 @@ FileOutcome FileJob::Stream::run(Runtime& runtime) {
   job.total_work = [this] { return items_expected_; };
   job.state = [this] { return carried_; };
   job.commit = [this] { commit(); };
+  const auto take_report = [&] {
+    Report jobs = runtime.empty_report();
+    for (const Evaluator& evaluator : evaluators) jobs.add_work(evaluator.take_report());
+    return jobs;
+  };
+  if (task_.runs_jobs) job.take_report = take_report;
   pipeline.run(job);
 
   FileOutcome outcome{pipeline.report(), items_read_};
   Report& report = outcome.report;
-  for (const Evaluator& evaluator : evaluators) report.add_work(evaluator.take_report());
   report.workload = fmt::format("rsa {}", name_of(operation_));
   report.result["bits"] = static_cast<double>(keys_.public_key.bits());
   if (task_.signatures && !carried_.empty()) outcome.first_invalid = task_.signatures->place_of(std::stoul(carried_));

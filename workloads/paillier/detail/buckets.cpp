@@ -7,8 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "yoke/workloads/common/each_piece.hpp"
 #include "yoke/workloads/paillier/detail/multipliers.hpp"
-#include "yoke/workloads/paillier/detail/pieces.hpp"
 
 namespace yoke::paillier {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "yoke/workloads/paillier/detail/pieces.hpp"
+#include "yoke/workloads/common/each_piece.hpp"
 
 namespace yoke::paillier {
 namespace {

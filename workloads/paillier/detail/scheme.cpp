@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "yoke/workloads/paillier/detail/pieces.hpp"
+#include "yoke/workloads/common/each_piece.hpp"
 
 namespace yoke::paillier {
 namespace {

@@ -22,16 +22,34 @@ constexpr std::size_t kMostTerms = 256;  // of an item, so that a large job has 
 // These are the costs, in products on a CPU, of a square and of reading one table entry.
 constexpr double kSquareCost = 0.7;
 constexpr double kEntryCost = 0.007;
+// An accelerator's tables do not fit its caches, so an entry costs this many products, over its words. At an H100's
+// 3 TB/s and an H200's rate of products that would be 3.2, and other warps' arithmetic hides a part of it.
+constexpr double kAcceleratorEntryCost = 2.5;
 
 double table_cost(const SignedDigits& digits) { return 1.7 * static_cast<double>(digits.half()) + 1; }
-double reading_cost(const SignedDigits& digits) {
-  return static_cast<double>(digits.count) * (1 + 2 * static_cast<double>(digits.half()) * kEntryCost);
+double reading_cost(const SignedDigits& digits, double entry_cost) {
+  return static_cast<double>(digits.count) * (1 + 2 * static_cast<double>(digits.half()) * entry_cost);
 }
 
+/// What a job is laid out for.
+struct TableWorkers {
+  /// The job reads tables with this many multipliers, of this many bits.
+  TableWorkers(const modular::BatchArithmetic& arithmetic, const modular::Runner& runner, double multipliers,
+               std::size_t bits) {
+    constexpr double kUsualWindow = 4;
+    const modular::Filling filling = arithmetic.filling(runner, multipliers * static_cast<double>(bits) / kUsualWindow);
+    fill = static_cast<double>(filling.items);
+    if (filling.is_of_accelerators) entry_cost = kAcceleratorEntryCost / static_cast<double>(arithmetic.words());
+  }
+
+  double fill = 1;  ///< the items of one wave
+  double entry_cost = kEntryCost;
+};
+
 /// The window that costs least when `sharers` multipliers read each table.
-SignedDigits best_digits(std::size_t bits, std::size_t sharers) {
+SignedDigits best_digits(std::size_t bits, std::size_t sharers, double entry_cost) {
   const auto cost = [&](const SignedDigits& digits) {
-    return table_cost(digits) / static_cast<double>(sharers) + reading_cost(digits);
+    return table_cost(digits) / static_cast<double>(sharers) + reading_cost(digits, entry_cost);
   };
   SignedDigits best(bits, 2);
   for (unsigned window = 3; window <= kWidestTable; ++window) {
@@ -70,14 +88,15 @@ class TableCombiner : public Combiner {
     // Long runs and wide blocks do the least work, and short ones fill a large machine, so search for the quickest
     // pair.
     const Combination& combination = inputs.combination;
-    const auto fill = static_cast<double>(inputs.arithmetic.items_to_fill(inputs.runner));
+    const auto multipliers = static_cast<double>(combination.terms.indices.size() * combination.outputs);
+    const auto [fill, entry_cost] = TableWorkers(inputs.arithmetic, inputs.runner, multipliers, inputs.bits);
     double quickest = std::numeric_limits<double>::infinity();
     for (std::size_t most = std::min(combination.outputs, kMostSums); most != 0; most = most * 3 / 4) {
       const std::size_t blocks = divide_up(combination.outputs, most);
       const std::size_t width = divide_up(combination.outputs, blocks);
-      const SignedDigits digits = best_digits(inputs.bits, width);
+      const SignedDigits digits = best_digits(inputs.bits, width, entry_cost);
       if (width > 1 && width * digits.count > kMostSums) continue;
-      const double per_term = table_cost(digits) + static_cast<double>(width) * reading_cost(digits);
+      const double per_term = table_cost(digits) + static_cast<double>(width) * reading_cost(digits, entry_cost);
       const double at_end = static_cast<double>(width * digits.count) * (1 + kSquareCost * digits.window);
       for (std::size_t terms = kMostTerms; terms != 0; --terms) {
         const double runs = std::ceil(combination.mean_terms() / static_cast<double>(terms));
@@ -196,7 +215,7 @@ std::unique_ptr<Combiner> make_table_combiner(const CombinationInputs& inputs) {
 
 modular::Rows raise_each(const modular::BatchArithmetic& arithmetic, modular::Runner& runner, const SignedRows& bases,
                          const Plain& multipliers, std::span<const std::uint32_t> which) {
-  const SignedDigits recoding = best_digits(bits_in(multipliers.encoding().limit), 1);
+  const SignedDigits recoding = best_digits(bits_in(multipliers.encoding().limit), 1, kEntryCost);
   const auto routine =
       arithmetic.routine(fmt::format("multiply-{}x{}", recoding.count, recoding.window), [&](Program& program) {
         const Operand power = write_table(program, recoding.half(), Program::own_row(0), Program::own_row(1));

@@ -32,7 +32,7 @@ struct FileOptions {
   bool rerandomise = true;                ///< whether computed ciphertexts are re-randomised as they are written
   Method method = Method::constant_time;  ///< of matrix products
   /// The ciphertexts in a block, of which up to four are held at once. With 0, a block has kBlockBytes of them, or more
-  /// if the devices need that, or less for cheap operations on CPUs alone.
+  /// if accelerators need that, or less for most operations while none is open.
   std::size_t block = 0;
   formats::TableOptions table{};  ///< how to read cleartext that is a table
   /// RunOptions::progress hears of the whole job, and not of single blocks. Each rank reads the operands, which must

@@ -5,18 +5,30 @@
 #include <vector>
 
 #include "yoke/formats/io/secret.hpp"
-#include "yoke/runtime/runtime.hpp"
+#include "yoke/workloads/common/each_piece.hpp"
 
 namespace yoke::rsa {
 
 /// Unlike a vector<bool>, threads may write it side by side.
 using Flags = std::vector<std::uint8_t>;
 
+/// These many items are worth waking another thread for, which would then spin for a while beside the workers. The
+/// first is for copying, comparing or encoding each, and the second for padding each.
+inline constexpr std::size_t kItemsToCopy = 2048;
+inline constexpr std::size_t kItemsToPad = 64;
+/// An operation that runs no job takes this many items on one thread.
+inline constexpr std::size_t kItemsToHash = 1024;
+
 template <class Body>
-void for_each_item(Runtime& runtime, std::size_t count, const Body& body) {
-  runtime.parallel_for(count, [&body](Range part) {
+void for_each_item(Runtime& runtime, std::size_t count, const Body& body, std::size_t piece = kItemsToCopy) {
+  for_each_piece(runtime, count, piece, [&body](Range part) {
     for (std::size_t i = part.begin; i < part.end; ++i) body(i);
   });
+}
+
+template <class Body>
+void pad_each_item(Runtime& runtime, std::size_t count, const Body& body) {
+  for_each_item(runtime, count, body, kItemsToPad);
 }
 
 /// Returns what `test` says of each item. It runs for them all, whatever it finds.

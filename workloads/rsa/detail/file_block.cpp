@@ -24,28 +24,40 @@ bool advance_inputs(FileTask& task) {
   return task.items->next();
 }
 
-void FileBlock::Column::add(const ItemCutter& input) {
-  texts.push_back(input.text());
-  lines.push_back(input.line());
+void FileBlock::Column::add() {
+  lines_.push_back(input_->line());
+  if (!is_encoded(input_->coding())) return items_.push_back(input_->text());
+  rows_.add(input_->row());
+  decoded_bytes_.push_back(decoded_bytes(input_->text(), input_->coding()));
 }
 
 void FileBlock::Column::truncate(std::size_t count) {
-  texts.truncate(count);
-  lines.resize(texts.size());
+  if (count >= lines_.size()) return;
+  lines_.resize(count);
+  if (!is_encoded(input_->coding())) return items_.truncate(count);
+  rows_.truncate(count);
+  decoded_bytes_.resize(count);
 }
 
 // Throws BadItem for the first text that is not valid.
-const Strings& FileBlock::Column::decode(Runtime& runtime, Coding coding) {
-  if (!is_encoded(coding)) return texts;
-  decoded.reshape(texts.size(), [&](std::size_t i) { return decoded_bytes(texts.text(i), coding); });
-  const std::size_t bad = first_unset(
-      test_each(runtime, texts.size(), [&](std::size_t i) { return decode_item(texts.text(i), coding, decoded[i]); }));
-  if (bad != texts.size()) throw BadItem(bad, decoding_failure(coding));
-  return decoded;
+const Strings& FileBlock::Column::decode(Runtime& runtime) {
+  if (input_ == nullptr || !is_encoded(input_->coding())) return items_;
+  const Coding coding = input_->coding();
+  items_.reshape(rows_.size(), [&](std::size_t i) { return decoded_bytes_[i]; });
+  for_each_piece(runtime, rows_.size(), kItemsToCopy, [&](Range piece) {
+    rows_.visit(piece.begin, piece.end, [&](std::size_t i, const formats::RawRow& row) {
+      if (!decode_item(row.text, coding, items_[i])) throw BadItem(i, decoding_failure(coding));
+    });
+  });
+  return items_;
 }
 
 FileBlock::FileBlock(Runtime& runtime, Evaluator evaluator, const FileTask& task)
-    : runtime_(runtime), evaluator_(std::move(evaluator)), task_(task) {
+    : runtime_(runtime),
+      evaluator_(std::move(evaluator)),
+      task_(task),
+      items_(task.items.get()),
+      signatures_(task.signatures.get()) {
   if (task.state) state_.variant = task.state->variant();
 }
 
@@ -62,8 +74,8 @@ void FileBlock::clear() {
 }
 
 void FileBlock::add_item() {
-  items_.add(*task_.items);
-  if (task_.signatures) signatures_.add(*task_.signatures);
+  items_.add();
+  if (task_.signatures) signatures_.add();
   if (!task_.state) return;
   state_.messages.push_back(task_.state->message());
   state_.inverses.push_back(task_.state->inverse());
@@ -77,7 +89,7 @@ void FileBlock::end_with(std::exception_ptr error, bool is_uneven) {
 // Each check goes through the whole block, so a later check may yet find fault with an earlier item. The items before a
 // bad one are therefore tried again, and the error does not depend on where blocks end.
 void FileBlock::compute(std::span<formats::SecretText> results) {
-  while (!items_.texts.empty() && !try_computing(results)) {
+  while (!items_.lines().empty() && !try_computing(results)) {
   }
   if (error_) std::rethrow_exception(error_);
 }
@@ -87,17 +99,16 @@ bool FileBlock::try_computing(std::span<formats::SecretText> results) {
   bool is_at_signatures = false;
   const auto with_place = [&](const auto& error) {
     const ItemCutter& input = is_at_signatures ? *task_.signatures : *task_.items;
-    const std::size_t line = (is_at_signatures ? signatures_ : items_).lines.at(error.index);
+    const std::size_t line = (is_at_signatures ? signatures_ : items_).lines().at(error.index);
     return fmt::format("{}: {}", input.place_of(line), error.what());
   };
   try {
-    const Strings& items = items_.decode(runtime_, task_.items->coding());
-    is_at_signatures = task_.signatures != nullptr;
-    const Strings& signatures =
-        is_at_signatures ? signatures_.decode(runtime_, task_.signatures->coding()) : signatures_.texts;
+    const Strings& items = items_.decode(runtime_);
+    is_at_signatures = true;
+    const Strings& signatures = signatures_.decode(runtime_);
     is_at_signatures = false;
     // After a line that is missing or extra, every signature is wrong, and the files' lengths tell better why.
-    if (!is_uneven_) task_.compute({runtime_, evaluator_, items, signatures, signatures_.lines, state_, results});
+    if (!is_uneven_) task_.compute({runtime_, evaluator_, items, signatures, signatures_.lines(), state_, results});
     return true;
   } catch (const BadItem& error) {
     error_ = std::make_exception_ptr(std::invalid_argument(with_place(error)));

@@ -31,13 +31,23 @@ class FileBlock {
 
  private:
   // The items of one input.
-  struct Column {
-    void add(const ItemCutter& input);
-    void truncate(std::size_t count);
-    const Strings& decode(Runtime& runtime, Coding coding);
+  class Column {
+   public:
+    /// `input` is null for a column that stays empty.
+    explicit Column(const ItemCutter* input) : input_(input), rows_(input != nullptr ? input->reader() : nullptr) {}
 
-    Strings texts, decoded;
-    std::vector<std::size_t> lines;
+    void add();
+    void truncate(std::size_t count);
+    const Strings& decode(Runtime& runtime);
+    const std::vector<std::size_t>& lines() const { return lines_; }
+
+   private:
+    const ItemCutter* input_;
+    std::vector<std::size_t> lines_;
+    Strings items_;
+    // Items in hex or base64 wait in these two for decode(), and all others go straight to items_.
+    formats::RawRows rows_;
+    std::vector<std::size_t> decoded_bytes_;
   };
 
   void truncate(std::size_t count);

@@ -55,6 +55,13 @@ bool ItemCutter::next_line() {
   return false;
 }
 
+formats::RawRow ItemCutter::row() const {
+  formats::RawRow row{.line = line_number_, .text = text_};
+  const std::optional<std::size_t> offset = lines_ && !text_.empty() ? lines_->line_offset() : std::nullopt;
+  if (offset) row.offset = *offset + static_cast<std::size_t>(text_.data() - line_.data());
+  return row;
+}
+
 std::string ItemCutter::place_of(std::size_t line) const {
   return line == 0 ? name_ : fmt::format("{}:{}", name_, line);
 }

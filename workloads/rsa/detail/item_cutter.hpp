@@ -32,6 +32,11 @@ class ItemCutter {
   /// Returns the present item's line, from 1, or 0 if the file is one item.
   std::size_t line() const { return line_number_; }
 
+  /// Returns the present item for a RawRows that was made with reader().
+  formats::RawRow row() const;
+  /// Returns null unless each line is an item.
+  const formats::LineReader* reader() const { return lines_ ? &*lines_ : nullptr; }
+
   /// Returns the comments that have been passed since the last call, without their "# ". At most 64 are kept.
   std::vector<std::string> take_comments() { return std::exchange(comments_, {}); }
 

@@ -72,10 +72,14 @@ Strings Scheme::strings_of(Runner& runner, const Rows& rows) const {
   return numbers;
 }
 
+// A routine's name keys the costs that are remembered, so it holds the exponent's length.
+Rows Scheme::raise_to_public(Runner& runner, const Rows& rows, Form form) const {
+  return arithmetic_.raise(runner, rows, form, form, exponent_, fmt::format("public-{}", exponent_.bits()));
+}
+
 Strings Scheme::public_power(Runner& runner, const Strings& numbers) const {
   if (numbers.empty()) return {};
-  return strings_of(runner,
-                    arithmetic_.raise(runner, rows_of(runner, numbers), Form::plain, Form::plain, exponent_, "public"));
+  return strings_of(runner, raise_to_public(runner, rows_of(runner, numbers), Form::plain));
 }
 
 Strings Scheme::private_power(Runner& runner, const Strings& numbers) const {
@@ -86,9 +90,16 @@ Strings Scheme::private_power(Runner& runner, const Strings& numbers) const {
       strings_of(runner, crt_->raise(runner, {bases, bases}, Form::plain, private_exponents_, Form::plain));
   // A result that is right modulo only one prime would give that prime away. The check starts from the very bytes that
   // are released, so that it covers their way back from a device too.
-  const Strings again = public_power(runner, results);
+  const Rows again = raise_to_public(runner, rows_of(runner, results), Form::plain);
+  const std::span<const modular::Word> words = again.read();
   const auto agrees = [&](std::size_t i) {
-    return CRYPTO_memcmp(again[i].data(), numbers[i].data(), numbers[i].size()) == 0;
+    std::array<modular::Word, kMostKeyBits / 64> room;
+    const std::span<modular::Word> number = std::span(room).first(again.words);
+    read_big_endian(numbers[i], number);
+    modular::Word difference = 0;
+    for (std::size_t j = 0; j < number.size(); ++j) difference |= number[j] ^ words[i * number.size() + j];
+    explicit_bzero(number.data(), number.size_bytes());
+    return difference == 0;
   };
   if (first_unset(test_each(runner.runtime(), numbers.size(), agrees)) != numbers.size()) {
     throw std::runtime_error(
@@ -104,7 +115,7 @@ Strings Scheme::blind(Runner& runner, const Blinding& state, const Strings& salt
   Strings padded = Strings::zeros(is_raw ? 0 : state.messages.size(), key_.bytes());
   if (!is_raw) {
     const PssPadding padding(key_, state.variant);
-    for_each_item(runner.runtime(), padded.size(),
+    pad_each_item(runner.runtime(), padded.size(),
                   [&](std::size_t i) { padding.encode(state.messages[i], salts[i], padded[i]); });
   }
 
@@ -115,7 +126,7 @@ Strings Scheme::blind(Runner& runner, const Blinding& state, const Strings& salt
   } catch (const modular::NoInverse&) {
     throw std::invalid_argument("a random blinding factor has no inverse, so the key's modulus has a small factor");
   }
-  const Rows masks = arithmetic_.raise(runner, factors, Form::montgomery, Form::montgomery, exponent_, "mask");
+  const Rows masks = raise_to_public(runner, factors, Form::montgomery);
   // With one operand in Montgomery form, the product is plain.
   const Rows blinded = arithmetic_.multiply(runner, masks, rows_of(runner, is_raw ? state.messages : padded));
   check_coprime(runner, blinded);

@@ -34,6 +34,7 @@ class Scheme {
  private:
   modular::Rows rows_of(modular::Runner& runner, const Strings& numbers) const;
   Strings strings_of(modular::Runner& runner, const modular::Rows& rows) const;
+  modular::Rows raise_to_public(modular::Runner& runner, const modular::Rows& rows, modular::Form form) const;
   void check_coprime(modular::Runner& runner, const modular::Rows& rows) const;
 
   PublicKey key_;

@@ -22,6 +22,7 @@ struct BlockPlan {
   std::function<std::size_t(const Subarray& tile)> most_terms{};
   /// A checkpoint's pace cuts no fewer terms than this, if as many fit in memory.
   std::size_t least_terms = std::numeric_limits<std::size_t>::max();
+  std::size_t most_on_cpus = 0;  ///< as PipelineJob::size_on_cpus
 };
 
 /// A place between two blocks, as a checkpoint holds it.

@@ -9,8 +9,8 @@
 #include "yoke/formats/io/line_reader.hpp"
 #include "yoke/formats/io/strings.hpp"
 #include "yoke/partitioners/range.hpp"
+#include "yoke/workloads/common/each_piece.hpp"
 #include "yoke/workloads/modular/runner.hpp"
-#include "yoke/workloads/paillier/detail/pieces.hpp"
 #include "yoke/workloads/paillier/residues.hpp"
 
 namespace yoke::paillier {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "yoke/codelets/modexp/codelet.hpp"
+#include "yoke/workloads/common/accelerators.hpp"
 #include "yoke/workloads/common/step_sizer.hpp"
 #include "yoke/workloads/paillier/detail/stream/streaming_job.hpp"
 #include "yoke/workloads/paillier/tensor_file.hpp"
@@ -45,21 +46,29 @@ StreamingJob::BlockSizes StreamingJob::block_sizes(const PublicKey& key) const {
   // A core's share of a small block stays in its cache, and still takes far longer than starting a job does.
   constexpr std::size_t kSmallBytesPerCore = std::size_t{1} << 20;
   constexpr std::size_t kLeastFillings = 4;
-  const std::vector<std::string>& allowed = options_.run.workers;
-  BlockSizes sizes;
-  bool has_device = false;
-  for (const Worker& worker : runtime_.workers()) {
-    if (!allowed.empty() && std::ranges::count(allowed, worker.name) == 0) continue;
-    sizes.filling += modexp::min_chunk(worker, 2 * key.words());
-    has_device = has_device || worker.is_device();
-  }
+  const auto waves_at = [&](std::size_t words) {
+    return Waves(runtime_, options_.run, [&](const Worker& worker) { return modexp::min_chunk(worker, words); });
+  };
+  const Waves waves = waves_at(2 * key.words());
   const std::size_t row_bytes = 2 * key.words() * sizeof(modular::Word);
-  sizes.large = std::max(FileOptions::kBlockBytes / row_bytes, kLeastFillings * sizes.filling);
-  sizes.small = has_device ? sizes.large : std::min(sizes.large, pipeline_.cores() * kSmallBytesPerCore / row_bytes);
+  BlockSizes sizes{.filling = waves.size(), .has_accelerator = waves.of_accelerators != 0};
+  // The private key works modulo numbers of half the length, of which a wave holds about twice as many.
+  sizes.large =
+      waves_at(key.words()).whole(std::max(FileOptions::kBlockBytes / row_bytes, kLeastFillings * sizes.filling));
+  const std::size_t on_cores = std::max(pipeline_.cores() * kSmallBytesPerCore / row_bytes, waves.of_cores);
+  const bool is_open = sizes.has_accelerator && !accelerators_are_closed(runtime_, options_.run);
+  sizes.small = is_open ? sizes.large : std::min(sizes.large, on_cores);
   if (options_.block != 0) sizes.large = sizes.small = options_.block;
-  // A device needs one block to compute, one on its way in and one on its way out. CPUs do all three themselves.
-  sizes.large_in_flight = has_device ? 3 : 2;
+  // An accelerator needs one block to compute, one on its way in and one on its way out. CPUs do all three themselves.
+  sizes.large_in_flight = sizes.has_accelerator ? 3 : 2;
   return of_first_rank(pipeline_.ranks(), sizes);
+}
+
+BlockPlan StreamingJob::plan_of_elements(Shape view, const Packing& packing) const {
+  return {.view = std::move(view),
+          .most = ciphertexts_per_block(sizes_.has_accelerator ? sizes_.large : sizes_.small, packing),
+          .unit = packing.slots,
+          .most_on_cpus = options_.block != 0 ? 0 : ciphertexts_per_block(sizes_.small, packing)};
 }
 
 void StreamingJob::run_blocks(const BlockPlan& plan, BlockOutput& output, const BlockSteps& steps) {
@@ -72,7 +81,9 @@ void StreamingJob::run_blocks(const BlockPlan& plan, BlockOutput& output, const 
                  .total_work = [&] { return cutter.total_work(); },
                  .resumed_work = cutter.work_done(),
                  .state = [&] { return checkpoint_state(output, written, steps.carried); },
-                 .commit = [&] { output.commit(); }});
+                 .commit = [&] { output.commit(); },
+                 .take_report = [this] { return evaluator_.take_report(); },
+                 .size_on_cpus = plan.most_on_cpus});
 }
 
 void StreamingJob::write_ciphertexts(const BlockPlan& plan, EncryptedOutput& output, const ComputePart& part,

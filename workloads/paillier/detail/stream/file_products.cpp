@@ -76,7 +76,7 @@ Report StreamingJob::elementwise(Elementwise operation, const FileOperand& a, co
     if (subtracts && !is_swapped) return evaluator_.subtract(x, y);
     return evaluator_.add(subtracts ? evaluator_.negate(x) : x, y);
   };
-  write_ciphertexts({view, ciphertexts_per_block(sizes_.small, whole.packing), whole.packing.slots}, output, compute);
+  write_ciphertexts(plan_of_elements(view, whole.packing), output, compute);
   return finish(count_of(view));
 }
 

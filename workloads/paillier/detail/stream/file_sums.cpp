@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "yoke/workloads/common/each_piece.hpp"
 #include "yoke/workloads/paillier/detail/indexing.hpp"
-#include "yoke/workloads/paillier/detail/pieces.hpp"
 #include "yoke/workloads/paillier/detail/stream/streaming_job.hpp"
 
 namespace yoke::paillier {

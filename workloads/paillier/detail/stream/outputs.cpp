@@ -8,7 +8,7 @@
 
 #include "yoke/formats/arrays/npy.hpp"
 #include "yoke/formats/tables/first_row.hpp"
-#include "yoke/workloads/paillier/detail/pieces.hpp"
+#include "yoke/workloads/common/each_piece.hpp"
 
 namespace yoke::paillier {
 namespace {

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "yoke/formats/arrays/plain_table.hpp"
+#include "yoke/workloads/common/each_piece.hpp"
 #include "yoke/workloads/common/piece_runner.hpp"
-#include "yoke/workloads/paillier/detail/pieces.hpp"
 
 namespace yoke::paillier {
 namespace {

@@ -168,8 +168,6 @@ EncryptedOutput StreamingJob::open_output(Shape shape, Packing packing, bool is_
 Report StreamingJob::finish(std::size_t items) {
   pipeline_.end_phase("write");
   Report& report = pipeline_.report();
-  const Report work = evaluator_.take_report();
-  if (!work.workers.empty()) report.add_work(work);
   report.items = pipeline_.ranks().rank() == 0 ? items : 0;
   report.result["key_bits"] = static_cast<double>(evaluator_.key().bits());
   return report;
@@ -204,7 +202,7 @@ Report StreamingJob::encrypt(const FileOperand& in, const std::optional<mpz_clas
   const auto encrypted = [&](const Subarray& tile, Range /*terms*/, OperandRows& /*operands*/) {
     return evaluator_.encrypt(input->read(view, tile), {options_.obfuscation, pack_headroom});
   };
-  write_ciphertexts({view, ciphertexts_per_block(sizes_.small, whole.packing), whole.packing.slots}, output, encrypted);
+  write_ciphertexts(plan_of_elements(view, whole.packing), output, encrypted);
   return finish(count_of(view));
 }
 
@@ -238,7 +236,7 @@ Report StreamingJob::convert(const FileOperand& in) {
   resume();
   EncryptedOutput output = open_output(whole.shape, whole.packing, false);
   const Shape view = as_two_axes(whole);
-  write_ciphertexts({view, sizes_.small, whole.packing.slots}, output,
+  write_ciphertexts(plan_of_elements(view, whole.packing), output,
                     [&](const Subarray& tile, Range /*terms*/, OperandRows& operands) {
                       return input->read(view, tile, operands[0]);
                     });

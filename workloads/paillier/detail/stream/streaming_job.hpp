@@ -46,10 +46,12 @@ class StreamingJob {
   /// The sizes of blocks, in ciphertexts. They are rank 0's on every rank.
   struct BlockSizes {
     std::size_t large = 0;  ///< for operations that gain from long blocks
-    /// For operations in which reading and writing matter, so that even a short file has many blocks to overlap.
+    /// For operations in which reading and writing matter, so that even a short file has many blocks to overlap. It is
+    /// `large` if an accelerator is open at the start.
     std::size_t small = 0;
     std::size_t filling = 0;  ///< the least that keeps every worker busy
     std::size_t large_in_flight = 0;
+    bool has_accelerator = false;  ///< open or not
   };
 
   /// The memory into which a block reads its encrypted operands, and which it keeps for the next block.
@@ -129,6 +131,8 @@ class StreamingJob {
   /// Returns the ciphertexts in a block of this size, which are fewer where each holds very many values, since their
   /// cleartext must fit in memory too.
   static std::size_t ciphertexts_per_block(std::size_t size, const Packing& packing);
+  /// Returns the plan of an operation on each element, whose blocks are small until an accelerator opens.
+  BlockPlan plan_of_elements(Shape view, const Packing& packing) const;
   /// Returns the encoding of sums of this many terms. It throws std::invalid_argument if they could overflow, so that
   /// the job is refused before any work is done.
   Encoding encoding_of_sums(const TensorDescription& description, std::size_t terms) const;

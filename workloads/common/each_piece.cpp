@@ -1,11 +1,11 @@
-#include "yoke/workloads/paillier/detail/pieces.hpp"
+#include "yoke/workloads/common/each_piece.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
 #include <mutex>
 
-namespace yoke::paillier {
+namespace yoke {
 
 void for_each_piece(Runtime& runtime, std::size_t count, std::size_t piece, const std::function<void(Range)>& body) {
   if (count <= piece) {
@@ -31,4 +31,4 @@ void for_each_piece(Runtime& runtime, std::size_t count, std::size_t piece, cons
   if (error) std::rethrow_exception(error);
 }
 
-}  // namespace yoke::paillier
+}  // namespace yoke
