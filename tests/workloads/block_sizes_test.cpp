@@ -1,4 +1,6 @@
 // How streaming jobs size their blocks for accelerators, and forecast the CPUs' time.
+#include <thread>
+
 #include "yoke/runtime/codelet.hpp"
 #include "yoke/tests/cuda/support.hpp"
 #include "yoke/workloads/common/accelerators.hpp"
@@ -10,39 +12,41 @@
 namespace yoke::test {
 namespace {
 
-// Each block is one job that does nothing.
-struct EmptyJobs {
-  struct EmptyBlock : Block {
-    explicit EmptyBlock(EmptyJobs& jobs) : all(jobs) {}
+// Each block is one job that sleeps on a CPU. No device can run it, so only the pipeline's forecast can open one.
+struct SleepingJobs {
+  static constexpr std::size_t kMostSize = 1000;
+
+  struct SleepingBlock : Block {
+    explicit SleepingBlock(SleepingJobs& jobs) : all(jobs) {}
 
     std::optional<Extent> read(std::size_t size, bool /*is_mine*/) override {
-      items = std::min(size, all.left);
-      all.left -= items;
-      if (items == 0) return std::nullopt;
-      all.sizes.push_back(size);
+      if (all.sizes.size() == all.most_blocks || std::ranges::count(all.sizes, kMostSize) == 3) return std::nullopt;
+      all.sizes.push_back(items = size);
       return Extent{items};
     }
     void compute(std::span<formats::SecretText> /*results*/) override {
-      all.runner.run(Codelet<>{"nothing", [](Range /*items*/) {}}().over(items));
+      const auto sleep = [](Range /*items*/) { std::this_thread::sleep_for(std::chrono::milliseconds(5)); };
+      all.runner.run(Codelet<>{"sleep", sleep}().over(items));
     }
     bool write(std::span<const std::string_view> /*results*/) override { return true; }
 
-    EmptyJobs& all;
+    SleepingJobs& all;
     std::size_t items = 0;
   };
 
-  EmptyJobs(Runtime& runtime, std::size_t items)
-      : pipeline(runtime, {}), runner(runtime, pipeline.block_options()), left(items) {
-    pipeline.run({.make_block = [this] { return std::make_unique<EmptyBlock>(*this); },
-                  .most_size = 1000,
-                  .total_work = [items] { return items; },
+  // The stream ends after `blocks` blocks or three full ones, and claims to have `total_work`.
+  SleepingJobs(Runtime& runtime, std::size_t blocks, std::size_t total_work)
+      : pipeline(runtime, {}), runner(runtime, pipeline.block_options()), most_blocks(blocks) {
+    pipeline.run({.make_block = [this] { return std::make_unique<SleepingBlock>(*this); },
+                  .most_size = kMostSize,
+                  .total_work = [total_work] { return total_work; },
                   .take_report = [this] { return runner.take_report(); },
                   .size_on_cpus = 320});
   }
 
   Pipeline pipeline;
   JobRunner runner;
-  std::size_t left;
+  std::size_t most_blocks;
   std::vector<std::size_t> sizes;  // that Block::read was asked for
 };
 
@@ -74,11 +78,25 @@ TEST_CASE("block sizes: the forecast is the CPU workers' time in jobs, once enou
 
 TEST_CASE("block sizes: with no accelerator all blocks are full, and the pipeline's report has all their jobs") {
   Runtime runtime({.devices = "cpu", .cpus = 2});
-  EmptyJobs jobs(runtime, 5500);
-  CHECK(jobs.sizes == std::vector<std::size_t>(6, 1000));
+  SleepingJobs jobs(runtime, 3, 3000);
+  CHECK(jobs.sizes == std::vector<std::size_t>(3, 1000));
   std::size_t items = 0;
   for (const WorkerReport& worker : jobs.pipeline.report().workers) items += worker.items;
-  CHECK(items == 5500);
+  CHECK(items == 3000);
+}
+
+TEST_CASE("block sizes: blocks are small while the GPU is closed, and the forecast of a long stream opens it",
+          "[cuda]") {
+  NEEDS_STAND_IN();
+  Runtime runtime({.devices = "auto", .cpus = 1});
+  SKIP_UNLESS(accelerators_are_closed(runtime, {}), "needs a GPU that opens late");
+  CHECK(SleepingJobs(runtime, 6, 0).sizes == std::vector<std::size_t>{10, 10, 10, 10, 320, 320});
+  CHECK(accelerators_are_closed(runtime, {}));
+
+  const SleepingJobs long_stream(runtime, 5000, 1'000'000'000);
+  CHECK(long_stream.sizes.front() == 10);
+  CHECK(long_stream.sizes.back() == SleepingJobs::kMostSize);
+  CHECK(!accelerators_are_closed(runtime, {}));
 }
 
 TEST_CASE("block sizes: a batch is whole waves of the accelerators alone", "[cuda]") {
