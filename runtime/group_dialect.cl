@@ -1,6 +1,6 @@
 // This text follows the dialect in a YOKE_GROUP_KERNEL. runtime/group_kernel.hpp has the same functions for the host,
-// and says what each does. With YOKE_ALONE a group is one thread, which needs no barrier and no atomic for its own
-// memory.
+// and says what each does. A group has YOKE_GROUP_THREADS threads. A single one needs no barrier, and no atomic for its
+// own memory.
 
 #ifdef __OPENCL_VERSION__
 #ifdef cl_khr_int64_extended_atomics
@@ -19,19 +19,37 @@
 #define yoke_abs(value) ((yoke_i32)abs(value))
 #define yoke_global_add(address, value) yoke_atomic_add(address, value)
 
-#if YOKE_ALONE
+#if YOKE_GROUP_THREADS == 1
 #define yoke_thread() 0u
 #define yoke_threads() 1u
 #define yoke_sync()
 #define yoke_group_add(address, value) ((*(address) += (value)) - (value))
 #else
-#define yoke_thread() yoke_local_id()
-#define yoke_threads() yoke_group_size()
+#define yoke_thread() (yoke_local_id() % yoke_threads())  // The remainder only tells the compiler the range.
+#define yoke_threads() ((yoke_u32)YOKE_GROUP_THREADS)
 #define yoke_sync() yoke_barrier()
 #define yoke_group_add(address, value) yoke_atomic_add(address, value)
 #endif
 
 #define YOKE_EACH(k, count) for (yoke_u64 k = yoke_thread(), k##_end = (count); k < k##_end; k += yoke_threads())
+
+typedef struct {
+  yoke_u32 step, part, parts;
+} yoke_share;
+
+// A device divides slowly, and most items are whole.
+YOKE_FUNCTION yoke_u64 yoke_part_begin(yoke_share share, yoke_u64 count) {
+  return share.parts == 1 ? 0 : count * share.part / share.parts;
+}
+YOKE_FUNCTION yoke_u64 yoke_part_end(yoke_share share, yoke_u64 count) {
+  return share.parts == 1 ? count : count * (share.part + 1) / share.parts;
+}
+
+#define YOKE_ALL_OF_PART(k, share, count) \
+  for (yoke_u64 k = yoke_part_begin(share, count), k##_end = yoke_part_end(share, count); k < k##_end; ++k)
+#define YOKE_EACH_OF_PART(k, share, count)                                                                           \
+  for (yoke_u64 k = yoke_part_begin(share, count) + yoke_thread(), k##_end = yoke_part_end(share, count); k < k##_end; \
+       k += yoke_threads())
 
 YOKE_FUNCTION yoke_u64 yoke_least(yoke_u64 a, yoke_u64 b) { return a < b ? a : b; }
 
