@@ -22,20 +22,26 @@ struct Stage {
 /// Runs jobs, keeps a partitioner for each label, and adds up their reports. Any thread may use it.
 ///
 /// A call that submits a launch throws std::invalid_argument if the runtime refuses it. A call that waits throws
-/// std::runtime_error if a job failed.
+/// std::runtime_error if a job failed. It also tells RunOptions::progress, and if that throws, it cancels the jobs that
+/// it waits for and throws the same.
 class JobRunner {
  public:
-  /// Makes a launch. Its chunks should give up once the flag is set, which happens if RunOptions::progress throws.
+  /// Makes a launch. The flag is set when its job is cancelled, so that a long chunk can give up before its end.
   using MakeLaunch = std::function<Launch(std::shared_ptr<const std::atomic<bool>> cancelled)>;
 
-  /// The runtime must outlive the runner. Of the options, it uses partitioner, workers, progress and timeline.
+  /// The runtime must outlive the runner. Of the options, it uses partitioner, workers, progress, timeline, priority
+  /// and name.
   explicit JobRunner(Runtime& runtime, RunOptions options = {});
 
   Runtime& runtime() const { return runtime_; }
   const RunOptions& options() const { return options_; }
 
-  /// Runs one job of `items` items on every worker, and tells RunOptions::progress meanwhile. With a `check`, it
-  /// verifies the job as RuntimeOptions::verify asks, and throws std::runtime_error for a wrong result.
+  /// Returns the team for a stage that is meant for `role`. That is everyone under a partitioner that may leave a
+  /// device out, such as Adaptive, so that the stage goes to whoever is faster at it. Otherwise it is `role`.
+  Team team_for(Team role) const;
+
+  /// Runs one job of `items` items on every worker. With a `check`, it verifies the job as RuntimeOptions::verify asks,
+  /// and throws std::runtime_error for a wrong result.
   void run_job(std::size_t items, const MakeLaunch& make, const MakeCheck& check = {});
 
   /// Submits a launch to every worker, and does not wait. Jobs with one label and `queue` share a partitioner, and so
@@ -50,7 +56,8 @@ class JobRunner {
 
   /// Runs a launch on a team, and waits for it. Within a team that is not everyone, `static` shares equally. A launch
   /// that writes anywhere() gets only the team's first device, if the team has no CPU worker.
-  void run(Launch launch, Team team = Team::everyone) { add(submit(std::move(launch), team, 0).wait()); }
+  /// Like the next two calls, it leaves no job running when it throws.
+  void run(Launch launch, Team team = Team::everyone);
 
   /// Runs launches of one label, each after the one before. The caller's thread wakes only at the end.
   void run_in_turn(std::vector<Launch> launches, Team team);
@@ -69,9 +76,10 @@ class JobRunner {
   Report take_report();
 
  private:
+  std::shared_ptr<Partitioner> partitioner_for(const Launch& launch, Team team, std::size_t queue);
   Job submit(Launch launch, Team team, std::size_t queue);
   void tell_progress(std::span<const Job> jobs, std::size_t items) const;
-  void watch(const Job& job, std::span<const Job> all, std::size_t items) const;
+  void announce_batches(std::span<const Job> first_batch, std::size_t later_batches) const;
   void add(const Report& done);
 
   Runtime& runtime_;
