@@ -35,6 +35,16 @@ const std::vector<ChaiCase> kChaiCases{
     {"canny-pipeline", {20, 40, 60}, "5x9x11"},
 };
 
+// At these sizes a GPU gives each item several groups.
+const std::map<std::string, std::string> kSpreadSizes{{"bezier", "2x1031"},
+                                                      {"canny", "2x37x61"},
+                                                      {"canny-pipeline", "2x33x35"},
+                                                      {"histogram-bins", "61x71"},
+                                                      {"transpose", "7x500"},
+                                                      {"frame-queue", "2x61x71"},
+                                                      {"bfs", "700"},
+                                                      {"sssp", "300"}};
+
 Report run_chai(Runtime& runtime, const std::string& name, const std::string& size, const std::string& policy,
                 Parameters parameters = {}, std::uint64_t seed = 1) {
   INFO(name << " --size " << size << " --partitioner " << policy << " --seed " << seed);
@@ -126,12 +136,58 @@ DEVICE_TEST_CASE("chai: a device works in each, alone and beside CPUs, in both m
   }
 }
 
+DEVICE_TEST_CASE("chai: a row, a tile, a frame or a frontier is spread over several groups") {
+  Runtime runtime({.devices = kind + ":0"});
+  for (const auto& [name, size] : kSpreadSizes)
+    run_chai(runtime, name, size, "dynamic:1", {{"bins", "3"}, {"low", "10"}});
+}
+
+DEVICE_TEST_CASE("chai: a device takes many levels in one job, and all its threads follow a hub's edges") {
+  Runtime runtime({.devices = kind + ":0"});
+  // The source has more neighbours than a group can list, and a path of 129 more levels leads on from the last.
+  const Sandbox sandbox;
+  sandbox.run("(seq -f '0 %g 9' 1100; for v in $(seq 1100 1228); do echo $v $((v + 1)) 2; done) > comet");
+  for (const std::string name : {"bfs", "sssp"}) {
+    const Report report = run_chai(runtime, name, "", "adaptive", {{"input", sandbox.path("comet")}});
+    CHECK(report.result.at("reached") == 1230);
+    CHECK(report.result.at("device_frontiers") == 131);
+    CHECK(report.workers.back().chunks == 3);
+  }
+}
+
+TEST_CASE("chai: under adaptive a stage may go to either side, and under static it keeps to Chai's") {
+  struct CpusOnly : Partitioner {
+    bool waits_for_devices() const override { return false; }
+    std::size_t next(const Worker& worker, const Progress& /*progress*/) override { return worker.is_device() ? 0 : 9; }
+  };
+  Runtime runtime({.devices = "cpu,opencl:0", .cpus = 1});
+  for (const ChaiCase& one : kChaiCases) {
+    if (!one.name.ends_with("queue") && !one.name.ends_with("tasks") && !one.name.ends_with("pipeline")) continue;
+    INFO(one.name);
+    const Report in_roles = run_chai(runtime, one.name, one.small, "static:1");
+    CHECK(in_roles.workers.back().items == in_roles.items / 2);
+    const Report on_cpus = find_workload(one.name).run(
+        runtime, {.size = one.small, .run = {.partitioner = [] { return std::make_shared<CpusOnly>(); }}});
+    CHECK(on_cpus.verified == true);
+    CHECK(on_cpus.workers.front().items == in_roles.items);
+  }
+}
+
+TEST_CASE("chai: each pattern stops when its progress callback throws") {
+  Runtime runtime({.devices = "cpu", .cpus = 2});
+  const auto stop = [](std::size_t /*done*/, std::size_t /*total*/) { throw std::runtime_error("stop"); };
+  for (const ChaiCase& one : kChaiCases)
+    CHECK_THROWS_WITH(find_workload(one.name).run(runtime, {.size = one.small, .run = {.progress = stop}}), "stop");
+}
+
 TEST_CASE("chai: Oclgrind finds no overrun, race or divergent barrier") {
   const Sandbox sandbox;
   SKIP_UNLESS(!kSanitized && sandbox.has_program("oclgrind"), "needs Oclgrind, and a build without sanitizers");
   sandbox.run("oclgrind yoke devices");  // on its first start, StarPU tries other vendors' queries
   std::vector<std::string> runs{"transpose --size 757x5", "pad --size 300x7 --padding 9",
                                 "histogram-bins --size 7x41 --bins 5", "bfs --input star", "sssp --input star"};
+  for (const auto& [name, size] : kSpreadSizes)
+    runs.push_back(fmt::format("{} --size {}{}", name, size, name == "histogram-bins" ? " --bins 3" : ""));
   // Frontiers of several groups, which find the same vertices, and more than a group has room for.
   sandbox.run("for v in $(seq 1100); do echo 0 $v 9; echo $v $((1101 + v % 7)) $v; done > star");
   for (const ChaiCase& one : kChaiCases) runs.push_back(fmt::format("{} --size {}", one.name, one.small));
@@ -147,11 +203,16 @@ TEST_CASE("chai: Oclgrind finds no overrun, race or divergent barrier") {
 TEST_CASE("chai: a frontier goes to the device by its size") {
   Runtime runtime({.devices = "cpu,opencl:0"});
   const auto on_device = [&](const char* threshold) {
-    return run_chai(runtime, "bfs", "3000", "adaptive", {{"threshold", threshold}}).workers.back().items;
+    return run_chai(runtime, "bfs", "3000", "adaptive", {{"threshold", threshold}}).result.at("device_frontiers");
   };
   CHECK(on_device("3001") == 0);
   CHECK(on_device("30") != 0);
   CHECK(on_device("30") < on_device("0"));
+  // With no threshold, a search this short is not worth a move. Chai's roles move frontiers of 4096 vertices.
+  CHECK(run_chai(runtime, "bfs", "3000", "adaptive").workers.back().items == 0);
+  const Sandbox sandbox;
+  sandbox.run("seq -f '0 %g' 4096 > star");
+  CHECK(run_chai(runtime, "bfs", "", "static", {{"input", sandbox.path("star")}}).result.at("device_frontiers") == 1);
 }
 
 TEST_CASE("chai: levels that are queued on the CPUs take turns, under every partitioner") {

@@ -24,8 +24,9 @@ Bezier::Bezier(RunContext& context)
       surface_(context.zeros<float>(3 * rows_ * columns_)) {}
 
 void Bezier::solve(JobRunner& runner) {
-  runner.run(group_launch<BezierRow>(whole(net_), out(surface_, 3 * columns_).copied_back(), columns_,
-                                     step<float>(rows_), step<float>(columns_)));
+  runner.run(spread_launch<BezierRow>({.parts = Spreading::parts_for(columns_)}, whole(net_),
+                                      out(surface_, 3 * columns_).copied_back(), columns_, step<float>(rows_),
+                                      step<float>(columns_)));
   surface_.read();
 }
 

@@ -88,8 +88,8 @@ Canny::Canny(RunContext& context)
 }
 
 void Canny::solve(JobRunner& runner) {
-  runner.run(group_launch<CannyFrame>(Scratch{10 * area()}, in(frames_, area()), out(edges_, area()).copied_back(),
-                                      rows_, columns_, low_, high_));
+  runner.run(spread_launch<CannyFrame>(frame_spread(area()), in(frames_, area()), out(edges_, area()).copied_back(),
+                                       rows_, columns_, low_, high_));
   edges_.read();
 }
 
@@ -108,19 +108,24 @@ void Canny::write(const formats::ByteSink& sink) const {
 
 CannyPipeline::CannyPipeline(RunContext& context)
     : Canny(context),
-      batch_(context.queue_batch(16, count_)),
+      batch_(context.queue_batch(16, count_, area() * sizeof(yoke_u16))),
       gradients_(context.zeros<yoke_u16>(std::min(count_, JobRunner::kQueues * batch_) * area())) {}
 
 void CannyPipeline::solve(JobRunner& runner) {
+  const Team finders = runner.team_for(Team::devices);
+  // Where the devices may trace edges too, their gradients stay with them.
+  const bool crosses = finders == Team::devices && !runner.cpus().empty();
   const auto find = [&](Range frames, Range places) {
-    return group_launch<CannyGradients>(Scratch{area()}, in(frames_, Tiling::rows(frames, area())),
-                                        out(gradients_, Tiling::rows(places, area())).copied_back(), rows_, columns_);
+    const auto gradients = out(gradients_, Tiling::rows(places, area()));
+    return spread_launch<CannyGradients>(gradients_spread(area()), in(frames_, Tiling::rows(frames, area())),
+                                         crosses ? gradients.copied_back() : gradients, rows_, columns_);
   };
   const auto trace = [&](Range frames, Range places) {
-    return group_launch<CannyEdges>(Scratch{8 * area()}, in(gradients_, Tiling::rows(places, area())),
-                                    out(edges_, Tiling::rows(frames, area())), rows_, columns_, low_, high_);
+    return spread_launch<CannyEdges>(edges_spread(area()), in(gradients_, Tiling::rows(places, area())),
+                                     out(edges_, Tiling::rows(frames, area())).copied_back(), rows_, columns_, low_,
+                                     high_);
   };
-  runner.stream(count_, batch_, {Team::devices, find}, {Team::cpus, trace});
+  runner.stream(count_, batch_, {finders, find}, {runner.team_for(Team::cpus), trace});
   edges_.read();
 }
 

@@ -18,12 +18,12 @@ Compact::Compact(RunContext& context)
 void Compact::solve(JobRunner& runner) {
   for_each_batch([&](Range batch, std::size_t tiles) {
     const Tiling staging = Tiling::rows({0, tiles}, kTile);
-    runner.run(group_launch<PackTile>(in(values_, Tiling(batch, kTile)), out(staged_, staging),
-                                      out(counts_, Tiling({0, tiles}, 1)), batch.size(), kTile));
+    runner.run(link_bound(group_launch<PackTile>(in(values_, Tiling(batch, kTile)), out(staged_, staging),
+                                                 out(counts_, Tiling({0, tiles}, 1)), batch.size(), kTile)));
     const std::span<const yoke_u64> starts = scan_counts(tiles);
     const Tiling places(std::vector(starts.begin(), starts.end()));
-    runner.run(
-        group_launch<PlaceTile>(in(staged_, staging), whole(starts_), out(values_, places).copied_back(), kTile));
+    runner.run(link_bound(
+        group_launch<PlaceTile>(in(staged_, staging), whole(starts_), out(values_, places).copied_back(), kTile)));
   });
   values_.read();
 }

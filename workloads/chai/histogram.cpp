@@ -29,9 +29,13 @@ Histogram::Histogram(RunContext& context, bool by_bin)
       counts_(context.zeros<yoke_u32>(bins_)) {}
 
 void Histogram::solve(JobRunner& runner) {
-  runner.run(by_bin_ ? group_launch<CountBin>(whole(frames_.pixels), out(counts_), total_, bins_, frames_.levels)
-                     : group_launch<CountTile>(in(frames_.pixels, Tiling({0, total_}, kTile)), reduce(counts_), total_,
-                                               kTile, bins_, frames_.scale_for(bins_)));
+  if (by_bin_) {
+    runner.run(spread_launch<CountBin>(counting_spread(total_), whole(frames_.pixels), out(counts_), total_, bins_,
+                                       frames_.levels));
+  } else {
+    runner.run(link_bound(group_launch<CountTile>(in(frames_.pixels, Tiling({0, total_}, kTile)), reduce(counts_),
+                                                  total_, kTile, bins_, frames_.scale_for(bins_))));
+  }
   counts_.read();
 }
 
@@ -45,20 +49,21 @@ FrameQueue::FrameQueue(RunContext& context)
     : Instance(context),
       frames_(frames_of(context, context.size(0), context.size(1), context.size(2))),
       area_(frames_.area()),
-      batch_(context.queue_batch(32, frames_.count)),
+      batch_(context.queue_batch(32, frames_.count, area_)),
       queue_(context.zeros<yoke_u8>(std::min(frames_.count, JobRunner::kQueues * batch_) * area_)),
       counts_(context.zeros<yoke_u32>(frames_.count * kBins)) {}
 
 void FrameQueue::solve(JobRunner& runner) {
   const auto feed = [&](Range frames, Range places) {
-    return group_launch<QueueFrame>(in(frames_.pixels, Tiling::rows(frames, area_)),
-                                    out(queue_, Tiling::rows(places, area_)), area_, frames_.scale_for(kBins));
+    return spread_launch<QueueFrame>({.parts = Spreading::parts_for(area_)},
+                                     in(frames_.pixels, Tiling::rows(frames, area_)),
+                                     out(queue_, Tiling::rows(places, area_)), area_, frames_.scale_for(kBins));
   };
   const auto count = [&](Range frames, Range places) {
-    return group_launch<CountFrame>(in(queue_, Tiling::rows(places, area_)),
-                                    out(counts_, Tiling::rows(frames, kBins)).copied_back(), area_);
+    return spread_launch<CountFrame>(counting_spread(area_), in(queue_, Tiling::rows(places, area_)),
+                                     out(counts_, Tiling::rows(frames, kBins)).copied_back(), area_);
   };
-  runner.stream(frames_.count, batch_, {Team::cpus, feed}, {Team::devices, count});
+  runner.stream(frames_.count, batch_, {runner.team_for(Team::cpus), feed}, {runner.team_for(Team::devices), count});
   counts_.read();
 }
 

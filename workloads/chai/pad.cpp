@@ -18,8 +18,9 @@ Pad::Pad(RunContext& context)
 
 void Pad::solve(JobRunner& runner) {
   context().runtime().parallel_for(tiles(), put_aside());
-  runner.run(group_launch<PadTile>(inout(cells_, Tiling({0, cells_.size()}, tile_rows_ * width_)).copied_back(),
-                                   in(aside_, aside_tiling_), rows_, columns_, padding_, tile_rows_));
+  runner.run(
+      link_bound(group_launch<PadTile>(inout(cells_, Tiling({0, cells_.size()}, tile_rows_ * width_)).copied_back(),
+                                       in(aside_, aside_tiling_), rows_, columns_, padding_, tile_rows_)));
   cells_.read();
 }
 

@@ -53,7 +53,7 @@ Figures Ransac::figures() const {
 
 RansacTasks::RansacTasks(RunContext& context)
     : Ransac(context),
-      batch_(context.queue_batch(320, iterations_)),
+      batch_(context.queue_batch(320, iterations_, sizeof(Flow::Model))),
       models_(context.zeros<Flow::Model>(JobRunner::kQueues * batch_)) {}
 
 void RansacTasks::solve(JobRunner& runner) {
@@ -64,7 +64,7 @@ void RansacTasks::solve(JobRunner& runner) {
     return group_launch<ScoreModel>(in(models_, Tiling(places, 1)), whole(field_),
                                     out(inliers_, Tiling(part, 1)).copied_back(), vectors_);
   };
-  runner.stream(iterations_, batch_, {Team::cpus, fit}, {Team::devices, score});
+  runner.stream(iterations_, batch_, {runner.team_for(Team::cpus), fit}, {runner.team_for(Team::devices), score});
   inliers_.read();
 }
 

@@ -29,7 +29,7 @@ yoke_u32 sum_of(Tasks::Task task) {
 
 TaskQueue::TaskQueue(RunContext& context)
     : Instance(context),
-      batch_(context.queue_batch(320, context.size(0))),
+      batch_(context.queue_batch(320, context.size(0), sizeof(Tasks::Task))),
       pool_(context.generate<Tasks::Task>(
           context.size(0),
           [&, percent = context.option("percent", 50, 0, 100)](std::size_t k) {
@@ -46,7 +46,7 @@ void TaskQueue::solve(JobRunner& runner) {
   const auto work = [&](Range tasks, Range places) {
     return group_launch<RunTask>(in(queue_, Tiling(places, 1)), out(sums_, Tiling(tasks, 1)).copied_back());
   };
-  runner.stream(pool_.size(), batch_, {Team::cpus, feed}, {Team::devices, work});
+  runner.stream(pool_.size(), batch_, {runner.team_for(Team::cpus), feed}, {runner.team_for(Team::devices), work});
   sums_.read();
 }
 

@@ -62,7 +62,7 @@ void Transpose::solve(JobRunner& runner) {
   };
   take_steps(swap, [&](std::size_t rows, std::size_t columns) {
     const auto tiles = inout(cells_, Tiling::rows({0, tiles_}, rows * columns));
-    runner.run(group_launch<TransposeTile>(Scratch{4 * rows * columns}, tiles.copied_back(), rows, columns));
+    runner.run(spread_launch<TransposeTile>(tile_spread(rows * columns), tiles.copied_back(), rows, columns));
   });
   cells_.read();
 }

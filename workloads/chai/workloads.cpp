@@ -30,9 +30,11 @@ class PatternWorkload : public Workload {
     if (!request.output.empty()) file.emplace(request.output);
     RunContext context(runtime, request, pattern_.size_in(request));
     const std::unique_ptr<Instance> instance = pattern_.make(context);
-    const auto workers =
-        pattern_.needs_doubles ? capable_workers(runtime, "fp64", request.run.workers) : request.run.workers;
-    JobRunner runner(runtime, {.partitioner = request.run.partitioner, .workers = workers, .timeline = true});
+    RunOptions options = request.run;
+    if (pattern_.needs_doubles) options.workers = capable_workers(runtime, "fp64", options.workers);
+    options.timeline = true;
+    if (request.output == "-") options.progress = {};  // The results would run into a progress bar.
+    JobRunner runner(runtime, std::move(options));
     timer.end("read");
 
     instance->solve(runner);

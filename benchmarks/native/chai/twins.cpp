@@ -1,5 +1,5 @@
-// Each twin derives from its pattern's instance, so it has the same data. It calls the kernels through run_items, of
-// which a program has one copy for each kernel, so it also runs the same machine code as yoke's CPU workers.
+// Each twin derives from its pattern's instance, so it has the same data. It calls the kernels through run_items and
+// run_steps, which have one copy of each kernel in a program, so it runs the same machine code as yoke's CPU workers.
 #include "yoke/benchmarks/native/chai/twins.hpp"
 
 #include <map>
@@ -24,7 +24,7 @@ struct BezierTwin : Bezier {
 
   void solve_with_tbb() {
     tbb_for(rows_, [&, net = net_.read(), surface = surface_.write()](Range rows) {
-      run_items<BezierRow>(rows, {}, net.data(), &surface[3 * rows.begin * columns_], columns_, step<float>(rows_),
+      run_steps<BezierRow>(rows, {}, net.data(), &surface[3 * rows.begin * columns_], columns_, step<float>(rows_),
                            step<float>(columns_));
     });
   }
@@ -35,8 +35,8 @@ struct CannyTwin : Canny {
 
   void solve_with_tbb() {
     tbb_for(count_, [&, frames = frames_.read(), edges = edges_.write()](Range part) {
-      run_items<CannyFrame>(part, {10 * area()}, &frames[part.begin * area()], &edges[part.begin * area()], rows_,
-                            columns_, low_, high_);
+      run_steps<CannyFrame>(part, frame_spread(area()), &frames[part.begin * area()], &edges[part.begin * area()],
+                            rows_, columns_, low_, high_);
     });
   }
 };
@@ -47,11 +47,11 @@ struct CannyPipelineTwin : CannyPipeline {
   void solve_with_tbb() {
     const std::span<yoke_u16> gradients = gradients_.write();
     const auto find = [&, frames = frames_.read()](Range part, std::size_t place) {
-      run_items<CannyGradients>(part, {area()}, &frames[part.begin * area()], &gradients[place * area()], rows_,
-                                columns_);
+      run_steps<CannyGradients>(part, gradients_spread(area()), &frames[part.begin * area()],
+                                &gradients[place * area()], rows_, columns_);
     };
     const auto trace = [&, edges = edges_.write()](Range part, std::size_t place) {
-      run_items<CannyEdges>(part, {8 * area()}, &gradients[place * area()], &edges[part.begin * area()], rows_,
+      run_steps<CannyEdges>(part, edges_spread(area()), &gradients[place * area()], &edges[part.begin * area()], rows_,
                             columns_, low_, high_);
     };
     tbb_stream(count_, batch_, find, trace);
@@ -82,7 +82,8 @@ struct HistogramTwin : Histogram {
     const std::span<yoke_u32> counts = counts_.write();
     if (by_bin_) {
       return tbb_for(bins_, [&](Range bins) {
-        run_items<CountBin>(bins, {}, pixels.data(), &counts[bins.begin], total_, bins_, frames_.levels);
+        run_steps<CountBin>(bins, counting_spread(total_), pixels.data(), &counts[bins.begin], total_, bins_,
+                            frames_.levels);
       });
     }
     std::mutex mutex;
@@ -102,11 +103,12 @@ struct FrameQueueTwin : FrameQueue {
   void solve_with_tbb() {
     const std::span<yoke_u8> queue = queue_.write();
     const auto feed = [&, pixels = frames_.pixels.read()](Range frames, std::size_t place) {
-      run_items<QueueFrame>(frames, {}, &pixels[frames.begin * area_], &queue[place * area_], area_,
+      run_steps<QueueFrame>(frames, {}, &pixels[frames.begin * area_], &queue[place * area_], area_,
                             frames_.scale_for(kBins));
     };
     const auto count = [&, counts = counts_.write()](Range frames, std::size_t place) {
-      run_items<CountFrame>(frames, {}, &queue[place * area_], &counts[frames.begin * kBins], area_);
+      run_steps<CountFrame>(frames, counting_spread(area_), &queue[place * area_], &counts[frames.begin * kBins],
+                            area_);
     };
     tbb_stream(frames_.count, batch_, feed, count);
   }
@@ -185,7 +187,7 @@ struct TransposeTwin : Transpose {
     };
     take_steps(swap, [&](std::size_t rows, std::size_t columns) {
       tbb_for(tiles_, [&](Range part) {
-        run_items<TransposeTile>(part, {4 * rows * columns}, &cells[part.begin * rows * columns], rows, columns);
+        run_steps<TransposeTile>(part, tile_spread(rows * columns), &cells[part.begin * rows * columns], rows, columns);
       });
     });
   }

@@ -28,7 +28,7 @@ class Canny : public Instance {
   Buffer<yoke_u8> edges_;
 };
 
-/// The regular steps go to the devices, and the branching ones to the CPUs.
+/// In Chai's roles, the regular steps go to the devices, and the branching ones to the CPUs.
 class CannyPipeline : public Canny {
  public:
   explicit CannyPipeline(RunContext& context);

@@ -1,4 +1,4 @@
-// Canny's four steps on one frame, in integers so that all workers agree. The outer two pixels are never edges.
+// Canny's edge detector on one frame, in integers so that all workers agree. The outer two pixels are never edges.
 #pragma once
 
 #include "yoke/runtime/group_kernel.hpp"
@@ -11,23 +11,36 @@ YOKE_KERNEL_HELPERS(CannySteps,
   enum { kFlat, kUpright, kFalling, kRising };  // A gradient has its direction in its low two bits.
   enum { kWeak = 1, kEdge = 255 };
 
+  enum { kBlur, kSobel, kThin, kListStrong, kLinkNearest, kFlood, kClear, kDraw, kAllSteps };
+  // Tracing has scratch for two counts, of strong and of linked pixels, and then for two words a pixel.
+  enum { kCountBytes = 64 };
+
   YOKE_FUNCTION yoke_i32 weigh(yoke_i32 a, yoke_i32 b, yoke_i32 c) { return a + 2 * b + c; }
 
-  // Applies a 3x3 Gaussian, and then Sobel's operator. The magnitude is |x| + |y|, at most 2040.
-  YOKE_FUNCTION void find_gradients(YOKE_GLOBAL const yoke_u8* frame, YOKE_GLOBAL yoke_u8* blurred,
-                                    YOKE_GLOBAL yoke_u16* gradients, yoke_u64 rows, yoke_u64 columns) {
-    YOKE_EACH(k, rows * columns) gradients[k] = 0;
-    if (rows < 5 || columns < 5) return;
-    YOKE_EACH(k, (rows - 2) * columns - 2) {
+  // Returns the pixels of a row that may be edges, which start at its third.
+  YOKE_FUNCTION yoke_u64 inner_pixels(yoke_u64 row, yoke_u64 rows, yoke_u64 columns) {
+    return row >= 2 && row + 2 < rows && columns > 4 ? columns - 4 : 0;
+  }
+
+  // Applies a 3x3 Gaussian.
+  YOKE_FUNCTION void blur(yoke_share share, YOKE_GLOBAL const yoke_u8* frame, YOKE_GLOBAL yoke_u8* blurred,
+                          yoke_u64 rows, yoke_u64 columns) {
+    YOKE_EACH_OF_PART(k, share, rows < 5 || columns < 5 ? 0 : (rows - 2) * columns - 2) {
       YOKE_GLOBAL const yoke_u8* a = frame + k;
       YOKE_GLOBAL const yoke_u8* b = a + columns;
       YOKE_GLOBAL const yoke_u8* c = b + columns;
       blurred[k + columns + 1] =
           (yoke_u8)((weigh(weigh(a[0], a[1], a[2]), weigh(b[0], b[1], b[2]), weigh(c[0], c[1], c[2])) + 8) >> 4);
     }
-    yoke_sync();
-    for (yoke_u64 row = 2; row < rows - 2; ++row) {
-      YOKE_EACH(k, columns - 4) {
+  }
+
+  // Applies Sobel's operator. The magnitude is |x| + |y|, at most 2040.
+  YOKE_FUNCTION void sobel(yoke_share share, YOKE_GLOBAL const yoke_u8* blurred, YOKE_GLOBAL yoke_u16* gradients,
+                           yoke_u64 rows, yoke_u64 columns) {
+    YOKE_ALL_OF_PART(row, share, rows) {
+      const yoke_u64 inner = inner_pixels(row, rows, columns);
+      YOKE_EACH(k, columns - inner) gradients[row * columns + (k < 2 ? k : k + inner)] = 0;
+      YOKE_EACH(k, inner) {
         YOKE_GLOBAL const yoke_u8* a = blurred + (row - 1) * columns + k + 1;
         YOKE_GLOBAL const yoke_u8* b = a + columns;
         YOKE_GLOBAL const yoke_u8* c = b + columns;
@@ -53,12 +66,12 @@ YOKE_KERNEL_HELPERS(CannySteps,
   }
 
   // Keeps the pixels that are highest along their gradient. Of two equal ones, the earlier stays.
-  YOKE_FUNCTION void thin(YOKE_GLOBAL const yoke_u16* gradients, YOKE_GLOBAL yoke_u8* edges, yoke_u64 rows,
-                          yoke_u64 columns, yoke_i32 low, yoke_i32 high) {
-    YOKE_EACH(k, rows * columns) edges[k] = 0;
-    yoke_sync();
-    for (yoke_u64 row = 2; row + 2 < rows && columns > 4; ++row) {
-      YOKE_EACH(k, columns - 4) {
+  YOKE_FUNCTION void thin(yoke_share share, YOKE_GLOBAL const yoke_u16* gradients, YOKE_GLOBAL yoke_u8* edges,
+                          yoke_u64 rows, yoke_u64 columns, yoke_i32 low, yoke_i32 high) {
+    YOKE_ALL_OF_PART(row, share, rows) {
+      const yoke_u64 inner = inner_pixels(row, rows, columns);
+      YOKE_EACH(k, columns - inner) edges[row * columns + (k < 2 ? k : k + inner)] = 0;
+      YOKE_EACH(k, inner) {
         YOKE_GLOBAL const yoke_u16* a = gradients + (row - 1) * columns + k + 1;
         YOKE_GLOBAL const yoke_u16* b = a + columns;
         YOKE_GLOBAL const yoke_u16* c = b + columns;
@@ -69,73 +82,106 @@ YOKE_KERNEL_HELPERS(CannySteps,
         edges[row * columns + k + 2] = (yoke_u8)only_if(own > before, only_if(own >= after, kind));
       }
     }
-    yoke_sync();
   }
 
-  // Floods from the strong pixels through the weak. `found` and `visits` have a word for each pixel.
-  YOKE_FUNCTION void link_edges(YOKE_GLOBAL yoke_u8* edges, YOKE_GLOBAL yoke_u32* found, YOKE_GLOBAL yoke_u32* visits,
-                                YOKE_LOCAL yoke_u32* count, yoke_u64 area, yoke_u64 columns) {
-    if (yoke_thread() == 0) *count = 0;
-    yoke_sync();
-    YOKE_EACH(k, area) {
-      visits[k] = 0;
-      if (edges[k] == kEdge) found[yoke_group_add(count, 1)] = (yoke_u32)k;
+  // Adds 1 among all the threads of a frame, and returns the value before. A single thread needs no atomic for that.
+  YOKE_FUNCTION yoke_u32 count_one(yoke_share share, YOKE_GLOBAL yoke_u32* word) {
+    return share.parts == 1 ? yoke_group_add(word, 1) : yoke_atomic_add(word, 1);
+  }
+
+  // Lists the weak neighbours of a pixel in `linked`, unless they were visited before.
+  YOKE_FUNCTION void link_neighbours(yoke_share share, yoke_u64 pixel, YOKE_GLOBAL const yoke_u8* edges,
+                                     YOKE_GLOBAL yoke_u32* visits, YOKE_GLOBAL yoke_u32* linked,
+                                     YOKE_GLOBAL yoke_u32* count, yoke_u64 columns) {
+    const yoke_u64 corner = pixel - columns - 1;
+    for (yoke_u64 y = 0; y < 3; ++y) {
+      for (yoke_u64 x = 0; x < 3; ++x) {
+        const yoke_u64 near = corner + y * columns + x;
+        if (edges[near] == kWeak && count_one(share, visits + near) == 0)
+          linked[count_one(share, count)] = (yoke_u32)near;
+      }
     }
-    yoke_u32 done = 0;
-    for (;;) {
-      yoke_sync();
+  }
+
+  // One group follows the weak pixels ring by ring, since the number of rings is not known beforehand.
+  YOKE_FUNCTION void flood(yoke_share share, YOKE_GLOBAL const yoke_u8* edges, YOKE_GLOBAL yoke_u32* visits,
+                           YOKE_GLOBAL yoke_u32* linked, YOKE_GLOBAL yoke_u32* count, yoke_u64 columns) {
+    for (yoke_u32 done = 0;;) {
       const yoke_u32 end = *count;
       yoke_sync();
-      if (end == done) break;
-      YOKE_EACH(k, end - done) {
-        const yoke_u64 corner = found[done + k] - columns - 1;
-        for (yoke_u64 y = 0; y < 3; ++y) {
-          for (yoke_u64 near = corner + y * columns; near < corner + y * columns + 3; ++near) {
-            if (edges[near] == kWeak && yoke_group_add(visits + near, 1) == 0)
-              found[yoke_group_add(count, 1)] = (yoke_u32)near;
-          }
-        }
-      }
+      if (end == done) return;
+      YOKE_EACH(k, end - done) link_neighbours(share, linked[done + k], edges, visits, linked, count, columns);
       done = end;
+      yoke_sync();
     }
-    YOKE_EACH(k, area) edges[k] = 0;
-    yoke_sync();
-    YOKE_EACH(k, done) edges[found[k]] = kEdge;
   }
 
-  // Thins and links the edges, with 8 bytes of scratch for each pixel.
-  YOKE_FUNCTION void trace_edges(YOKE_GLOBAL const yoke_u16* gradients, YOKE_GLOBAL yoke_u8* edges,
-                                 YOKE_LOCAL yoke_u32* fast, YOKE_GLOBAL yoke_u8* scratch, yoke_u64 rows,
+  // Takes one of the steps from kThin on. `found` lists the strong pixels, and then the weak ones that are linked.
+  YOKE_FUNCTION void trace_edges(yoke_share share, yoke_u32 step, YOKE_GLOBAL const yoke_u16* gradients,
+                                 YOKE_GLOBAL yoke_u8* edges, YOKE_GLOBAL yoke_u8* scratch, yoke_u64 rows,
                                  yoke_u64 columns, yoke_i32 low, yoke_i32 high) {
-    YOKE_GLOBAL yoke_u32* words = (YOKE_GLOBAL yoke_u32*)scratch;
-    thin(gradients, edges, rows, columns, low, high);
-    link_edges(edges, words, words + rows * columns, fast, rows * columns, columns);
+    const yoke_u64 area = rows * columns;
+    YOKE_GLOBAL yoke_u32* counts = (YOKE_GLOBAL yoke_u32*)scratch;
+    YOKE_GLOBAL yoke_u32* found = (YOKE_GLOBAL yoke_u32*)(scratch + kCountBytes);
+    YOKE_GLOBAL yoke_u32* visits = found + area;
+    if (step == kThin) {
+      YOKE_EACH_OF_PART(k, share, 2) counts[k] = 0;
+      thin(share, gradients, edges, rows, columns, low, high);
+    } else if (step == kListStrong) {
+      YOKE_EACH_OF_PART(k, share, area) {
+        visits[k] = 0;
+        if (edges[k] == kEdge) found[count_one(share, counts)] = (yoke_u32)k;
+      }
+    } else if (step == kLinkNearest) {
+      const yoke_u32 strong = counts[0];
+      YOKE_EACH_OF_PART(k, share, strong)
+        link_neighbours(share, found[k], edges, visits, found + strong, counts + 1, columns);
+    } else if (step == kFlood) {
+      if (share.part == 0) flood(share, edges, visits, found + counts[0], counts + 1, columns);
+    } else if (step == kClear) {
+      YOKE_EACH_OF_PART(k, share, area) edges[k] = 0;
+    } else if (step == kDraw) {
+      YOKE_EACH_OF_PART(k, share, counts[0] + counts[1]) edges[found[k]] = kEdge;
+    }
   }
 );
 
-// This needs 10 bytes of scratch for each pixel. `edges` holds the blurred frame until it is needed.
-YOKE_GROUP_KERNEL_WITH(CannySteps, CannyFrame,
+// The gradients lie in `scratch`, after what tracing needs. `edges` holds the blurred frame until it is needed.
+YOKE_SPREAD_KERNEL_WITH(CannySteps, CannyFrame,
     (YOKE_GLOBAL const yoke_u8* frames, YOKE_GLOBAL yoke_u8* edges, yoke_u64 rows, yoke_u64 columns, yoke_i32 low,
      yoke_i32 high), {
   const yoke_u64 area = rows * columns;
-  YOKE_GLOBAL yoke_u16* gradients = (YOKE_GLOBAL yoke_u16*)(scratch + 8 * area);
-  find_gradients(frames + i * area, edges + i * area, gradients, rows, columns);
-  yoke_sync();
-  trace_edges(gradients, edges + i * area, fast, scratch, rows, columns, low, high);
+  YOKE_GLOBAL yoke_u16* gradients = (YOKE_GLOBAL yoke_u16*)(scratch + kCountBytes + 8 * area);
+  if (share.step == kBlur) blur(share, frames + i * area, edges + i * area, rows, columns);
+  else if (share.step == kSobel) sobel(share, edges + i * area, gradients, rows, columns);
+  else trace_edges(share, share.step, gradients, edges + i * area, scratch, rows, columns, low, high);
 });
 
-// This needs 1 byte of scratch for each pixel.
-YOKE_GROUP_KERNEL_WITH(CannySteps, CannyGradients,
+// `scratch` holds the blurred frame.
+YOKE_SPREAD_KERNEL_WITH(CannySteps, CannyGradients,
     (YOKE_GLOBAL const yoke_u8* frames, YOKE_GLOBAL yoke_u16* gradients, yoke_u64 rows, yoke_u64 columns), {
-  find_gradients(frames + i * rows * columns, scratch, gradients + i * rows * columns, rows, columns);
+  if (share.step == kBlur) blur(share, frames + i * rows * columns, scratch, rows, columns);
+  else sobel(share, scratch, gradients + i * rows * columns, rows, columns);
 });
 
-YOKE_GROUP_KERNEL_WITH(CannySteps, CannyEdges,
+YOKE_SPREAD_KERNEL_WITH(CannySteps, CannyEdges,
     (YOKE_GLOBAL const yoke_u16* gradients, YOKE_GLOBAL yoke_u8* edges, yoke_u64 rows, yoke_u64 columns, yoke_i32 low,
      yoke_i32 high), {
-  trace_edges(gradients + i * rows * columns, edges + i * rows * columns, fast, scratch, rows, columns, low, high);
+  const yoke_u64 area = rows * columns;
+  trace_edges(share, kThin + share.step, gradients + i * area, edges + i * area, scratch, rows, columns, low, high);
 });
 // clang-format on
 // NOLINTEND(modernize-use-auto, performance-enum-size)
+
+/// These return the scratch, steps and parts of CannyFrame, CannyGradients and CannyEdges, for frames of `area` pixels.
+constexpr Spreading frame_spread(std::size_t area) {
+  return {{CannySteps::kCountBytes + 10 * area}, CannySteps::kAllSteps, Spreading::parts_for(area)};
+}
+constexpr Spreading gradients_spread(std::size_t area) {
+  return {{area}, CannySteps::kThin, Spreading::parts_for(area)};
+}
+constexpr Spreading edges_spread(std::size_t area) {
+  return {{CannySteps::kCountBytes + 8 * area}, CannySteps::kAllSteps - CannySteps::kThin, Spreading::parts_for(area)};
+}
 
 }  // namespace yoke::chai

@@ -27,9 +27,11 @@ std::size_t RunContext::option(const std::string& name, std::size_t usual, std::
   return given == request_.parameters.end() ? usual : parse_count(given->second, "--" + name, least, most);
 }
 
-std::size_t RunContext::queue_batch(std::size_t usual, std::size_t items) const {
-  // A batch costs two jobs, so a long stream gets larger batches.
-  usual = std::clamp(items / 64, usual, 8 * usual);
+std::size_t RunContext::queue_batch(std::size_t usual, std::size_t items, std::size_t item_bytes) const {
+  // A batch costs two jobs, and a device's round trip, so a long stream gets larger batches rather than more.
+  constexpr std::size_t kBatches = 10;
+  constexpr std::size_t kMostQueueBytes = std::size_t{16} << 20;
+  usual = std::max(usual, std::min(items / kBatches, kMostQueueBytes / item_bytes));
   return std::min(option("queue", usual, 1, kMostElements), std::max<std::size_t>(1, items));
 }
 
@@ -73,6 +75,11 @@ Size Pattern::size_in(const RunRequest& request) const {
   if (request.parameters.contains("input") && !request.size.empty())
     throw std::invalid_argument("--size is for a generated input, so leave it out with --input");
   return parse_size(request.size);
+}
+
+Launch link_bound(Launch launch) {
+  launch.min_chunk = [](const Worker& worker) { return worker.compute_units; };
+  return launch;
 }
 
 Workload::Option input_option() {

@@ -27,8 +27,9 @@ class RunContext {
   std::string file() const { return parameter(request_, "input", ""); }
   /// Returns a whole-number option, which must be in [least, most], or `usual` if it was not given.
   std::size_t option(const std::string& name, std::size_t usual, std::size_t least, std::size_t most) const;
-  /// Returns the batch for a stream of `items`, from --queue. By default it is `usual`, or up to 8 times that.
-  std::size_t queue_batch(std::size_t usual, std::size_t items) const;
+  /// Returns the batch for a stream of `items`, from --queue. By default it is `usual`, or more for a long stream.
+  /// An item takes `item_bytes` in a queue.
+  std::size_t queue_batch(std::size_t usual, std::size_t items, std::size_t item_bytes) const;
 
   /// Returns a hash of the seed and the index, so that inputs are made in parallel and can be made again for checking.
   std::uint64_t random(std::uint64_t index) const { return mix(key_ + index * 0x9e3779b97f4a7c15); }
@@ -127,6 +128,10 @@ template <class Kind, auto... Choices>
 std::unique_ptr<Instance> make(RunContext& context) {
   return std::make_unique<Kind>(context, Choices...);
 }
+
+/// Lowers a GPU's minimum chunk to a group for each multiprocessor. That suits a kernel whose data crosses the link
+/// more slowly than so few groups use it: one chunk that filled the card would leave no copy to overlap.
+Launch link_bound(Launch launch);
 
 /// These return options that several patterns share.
 Workload::Option input_option();

@@ -91,7 +91,7 @@ class Ransac : public Instance {
   Buffer<yoke_u32> inliers_;
 };
 
-/// The CPUs fit the models, and the devices score them.
+/// In Chai's roles, the CPUs fit the models, and the devices score them.
 class RansacTasks : public Ransac {
  public:
   explicit RansacTasks(RunContext& context);

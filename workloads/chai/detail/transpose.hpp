@@ -28,19 +28,26 @@ YOKE_GROUP_KERNEL(SwapRuns,
   }
 });
 
-YOKE_GROUP_KERNEL(TransposeTile, (YOKE_GLOBAL yoke_u32* cells, yoke_u64 rows, yoke_u64 columns), {
+// The first step copies the tile to `scratch`, and the second writes it back transposed.
+YOKE_SPREAD_KERNEL(TransposeTile, (YOKE_GLOBAL yoke_u32* cells, yoke_u64 rows, yoke_u64 columns), {
   YOKE_GLOBAL yoke_u32* tile = cells + i * rows * columns;
   YOKE_GLOBAL yoke_u32* copy = (YOKE_GLOBAL yoke_u32*)scratch;
-  YOKE_EACH(k, rows * columns) copy[k] = tile[k];
-  yoke_sync();
+  if (share.step == 0) {
+    YOKE_EACH_OF_PART(k, share, rows * columns) copy[k] = tile[k];
+    return;
+  }
   for (yoke_u64 top = 0; top < rows; top += 256) {  // So many cache lines stay in a core's nearest cache.
-    for (yoke_u64 column = 0; column < columns; ++column) {
+    YOKE_ALL_OF_PART(column, share, columns) {
       YOKE_EACH(k, yoke_least(256, rows - top)) tile[column * rows + top + k] = copy[(top + k) * columns + column];
     }
   }
 });
 // clang-format on
 // NOLINTEND(modernize-use-auto)
+
+constexpr Spreading tile_spread(std::size_t cells) {
+  return {{sizeof(yoke_u32) * cells}, 2, Spreading::parts_for(cells)};
+}
 
 class Transpose : public Instance {
  public:
