@@ -3,6 +3,9 @@
 // A team is a run of `size` neighbouring threads of a group (a power of two, at most 32) that exchange values. CUDA
 // does that in registers and OpenCL through local memory, so every thread of the group must make the same team calls.
 // A kernel declares YOKE_TEAM_MEMORY(team, group size), and passes `team` on as a yoke_team.
+//
+// YOKE_GROUP_BOUNDS(size, resident), before a kernel's name, fixes its group size. On CUDA it also limits the registers
+// so that `resident` groups fit a multiprocessor.
 
 #ifdef __OPENCL_VERSION__
 
@@ -19,6 +22,7 @@ typedef ulong yoke_u64;
 typedef long yoke_i64;
 
 #define YOKE_KERNEL __kernel
+#define YOKE_GROUP_BOUNDS(size, resident) __attribute__((reqd_work_group_size(size, 1, 1)))
 // Always inlined: PoCL lets all groups share a local array whose address the optimiser has moved into a helper.
 #define YOKE_FUNCTION static inline __attribute__((always_inline))
 #define YOKE_GLOBAL __global
@@ -73,6 +77,7 @@ typedef unsigned long long yoke_u64;
 typedef long long yoke_i64;
 
 #define YOKE_KERNEL extern "C" __global__
+#define YOKE_GROUP_BOUNDS(size, resident) __launch_bounds__(size, resident)
 #define YOKE_FUNCTION static __device__ __forceinline__
 #define YOKE_GLOBAL
 #define YOKE_LOCAL
@@ -88,6 +93,10 @@ typedef long long yoke_i64;
 #define yoke_mul_hi64(a, b) __umul64hi(a, b)
 #define yoke_float_bits(value) __float_as_uint(value)
 #define yoke_bits_float(bits) __uint_as_float(bits)
+// The value that the thread `distance` lanes further on in the warp passed, or the caller's own if there is no such
+// lane. The whole warp must call it, with one distance from -31 to 31. OpenCL 1.2 has nothing like it.
+#define yoke_shuffle(value, distance) \
+  ((distance) < 0 ? __shfl_up_sync(0xffffffffu, value, 0u - (distance)) : __shfl_down_sync(0xffffffffu, value, 0u + (distance)))
 
 YOKE_FUNCTION yoke_u32 yoke_opaque(yoke_u32 value) {
   asm volatile("" : "+r"(value));

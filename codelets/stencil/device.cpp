@@ -1,105 +1,105 @@
 #include "yoke/codelets/stencil/device.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
+#include <utility>
 
 #include "embedded/stencil.hpp"
+#include "yoke/codelets/stencil/setting.hpp"
 
 namespace yoke::stencil {
 namespace {
 
-constexpr std::int64_t kLocalBytes = 32768;  // This is the least local memory that OpenCL promises.
-
-// Many weights give a thread enough to do, and would take long to compile four times over.
-std::int64_t rows_of_thread(const Operator& step) { return step.taps.size() > 64 ? 1 : 4; }
-
-/// Returns the threads along x, which are no more than a narrow grid and its border can use.
-std::int64_t width_for(const Operator& step, std::int64_t border) {
-  return static_cast<std::int64_t>(std::clamp<std::size_t>(std::bit_ceil<std::size_t>(step.size[2] + border), 32, 256));
-}
-
-/// Returns source that has the weights twice: in SUM(AT), where AT(z, y, x) is a neighbour and FIELD(k) one of the
-/// cell's constants, and as lists for a loop. The lists end with a spare entry, since they may have no other.
-template <class T>
-std::string weights_in_source(const Operator& step) {
-  std::string sum = step.taps.empty() ? "(real)0" : "";
-  std::string weights;
-  std::string offsets;
-  for (std::size_t k = 0; k < step.taps.size(); ++k) {
-    const std::string weight =
-        fmt::format("{:a}{}", double{static_cast<T>(step.taps[k].weight)}, sizeof(T) == 4 ? "f" : "");
-    const std::string offset = fmt::format("{}", fmt::join(step.taps[k].offset, ", "));
-    sum += fmt::format("{}{} * AT({})", k == 0 ? "" : " + ",
-                       step.coefficients == Coefficients::per_weight ? fmt::format("FIELD({})", k) : weight, offset);
-    weights.append(weight).append(", ");
-    offsets.append(offset).append(", ");
-  }
-  return fmt::format(
-      "typedef {} real;\n#define SUM(AT) SCALED({})\n#define WEIGHTS {}0\n#define OFFSETS {}0\n#line 1\n",
-      sizeof(T) == 4 ? "float" : "double", sum, weights, offsets);
+Kernel blocked_kernel(const Worker& device, const Update& update, const Blocking& blocking) {
+  const std::string_view real = update.cell_bytes == 4 ? "float" : "double";
+  const std::int64_t pack = pack_of(update, blocking);
+  // An offset counts cells in a plane, or in a line and its halos. One of 32 bits saves registers.
+  const bool is_small = update.size[1] * update.size[2] < std::int64_t{1} << 30;
+  const std::string source = fmt::format(
+      "typedef {0} real;\ntypedef {0}{1} real_vector;\ntypedef {2} offset;\n#define UPDATE {3}\n#line 1\n{4}", real,
+      pack == 1 ? "" : std::to_string(pack), is_small ? "yoke_u32" : "yoke_i64", update.statements, embedded::stencil);
+  const auto count = [](auto value) { return static_cast<std::size_t>(value); };
+  return {"stencil",
+          source,
+          {{"LINE", count(update.axes == 1)},
+           {"RZ", count(update.radius[0])},
+           {"RY", count(update.radius[1])},
+           {"RX", count(update.radius[2])},
+           {"PERIODIC", count(update.boundary == Boundary::periodic)},
+           {"FIXED", count(update.boundary == Boundary::fixed)},
+           {"FIELDS", count(update.fields)},
+           {"CARRIED", count(update.carried)},
+           {"STEPS", count(blocking.steps)},
+           {"ROWS", count(blocking.rows)},
+           {"COLUMNS", count(blocking.columns)},
+           {"TIERS", count(blocking.tiers)},
+           {"LANES", count(blocking.lanes)},
+           {"THREADS", count(blocking.threads)},
+           {"RESIDENT", count(blocking.resident)},
+           {"PACK", count(pack)},
+           {"SHUFFLES", count(device.kind == WorkerKind::cuda && blocking.lanes <= 32 && blocking.threads >= 32)}}};
 }
 
 }  // namespace
 
+BlockedKernel::BlockedKernel(const Worker& device, Update update, const Blocking& blocking)
+    : update_(std::move(update)),
+      blocking_(fitted(blocking, device, update_)),
+      kernel_(blocked_kernel(device, update_, blocking_)) {}
+
+template <class T>
+void BlockedKernel::run(Device& device, const Pass& pass, const PassArrays<DeviceSpan, T>& arrays) const {
+  if (pass.rows.empty()) return;
+  const std::int64_t begin = pass.origin + static_cast<std::int64_t>(pass.rows.begin);
+  const std::int64_t end = pass.origin + static_cast<std::int64_t>(pass.rows.end);
+  const Cover cover = cover_of(device.worker(), update_, blocking_, end - begin, static_cast<std::int64_t>(pass.steps));
+  const auto narrow = [](auto value) { return static_cast<std::int32_t>(value); };
+  device.launch(kernel_, {static_cast<std::size_t>(cover.groups), static_cast<std::size_t>(blocking_.threads)}, arrays.in,
+                arrays.out, arrays.constants, update_.size[0], update_.size[1], update_.size[2], pass.origin, begin, end,
+                narrow(pass.steps), narrow(cover.planes), narrow(cover.border_y), narrow(cover.border_x),
+                static_cast<std::uint32_t>(cover.down), static_cast<std::uint32_t>(cover.across));
+}
+
 template <class T>
 DeviceStencil<T>::DeviceStencil(const Operator& step, std::size_t most_steps)
-    : step_(step),
-      tile_(step.shape.size() == 3
-                ? Triple{64, 16, 32}
-                : Triple{128, 1, step.shape.size() == 2 ? width_for(step, 8 * step.radius[2]) : 512}) {
-  const std::string source = weights_in_source<T>(step).append(embedded::stencil);
-  const auto count = [](std::int64_t value) { return static_cast<std::size_t>(value); };
-  const auto limit = static_cast<std::int64_t>(most_steps == 0 ? 4 : std::min<std::size_t>(most_steps, 16));
-  for (std::int64_t steps = 1; steps <= limit; ++steps) {
-    const std::int64_t cells = tile_[1] * tile_[2];
-    const std::int64_t useful =
-        std::max<std::int64_t>(tile_[1] - 2 * steps * step.radius[1], 0) * (tile_[2] - 2 * steps * step.radius[2]);
-    const bool fits = steps * (2 * step.radius[0] + 2) * cells * std::int64_t{sizeof(T)} <= kLocalBytes;
-    // More steps do not pay once over 40% of a tile is border.
-    if (steps > 1 && (!fits || 10 * useful < 6 * cells)) break;
-    kernels_.push_back(Kernel("stencil", source,
-                              {{"STEPS", count(steps)},
-                               {"AXES", step.shape.size()},
-                               {"RZ", count(step.radius[0])},
-                               {"RY", count(step.radius[1])},
-                               {"RX", count(step.radius[2])},
-                               {"PERIODIC", step.boundary == Boundary::periodic ? 1U : 0U},
-                               {"FIXED", step.boundary == Boundary::fixed ? 1U : 0U},
-                               {"FIELDS", step.fields()},
-                               {"PER_CELL", step.coefficients == Coefficients::per_cell ? 1U : 0U},
-                               {"TAPS", step.taps.size()},
-                               {"TZ", count(steps == 1 ? rows_of_thread(step) : tile_[0])},
-                               {"TY", count(tile_[1])},
-                               {"TX", count(tile_[2])}}));
+    : update_(update_of<T>(step)), most_steps_(most_steps) {}
+
+template <class T>
+Blocking DeviceStencil<T>::blocking_for(const Worker& device) const {
+  Blocking blocking = chosen_blocking(device, update_);
+  // For each step, a strip passes through two radii of planes beside its own, which must not dwarf a short grid.
+  std::int64_t most = static_cast<std::int64_t>(most_steps_);
+  if (update_.radius[0] != 0) most = std::min(most, update_.size[0] / (2 * update_.radius[0]));
+  if (most < blocking.steps) {
+    blocking.steps = std::max<std::int64_t>(most, 1);
+    blocking.resident = resident_groups(update_, blocking);
   }
+  return blocking;
+}
+
+template <class T>
+std::size_t DeviceStencil<T>::most_steps(const Worker& device) const {
+  return static_cast<std::size_t>(blocking_for(device).steps);
 }
 
 template <class T>
 void DeviceStencil<T>::run(Device& device, const Pass& pass, const PassArrays<DeviceSpan, T>& arrays) const {
-  const Box box = box_of(step_, pass);
-  const auto steps = static_cast<std::int64_t>(pass.steps);
-  const auto tiles = [&](std::size_t axis, std::int64_t length) {
-    return divide_up(box.end[axis] - box.begin[axis], length);
-  };
-  const std::size_t group_size =
-      std::min<std::size_t>(steps == 1 ? width_for(step_, 0) : std::min<std::int64_t>(tile_[1] * tile_[2], 256),
-                            device.worker().max_group_size);
-  const std::size_t across =
-      tiles(2, steps == 1 ? static_cast<std::int64_t>(group_size) : tile_[2] - 2 * steps * step_.radius[2]);
-  const std::size_t down = tiles(1, steps == 1 ? 1 : tile_[1] - 2 * steps * step_.radius[1]);
-  const std::size_t deep = tiles(0, steps == 1 ? rows_of_thread(step_) : tile_[0]);
-  if (across * down * deep > std::numeric_limits<std::int32_t>::max()) {
-    throw std::runtime_error("the grid's last axis is too short for so many rows on a device; make it the longest");
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<const BlockedKernel>& kept = kernels_[device.worker().name];
+  if (!kept || std::cmp_less(kept->blocking().steps, pass.steps)) {
+    // The blocking may have changed since most_steps() was asked, if the device has been opened or tuned meanwhile.
+    Blocking blocking = blocking_for(device.worker());
+    blocking.steps = std::max(blocking.steps, static_cast<std::int64_t>(pass.steps));
+    kept = std::make_shared<const BlockedKernel>(device.worker(), update_, blocking);
   }
-  const std::size_t axis = step_.first_axis();
-  device.launch(kernel(pass.steps), {across * down * deep, group_size}, arrays.in, arrays.out, arrays.constants,
-                step_.size[0], step_.size[1], step_.size[2], pass.origin, box.begin[axis], box.end[axis],
-                static_cast<std::uint32_t>(across), static_cast<std::uint32_t>(down));
+  const std::shared_ptr<const BlockedKernel> kernel = kept;
+  lock.unlock();
+  kernel->run(device, pass, arrays);
 }
 
+template void BlockedKernel::run(Device&, const Pass&, const PassArrays<DeviceSpan, float>&) const;
+template void BlockedKernel::run(Device&, const Pass&, const PassArrays<DeviceSpan, double>&) const;
 template class DeviceStencil<float>;
 template class DeviceStencil<double>;
 

@@ -1,25 +1,51 @@
 // A stencil's steps on an OpenCL or CUDA device.
 #pragma once
 
-#include "yoke/codelets/stencil/operator.hpp"
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "yoke/codelets/stencil/blocking.hpp"
 
 namespace yoke::stencil {
 
-/// Holds stencil.cl with the weights written into it, once for each number of steps that a launch can make. The sizes
-/// are arguments, so one kernel serves every grid.
-template <class T>
-class DeviceStencil {
+/// stencil.cl with one update and one blocking written into it. The steps and the sizes are arguments, so a job compiles
+/// one kernel, and most grids share it.
+class BlockedKernel {
  public:
-  DeviceStencil(const Operator& step, std::size_t most_steps);
+  /// Fits the blocking to the device and the grid, and throws as fitted() does.
+  BlockedKernel(const Worker& device, Update update, const Blocking& blocking);
 
-  std::size_t most_steps() const { return kernels_.size(); }
-  const Kernel& kernel(std::size_t steps) const { return kernels_.at(steps - 1); }
+  const Blocking& blocking() const { return blocking_; }
+  const Kernel& kernel() const { return kernel_; }
+
+  /// Queues a pass of 1 to blocking().steps steps. The arrays start at multiples of 16 bytes, as buffers do.
+  template <class T>
   void run(Device& device, const Pass& pass, const PassArrays<DeviceSpan, T>& arrays) const;
 
  private:
-  Operator step_;
-  Triple tile_;  // These lengths include the tile's border.
-  std::vector<Kernel> kernels_;
+  Update update_;
+  Blocking blocking_;
+  Kernel kernel_;
+};
+
+/// Gives each device the kernel with its own blocking. Its calls may come from any thread.
+template <class T>
+class DeviceStencil {
+ public:
+  /// `most_steps` caps the steps in a launch, and is 1 or more.
+  DeviceStencil(const Operator& step, std::size_t most_steps);
+
+  std::size_t most_steps(const Worker& device) const;
+  void run(Device& device, const Pass& pass, const PassArrays<DeviceSpan, T>& arrays) const;
+
+ private:
+  Blocking blocking_for(const Worker& device) const;
+
+  Update update_;
+  std::size_t most_steps_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, std::shared_ptr<const BlockedKernel>> kernels_;  // The key is a worker's name.
 };
 
 }  // namespace yoke::stencil

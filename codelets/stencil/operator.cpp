@@ -86,7 +86,8 @@ HaloCodelet<T> codelet_for(const Operator& step, std::size_t most_steps) {
     }
   }
   const auto cpu = std::make_shared<const CpuStencil<T>>(step, most_steps);
-  const auto device = std::make_shared<const DeviceStencil<T>>(step, most_steps);
+  // A CPU worker can redo the pass of a device that fails only if it makes as many steps at once.
+  const auto device = std::make_shared<const DeviceStencil<T>>(step, cpu->most_steps());
   return {.name = "stencil",
           .halo = static_cast<std::size_t>(step.radius[step.first_axis()]),
           .cpu = [cpu](const Pass& pass, const auto& arrays) { cpu->run(pass, arrays); },
@@ -94,7 +95,7 @@ HaloCodelet<T> codelet_for(const Operator& step, std::size_t most_steps) {
           .parts = cpu->parts(),
           .most_steps =
               [cpu, device](const Worker& worker) {
-                return worker.is_device() ? device->most_steps() : cpu->most_steps();
+                return worker.is_device() ? device->most_steps(worker) : cpu->most_steps();
               }};
 }
 
