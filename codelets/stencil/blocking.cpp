@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 #include <limits>
+#include <utility>
 
 namespace yoke::stencil {
 namespace {
@@ -23,7 +23,7 @@ std::int64_t pieces(std::int64_t length, std::int64_t piece) { return (length + 
 Blocking heat_blocking(const Worker& device, const Update& update) {
   if (device.kind != WorkerKind::cuda) {
     // Two copies of a tile fit in 32 KiB, which is the least local memory that OpenCL promises.
-    if (update.axes == 3) return {.steps = 2, .rows = 2, .columns = 2, .lanes = 16, .threads = 256};
+    if (update.axes == 3) return {.steps = 3, .rows = 2, .columns = 2, .lanes = 16, .threads = 256};
     return {.steps = 4, .columns = 4, .lanes = 64, .threads = 64};
   }
   const std::int64_t pack = 16 / update.cell_bytes;
@@ -42,8 +42,8 @@ std::int64_t border_of(const Update& update, const Blocking& blocking, std::size
   return pieces(steps * update.radius[axis], pack) * pack;
 }
 
-/// Returns the planes in a strip with which `columns` tiles in a plane end soonest. A device runs `slots` tiles at a time,
-/// in waves, and each strip passes through `extra` planes beside its own.
+/// Returns the planes in a strip with which `columns` tiles in a plane end soonest. A device runs `slots` tiles at a
+/// time, in waves, and each strip passes through `extra` planes beside its own.
 std::int64_t strip_planes(std::int64_t length, std::int64_t columns, std::int64_t slots, std::int64_t extra) {
   constexpr std::int64_t kWavesTried = 8;
   const std::int64_t fewest_waves = pieces(columns * pieces(length, kMostPlanes), slots);
@@ -94,7 +94,8 @@ Blocking fitted(Blocking blocking, const Worker& device, const Update& update) {
   };
   while (blocking.threads > 1 && std::cmp_greater(blocking.threads, device.max_group_size)) {
     blocking.threads /= 2;
-    if (blocking.tiers * blocking.lanes > blocking.threads) (blocking.tiers > blocking.lanes ? blocking.tiers : blocking.lanes) /= 2;
+    if (blocking.tiers * blocking.lanes > blocking.threads)
+      (blocking.tiers > blocking.lanes ? blocking.tiers : blocking.lanes) /= 2;
   }
   while (blocking.lanes > 1 && useful(2, blocking.lanes / 2 * blocking.columns) >= update.size[2]) blocking.lanes /= 2;
   blocking.tiers = update.axes == 3 ? blocking.threads / blocking.lanes : 1;

@@ -27,8 +27,8 @@ Blocking default_blocking(const Worker& device, const Update& update);
 /// Returns how many groups of this blocking a compute unit has the registers for, by an estimate.
 std::int64_t resident_groups(const Update& update, const Blocking& blocking);
 
-/// Returns the blocking with no more threads than the device allows, and with tiles that are no larger than the grid needs
-/// but larger than their borders. Throws std::runtime_error if the device's groups are too small for that.
+/// Returns the blocking with no more threads than the device allows, and with tiles that are no larger than the grid
+/// needs but larger than their borders. Throws std::runtime_error if the device's groups are too small for that.
 Blocking fitted(Blocking blocking, const Worker& device, const Update& update);
 
 /// Returns how many cells one load or store moves: up to 16 bytes, where every row starts at a multiple of that.
@@ -42,7 +42,8 @@ struct Cover {
   std::int64_t groups = 0;
 };
 
-/// Covers `length` places along the grid's first axis, for a launch of 1 to blocking.steps steps with a fitted blocking.
+/// Covers `length` places along the grid's first axis, for a launch of 1 to blocking.steps steps with a fitted
+/// blocking.
 Cover cover_of(const Worker& device, const Update& update, const Blocking& blocking, std::int64_t length,
                std::int64_t steps);
 

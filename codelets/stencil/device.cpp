@@ -55,9 +55,9 @@ void BlockedKernel::run(Device& device, const Pass& pass, const PassArrays<Devic
   const std::int64_t end = pass.origin + static_cast<std::int64_t>(pass.rows.end);
   const Cover cover = cover_of(device.worker(), update_, blocking_, end - begin, static_cast<std::int64_t>(pass.steps));
   const auto narrow = [](auto value) { return static_cast<std::int32_t>(value); };
-  device.launch(kernel_, {static_cast<std::size_t>(cover.groups), static_cast<std::size_t>(blocking_.threads)}, arrays.in,
-                arrays.out, arrays.constants, update_.size[0], update_.size[1], update_.size[2], pass.origin, begin, end,
-                narrow(pass.steps), narrow(cover.planes), narrow(cover.border_y), narrow(cover.border_x),
+  device.launch(kernel_, {static_cast<std::size_t>(cover.groups), static_cast<std::size_t>(blocking_.threads)},
+                arrays.in, arrays.out, arrays.constants, update_.size[0], update_.size[1], update_.size[2], pass.origin,
+                begin, end, narrow(pass.steps), narrow(cover.planes), narrow(cover.border_y), narrow(cover.border_x),
                 static_cast<std::uint32_t>(cover.down), static_cast<std::uint32_t>(cover.across));
 }
 

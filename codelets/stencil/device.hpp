@@ -9,8 +9,8 @@
 
 namespace yoke::stencil {
 
-/// stencil.cl with one update and one blocking written into it. The steps and the sizes are arguments, so a job compiles
-/// one kernel, and most grids share it.
+/// stencil.cl with one update and one blocking written into it. The steps and the sizes are arguments, so a job
+/// compiles one kernel, and most grids share it.
 class BlockedKernel {
  public:
   /// Fits the blocking to the device and the grid, and throws as fitted() does.

@@ -48,7 +48,8 @@ std::optional<Blocking> blocking_from(const nlohmann::json& json, const Update& 
   // A tile must be larger than its border, which is rounded up to whole packs along x.
   const std::int64_t border = blocking.steps + pack_of(update, blocking) - 1;
   if (blocking.lanes * blocking.columns <= 2 * border) return std::nullopt;
-  if (update.axes == 3 ? blocking.steps > 4 || blocking.tiers * blocking.rows <= 2 * blocking.steps : blocking.rows != 1) {
+  if (update.axes == 3 ? blocking.steps > 4 || blocking.tiers * blocking.rows <= 2 * blocking.steps
+                       : blocking.rows != 1) {
     return std::nullopt;
   }
   return blocking;

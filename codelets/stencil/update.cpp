@@ -47,9 +47,10 @@ std::string partial_sums(const Operator& step, const std::vector<std::size_t>& k
   for (const std::size_t k : order) {
     const Tap& tap = step.taps[k];
     const auto [dz, dy, dx] = on_kernel_axes(tap.offset, kept, 0);
-    const std::string weight = step.coefficients == Coefficients::per_weight
-                                   ? fmt::format("FIELD({}, {})", k, dz)
-                                   : fmt::format("{:a}{}", double{static_cast<T>(tap.weight)}, sizeof(T) == 4 ? "f" : "");
+    const std::string weight =
+        step.coefficients == Coefficients::per_weight
+            ? fmt::format("FIELD({}, {})", k, dz)
+            : fmt::format("{:a}{}", double{static_cast<T>(tap.weight)}, sizeof(T) == 4 ? "f" : "");
     // A product with a cell outside the grid is still added, since it can change the sign of a zero.
     const bool is_outside = step.boundary != Boundary::periodic && reaches_along_dropped_axis(tap.offset, kept);
     text += fmt::format(" s{} {} {} * {};", dz + radius, k == 0 ? "=" : "+=", weight,

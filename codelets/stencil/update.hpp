@@ -7,8 +7,8 @@
 
 namespace yoke::stencil {
 
-/// The statements that run for each cell whenever a plane arrives. They set RESULT, which is the cell's next value in the
-/// plane that lies radius[0] behind the arriving one, and they may use these macros:
+/// The statements that run for each cell whenever a plane arrives. They set RESULT, which is the cell's next value in
+/// the plane that lies radius[0] behind the arriving one, and they may use these macros:
 ///
 ///   AT(dy, dx)         a neighbour in the arriving plane
 ///   CARRY(index)       one of the cell's `carried` variables, which keep what is needed of earlier planes

@@ -33,7 +33,8 @@ stencil::Weights scattered_weights(const stencil::Shape& sides, std::size_t taps
   return weights;
 }
 
-/// Runs one pass over `rows`, on arrays that hold no more than it may read. The rows around them must stay as they were.
+/// Runs one pass over `rows`, on arrays that hold no more than it may read. The rows around them must stay as they
+/// were.
 template <class T>
 void check_pass(Runtime& runtime, const stencil::Operator& step, const stencil::Blocking& blocking, Range rows,
                 std::size_t steps) {
@@ -199,8 +200,9 @@ TEST_CASE("stencil kernel: a stored blocking is read back, and one that the kern
   const stencil::Update update = stencil::update_of<double>(heat_over({64, 64, 64}));
   const stencil::Blocking blocking = stencil::default_blocking(card(90), update);
   CHECK(stencil::blocking_from(to_json(blocking), update) == blocking);
-  for (const char* change : {R"({"steps": 0})", R"({"steps": 9})", R"({"columns": 3})", R"({"lanes": 2})",
-                             R"({"lanes": 256})", R"({"rows": 32})", R"({"threads": "all"})", R"({"resident": null})"}) {
+  for (const char* change :
+       {R"({"steps": 0})", R"({"steps": 9})", R"({"columns": 3})", R"({"lanes": 2})", R"({"lanes": 256})",
+        R"({"rows": 32})", R"({"threads": "all"})", R"({"resident": null})"}) {
     INFO(change);
     nlohmann::json changed = to_json(blocking);
     changed.merge_patch(nlohmann::json::parse(change));

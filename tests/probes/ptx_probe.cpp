@@ -1,6 +1,9 @@
 // Usage: ptx_probe ARCHITECTURE BITS [carry_chain] [claiming] [program]
 // Prints the PTX of modexp's default kernel, with its setting in the first line. carry_chain gives the default of a
 // card that has slow FP64, claiming the kernel for the shared counter, and program the interpreter of programs.
+//
+// Usage: ptx_probe ARCHITECTURE heat AXES float|double
+// Prints the default kernel for heat on a large grid as a cubin, after a line that gives its blocking.
 #include <algorithm>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -8,11 +11,31 @@
 #include "yoke/codelets/modexp/device.hpp"
 #include "yoke/codelets/modexp/setting.hpp"
 #include "yoke/codelets/modular/device.hpp"
+#include "yoke/codelets/stencil/device.hpp"
+#include "yoke/codelets/stencil/setting.hpp"
 #include "yoke/tests/support/cards.hpp"
+#include "yoke/workloads/stencil/stencil.hpp"
+
+namespace {
+
+void print_heat(const yoke::Worker& card, std::size_t axes, bool doubles) {
+  namespace stencil = yoke::stencil;
+  const stencil::Operator step(stencil::Shape(axes, 1024), stencil::preset("heat", axes).value_or(stencil::Weights{}),
+                               stencil::Boundary::zero);
+  const stencil::Update update = doubles ? stencil::update_of<double>(step) : stencil::update_of<float>(step);
+  const stencil::BlockedKernel kernel(card, update, stencil::default_blocking(card, update));
+  std::cout << to_json(kernel.blocking()) << '\n' << compile_for_cuda(kernel.kernel(), card.architecture).cubin;
+}
+
+}  // namespace
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   yoke::Worker card = yoke::test::card(std::stoi(arguments.at(0)));
+  if (arguments.at(1) == "heat") {
+    print_heat(card, std::stoul(arguments.at(2)), arguments.at(3) == "double");
+    return 0;
+  }
   const auto asked = [&](const char* form) { return std::ranges::count(arguments, form) != 0; };
   if (asked("carry_chain")) card.fast_doubles = false;
   const yoke::modexp::Setting setting = yoke::modexp::default_setting(card, std::stoul(arguments.at(1)) / 64);
