@@ -69,7 +69,7 @@ template <class T>
 Blocking DeviceStencil<T>::blocking_for(const Worker& device) const {
   Blocking blocking = chosen_blocking(device, update_);
   // For each step, a strip passes through two radii of planes beside its own, which must not dwarf a short grid.
-  std::int64_t most = static_cast<std::int64_t>(most_steps_);
+  auto most = static_cast<std::int64_t>(most_steps_);
   if (update_.radius[0] != 0) most = std::min(most, update_.size[0] / (2 * update_.radius[0]));
   if (most < blocking.steps) {
     blocking.steps = std::max<std::int64_t>(most, 1);
