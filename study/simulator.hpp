@@ -24,6 +24,8 @@ struct WorkerModel {
   double changes_at = std::numeric_limits<double>::infinity();  ///< the second at which its speed changes
   double changes_to = 1;                                        ///< the factor of that change; above 0
   double first_chunk_seconds = 0;  ///< added to its first chunk, as when a driver compiles lazily
+  /// A device is opened, and its kernel compiled, by this second. Only a policy that waits for devices begins later.
+  double ready_at = 0;
 };
 
 /// A job on a simulated machine.
@@ -32,6 +34,7 @@ struct Simulation {
   JobModel job;
   Placement placement = Placement::home;
   std::uint64_t seed = 1;  ///< seeds the jitter
+  std::string remembered{};  ///< the Batch::remembered of every iteration
 };
 
 /// A simulation fails past this many chunks, which take it under a second. A real run would spend a minute on their

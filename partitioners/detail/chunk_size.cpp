@@ -26,6 +26,12 @@ constexpr double kLeastInFixedCosts = 3;
 // A chunk lasts this many times what may be a fixed cost, or one that hides in the first chunk would never be found.
 constexpr double kLeastInPossibleFixedCosts = 2;
 constexpr double kMostGrowth = 8;  // a rate from a small chunk says little about a far larger one
+// A chunk that is mostly its copy becomes a piece that later iterations run in far less time. It must be large, or they
+// would be mostly launches.
+constexpr double kMostlyCopying = 0.9;
+constexpr double kMostOfWindowToMove = 0.8;
+// While a device prepares, no chunk lasts longer than this, or it would hold items that the device could do sooner.
+constexpr double kMostWhilePreparingSeconds = 0.01;
 
 double chunk_seconds(const SizingInput& input) {
   const Forecast& own = input.own;
@@ -34,6 +40,7 @@ double chunk_seconds(const SizingInput& input) {
   double all = 0;
   double tops = 0;
   for (const Forecast& worker : input.workers) {
+    if (worker.is_absent) continue;
     measured += worker.rate;
     tops += worker.top_rate;
     all += worker.rate == 0 ? own.rate : worker.rate;
@@ -55,9 +62,13 @@ double chunk_seconds(const SizingInput& input) {
   // has done.
   const double share = std::max(static_cast<double>(input.progress.total) * own.top_rate / tops,
                                 static_cast<double>(input.tracker.items_done()) / 2);
-  const double longest =
-      std::min(kMostOfWindow * window, input.progress.workers == 1 ? window : kMostOfShare * share / own.rate);
-  return std::min(std::max(window, kNotWorthSharingSeconds), std::max(shortest, std::min(wanted, longest)));
+  double longest = kMostOfWindow * window;
+  if (input.progress.workers != 1 && (input.workers.size() == 1 || all > own.rate)) longest = std::min(longest, kMostOfShare * share / own.rate);
+  if (input.becomes_resident && copying >= kMostlyCopying) longest = kMostOfWindowToMove * window;
+  if (std::ranges::any_of(input.progress.loads, &Load::is_preparing)) {
+    longest = std::min(longest, kMostWhilePreparingSeconds);
+  }
+  return std::min(std::max(window / input.caution, kNotWorthSharingSeconds), std::max(shortest, std::min(wanted, longest)));
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ struct SizingInput {
   std::span<const Forecast> workers;  ///< those who share the remaining items, the asking one included
   const Progress& progress;
   bool becomes_resident = false;  ///< the chunk becomes a piece on a device, which later iterations repeat
+  double caution = 1;  ///< the chunk must end in time even if it takes this many times as long as foreseen
 };
 
 /// Returns a whole number of the worker's minimum chunks, and at least one.

@@ -35,9 +35,26 @@ double finish_together(std::span<const Forecast> workers, double items) {
   return finish_of_those_free_by(second, workers, items);
 }
 
-double items_of_others(std::span<const Forecast> workers, const Forecast& own, double seconds) {
+double finish_in_min_chunks(std::span<const Forecast> workers, double items) {
+  double enough = kUnending;
+  for (const Forecast& worker : workers) {
+    const double whole = std::ceil(items / worker.min_chunk) * worker.min_chunk;
+    if (worker.rate > 0) enough = std::min(enough, worker.seconds_for(whole));
+  }
+  if (workers.size() == 1 || !std::isfinite(enough)) return enough;
+  constexpr double kTolerance = 1e-3;
+  constexpr int kMostHalvings = 40;
+  double too_few = 0;
+  for (int i = 0; i < kMostHalvings && enough - too_few > kTolerance * enough; ++i) {
+    const double middle = (too_few + enough) / 2;
+    (items_within(workers, middle) >= items ? enough : too_few) = middle;
+  }
+  return enough;
+}
+
+double items_within(std::span<const Forecast> workers, double seconds) {
   double items = 0;
-  for (const Forecast& other : workers) items += &other == &own ? 0 : other.items_within(seconds);
+  for (const Forecast& worker : workers) items += worker.items_within(seconds);
   return items;
 }
 

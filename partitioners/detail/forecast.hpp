@@ -11,6 +11,7 @@ struct Forecast {
   double rate = 0;       ///< items a second; 0 for a worker that has not been measured
   double min_chunk = 1;  ///< items
   double top_rate = 0;   ///< the highest in this batch, which compares workers better than rates on unlike items
+  bool is_absent = false;  ///< it is left out or not ready, so the others count on nothing from it; its rate is 0
 
   double seconds_for(double items) const { return lead + items / rate; }
   double items_within(double seconds) const;
@@ -23,7 +24,11 @@ double finish_together(std::span<const Forecast> workers, double items);
 /// Returns finish_together()'s time if the chunks that the workers hold could be shared out too.
 double finish_if_even(std::span<const Forecast> workers, double items);
 
-/// Returns the items that all workers but `own`, which is one of them, could finish in this time.
-double items_of_others(std::span<const Forecast> workers, const Forecast& own, double seconds);
+/// Returns the seconds until the workers would finish these items in whole minimum chunks, as a GPU's waves are. That is
+/// infinite when no worker has been measured.
+double finish_in_min_chunks(std::span<const Forecast> workers, double items);
+
+/// Returns the items that the workers could finish in this time.
+double items_within(std::span<const Forecast> workers, double seconds);
 
 }  // namespace yoke::detail

@@ -10,13 +10,18 @@ constexpr double kProvenAfterJump = 1.0 / 256;
 
 }  // namespace
 
-Tracker::Tracker(const Batch& batch, const Worker& worker, const CostModel& costs)
-    : costs_(costs),
+Tracker::Tracker(const Batch& batch, const Worker& worker, const SideCosts& earlier)
+    : costs_(worker, earlier),
+      worker_(worker.index),
       min_chunk_(worker.min_chunk),
       reads_(batch.bytes_in != 0),
       fetches_(worker.is_device() && reads_),
       returns_(worker.is_device() && batch.bytes_out != 0),
-      proven_items_(static_cast<double>(costs.largest_chunk())) {}
+      proven_items_(static_cast<double>(earlier.largest_chunk)) {}
+
+void Tracker::taken_back(Range chunk) {
+  std::erase_if(held_, [&](const Held& each) { return each.items == chunk; });
+}
 
 void Tracker::jumped(double now) {
   proven_items_ *= kProvenAfterJump;
@@ -25,12 +30,15 @@ void Tracker::jumped(double now) {
 
 void Tracker::measured(const Timing& timing) {
   const std::size_t items = timing.range.size();
+  const bool is_first = items_done_ == 0;
   items_done_ += items;
   // A part of a minimum chunk may or may not cost as much as a whole one, so it counts only for want of anything
   // better.
-  if (items >= min_chunk_ || costs_.measurements() < 2) {
-    // With nothing to read, a wait is part of what a task costs.
-    costs_.computed(round_up(items, min_chunk_), timing.seconds - (reads_ ? timing.wait_seconds : 0));
+  did_whole_chunk_ = did_whole_chunk_ || items >= min_chunk_;
+  if (items >= min_chunk_ || !did_whole_chunk_ || costs_.measurements() < 2) {
+    // With no items to read, a wait after the first is part of what a task costs.
+    const double wait = reads_ || is_first ? timing.wait_seconds : 0;
+    costs_.computed(round_up(items, min_chunk_), timing.seconds - wait, wait);
   }
   if (timing.seconds > 0) top_rate_ = std::max(top_rate_, static_cast<double>(items) / timing.seconds);
   if (held_.empty()) return;
@@ -39,7 +47,11 @@ void Tracker::measured(const Timing& timing) {
   if (chunk.dealt_at >= jumped_at_) proven_items_ = std::max(proven_items_, static_cast<double>(items));
 
   const double kernel_began = timing.ended_at - timing.seconds + timing.wait_seconds;
-  if (chunk.copies) costs_.copied_in(items, kernel_began - std::max(chunk.dealt_at, arrived_at_));
+  if (is_first) costs_.entered(chunk.copies ? items : 0, timing.wait_seconds);
+  // Behind another job's kernel, the time since a chunk was dealt says nothing about its copy.
+  if (chunk.copies && chunk.queue_seconds == 0) {
+    costs_.copied_in(items, kernel_began - std::max(chunk.dealt_at, arrived_at_));
+  }
   if (timing.wait_seconds > 0) arrived_at_ = kernel_began;
   if (returns_) {
     returning_.push_back(timing.ended_at);
@@ -56,23 +68,31 @@ void Tracker::returned(std::size_t items, double seconds) {
   costs_.copied_out(items, returned_at_ - began);
 }
 
-Forecast Tracker::forecast(double now, const Load& load, bool in_place) const {
-  const auto min_chunk = static_cast<double>(min_chunk_);
-  if (costs_.measurements() == 0) return {0, 0, min_chunk};
+Forecast Tracker::forecast(const Progress& progress, bool in_place) const {
+  const Load& load = progress.loads[worker_];
+  const double now = progress.now;
+  // The batch's last items take a whole minimum chunk's time to compute, but only their own time to copy.
+  const auto min_chunk = static_cast<double>(std::clamp<std::size_t>(progress.remaining, 1, min_chunk_));
+  if (load.is_preparing || costs_.measurements() == 0) return {.min_chunk = min_chunk, .is_absent = load.is_preparing};
   const double in = costs_.in_per_item();
   const double out = costs_.out_per_item();
   double per_item = costs_.per_item();
-  double free_at = held_.empty() ? now : load.busy_since;
+  double free_at = held_.empty() ? now + load.busy_elsewhere
+                                 : std::max(load.busy_since, held_.front().dealt_at + held_.front().queue_seconds);
+  if (items_done_ == 0) free_at += costs_.entry();
   for (const Held& chunk : held_) {
-    const auto items = static_cast<double>(std::max(chunk.items, min_chunk_));
-    const double start = std::max(free_at, chunk.copies ? chunk.dealt_at + in * items : 0);
-    free_at = start + costs_.fixed() + per_item * items;
+    const auto items = static_cast<double>(std::max(chunk.items.size(), min_chunk_));
+    const double arrives_at = chunk.copies ? chunk.dealt_at + in * static_cast<double>(chunk.items.size()) : 0;
+    free_at = std::max(free_at, arrives_at) + costs_.fixed() + per_item * items;
     if (free_at < now) {
       // The chunk is overdue, so the worker is slower than was thought, and the chunk may well run as late again.
       per_item += (now - free_at) / items;
       free_at = now + (now - free_at);
     }
   }
+  // Another job's chunk may also have come after this job's.
+  if (!held_.empty() && held_.front().queue_seconds == 0) free_at += load.busy_elsewhere;
+  per_item *= static_cast<double>(min_chunk_) / min_chunk;
   // A device computes on while its results queue for the link.
   const double link_free_at = (returning_.empty() ? now : std::max(returning_.front(), returned_at_)) +
                               out * static_cast<double>(items_returning_ + load.pending);

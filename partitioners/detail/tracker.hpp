@@ -12,17 +12,21 @@ namespace yoke::detail {
 /// Follows one worker's chunks through one batch, teaches its CostModel, and forecasts from both.
 class Tracker {
  public:
-  Tracker(const Batch& batch, const Worker& worker, const CostModel& costs);
+  Tracker(const Batch& batch, const Worker& worker, const SideCosts& earlier);
 
-  /// `in_place` is whether a device already has the items' data, here and below.
-  void dealt(std::size_t items, double now, bool in_place) { held_.push_back({items, now, fetches_ && !in_place}); }
+  /// `in_place` is whether a device already has the items' data, here and below. The chunk queues for `busy_elsewhere`
+  /// seconds behind other jobs' chunks.
+  void dealt(Range chunk, double now, bool in_place, double busy_elsewhere) {
+    held_.push_back({chunk, now, busy_elsewhere, fetches_ && !in_place});
+  }
+  void taken_back(Range chunk);
   void measured(const Timing& timing);
   void returned(std::size_t items, double seconds);
 
   /// Notes that the worker's next chunk lies far from its last, where items may cost something else.
   void jumped(double now);
 
-  Forecast forecast(double now, const Load& load, bool in_place) const;
+  Forecast forecast(const Progress& progress, bool in_place) const;
 
   const CostModel& costs() const { return costs_; }
 
@@ -35,18 +39,21 @@ class Tracker {
 
  private:
   struct Held {
-    std::size_t items;
+    Range items;
     double dealt_at;
+    double queue_seconds;
     bool copies;
   };
 
   CostModel costs_;
+  std::size_t worker_;
   std::size_t min_chunk_;
   bool reads_;    // the job has data to wait for
   bool fetches_;  // that data is copied to this worker
   bool returns_;  // its results are copied back before the batch ends
   double proven_items_;
   std::size_t items_done_ = 0;
+  bool did_whole_chunk_ = false;
   double top_rate_ = 0;
   double jumped_at_ = 0;
   std::vector<Held> held_;         // the oldest first

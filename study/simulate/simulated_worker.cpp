@@ -45,6 +45,7 @@ SimulatedWorker::SimulatedWorker(const WorkerModel& model, std::uint64_t seed) :
   not_negative(model.copy_seconds, "copy_seconds");
   not_negative(model.jitter, "jitter");
   not_negative(model.first_chunk_seconds, "first_chunk_seconds");
+  not_negative(model.ready_at, "ready_at");
 }
 
 double SimulatedWorker::copy(double& free_at, double ready, std::size_t bytes) const {

@@ -26,6 +26,7 @@ class Simulator {
  private:
   struct WorkerState {
     SimulatedWorker clock;
+    double ready_at;
     std::size_t computing = 0;  // the chunks that it has taken and not finished
     bool declined = false;      // the partitioner gave it nothing when it last asked
   };
@@ -50,6 +51,8 @@ class Simulator {
   void offer(Dealer& dealer, std::size_t worker);
   double fetch(std::size_t worker, Range items);
   void computed(Dealer& dealer, const Event& event);
+  void offer_all(Dealer& dealer);
+  double next_ready_at() const;
   void run_batch(Partitioner& partitioner);
 
   const JobModel& job_;
@@ -81,10 +84,11 @@ Simulator::Simulator(const Simulation& simulation)
   for (const WorkerModel& model : simulation.workers) {
     Worker& worker = batch_.workers.emplace_back(model.worker);
     worker.index = states_.size();
-    states_.push_back({SimulatedWorker(model, seeds())});
+    states_.push_back({SimulatedWorker(model, seeds()), model.worker.is_device() ? model.ready_at : 0});
     report_.workers.push_back({worker});
   }
   sides_ = sides_of(batch_.workers);
+  batch_.remembered = simulation.remembered;
   report_.workload = job_.label;
 }
 
@@ -108,6 +112,7 @@ double Simulator::fetch(std::size_t worker, Range items) {
 
 void Simulator::offer(Dealer& dealer, std::size_t worker) {
   WorkerState& state = states_[worker];
+  if (now_ < state.ready_at) return;
   const std::size_t room = batch_.workers[worker].is_device() ? 2 : 1;
   for (state.declined = false; state.computing < room; ++state.computing) {
     const Range items = dealer.take(worker, now_ - started_at_);
@@ -147,10 +152,34 @@ void Simulator::computed(Dealer& dealer, const Event& event) {
   }
 }
 
-void Simulator::run_batch(Partitioner& partitioner) {
-  Dealer dealer(partitioner, batch_);
+void Simulator::offer_all(Dealer& dealer) {
+  for (std::size_t worker = 0; worker < states_.size(); ++worker) {
+    dealer.set_hindrances(worker, now_ < states_[worker].ready_at, 0);
+  }
   for (std::size_t worker = 0; worker < states_.size(); ++worker) offer(dealer, worker);
-  while (!events_.empty()) {
+}
+
+// Returns the time at which the next device becomes ready, which is infinite if all are.
+double Simulator::next_ready_at() const {
+  double next = std::numeric_limits<double>::infinity();
+  for (const WorkerState& state : states_) {
+    if (state.ready_at > now_) next = std::min(next, state.ready_at);
+  }
+  return next;
+}
+
+void Simulator::run_batch(Partitioner& partitioner) {
+  while (partitioner.waits_for_devices() && std::isfinite(next_ready_at())) now_ = next_ready_at();
+  Dealer dealer(partitioner, batch_);
+  offer_all(dealer);
+  for (double ready_at = next_ready_at();;) {
+    if (dealer.remaining() != 0 && std::isfinite(ready_at) && (events_.empty() || ready_at <= events_.top().at)) {
+      now_ = ready_at;
+      ready_at = next_ready_at();
+      offer_all(dealer);
+      continue;
+    }
+    if (events_.empty()) break;
     const Event event = events_.top();
     events_.pop();
     now_ = event.at;
