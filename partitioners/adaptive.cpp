@@ -63,6 +63,7 @@ class Adaptive::State {
   bool should_move_cut(const Worker& worker, const Progress& progress) const;
   bool others_finish_within(double seconds, double grace, const Worker& worker, const Progress& progress) const;
   bool was_compiling(const Worker& worker, const Progress& progress) const;
+  bool has_moved_enough(const Worker& worker, const Progress& progress) const;
   double caution_for(const Worker& worker) const;
   std::size_t size_within_home(const Worker& worker, const Progress& progress) const;
   std::size_t size_across_batch(const Worker& worker, const Progress& progress) const;
@@ -109,7 +110,8 @@ CostsBySide Adaptive::State::learnt() const {
 void Adaptive::State::start(const Batch& batch) {
   // One label may serve items of several sizes, and the runtime keeps a record for each.
   const bool has_same_items = batch.bytes_in == batch_.bytes_in && batch.bytes_out == batch_.bytes_out;
-  const bool continues = roster_.size() != 0 && batch.label == batch_.label && (has_same_items || batch.remembered.empty());
+  const bool continues =
+      roster_.size() != 0 && batch.label == batch_.label && (has_same_items || batch.remembered.empty());
   CostsBySide earlier = continues ? learnt() : detail::from_record(batch.remembered);
   *this = {};
   earlier_ = std::move(earlier);
@@ -182,7 +184,8 @@ bool Adaptive::State::others_finish_within(double seconds, double grace, const W
   double items = 0;
   for (const Worker& other : batch_.workers) {
     if (other.index == worker.index || states_[other.index].has_declined) continue;
-    items += forecasts_[other.index].items_within(seconds + (roster_.side_of(other) == roster_.side_of(worker) ? 0 : grace));
+    items +=
+        forecasts_[other.index].items_within(seconds + (roster_.side_of(other) == roster_.side_of(worker) ? 0 : grace));
   }
   return items >= static_cast<double>(progress.remaining);
 }
@@ -217,6 +220,17 @@ bool Adaptive::State::was_compiling(const Worker& worker, const Progress& progre
   return all > kImplausiblySlow * forecasts_[worker.index].top_rate;
 }
 
+// Each chunk that moves is a launch in every later iteration. So a GPU whose link is slower than the other workers
+// takes one large chunk an iteration, and no small ones after it.
+bool Adaptive::State::has_moved_enough(const Worker& worker, const Progress& progress) const {
+  const Tracker& own = trackers_[worker.index];
+  if (!follows_data_ || !worker.is_accelerator() || !own.has_fetched() || finds_data(worker, progress)) return false;
+  const double rate = forecasts_[worker.index].rate;
+  double all = 0;
+  for (const Forecast& each : forecasts_) all += each.rate;
+  return 2 * rate < all && 2 * rate < own.forecast(progress, true).rate;
+}
+
 double Adaptive::State::caution_for(const Worker& worker) const {
   double all = 0;
   double own = 0;
@@ -233,6 +247,7 @@ double Adaptive::State::caution_for(const Worker& worker) const {
 
 std::size_t Adaptive::State::size_across_batch(const Worker& worker, const Progress& progress) const {
   if (was_compiling(worker, progress)) return worker.min_chunk;
+  if (has_moved_enough(worker, progress)) return 0;
   const Forecast& own = forecasts_[worker.index];
   const double caution = caution_for(worker);
   const double grace = (caution - 1) * own.min_chunk / own.rate;
@@ -241,8 +256,13 @@ std::size_t Adaptive::State::size_across_batch(const Worker& worker, const Progr
     const double finish = detail::finish_together(forecasts_, static_cast<double>(progress.remaining));
     if (own.seconds_for(static_cast<double>(progress.in_place)) <= finish) return progress.in_place;
   }
-  return detail::chunk_size(
-      {trackers_[worker.index], own, forecasts_, progress, follows_data_ && worker.is_device(), caution});
+  return detail::chunk_size({.tracker = trackers_[worker.index],
+                             .own = own,
+                             .workers = forecasts_,
+                             .progress = progress,
+                             .becomes_resident = follows_data_ && worker.is_device(),
+                             .may_become_resident = worker.is_accelerator() && batch_.bytes_out == 0,
+                             .caution = caution});
 }
 
 std::size_t Adaptive::State::choose(const Worker& worker, const Progress& progress) {
@@ -274,7 +294,8 @@ std::size_t Adaptive::State::next(const Worker& worker, const Progress& progress
   states_[worker.index].has_declined = size == 0;
   // Each worker may leave the items to another, but the last to be asked must keep the batch going.
   if (size == 0 && is_stalled(progress)) size = std::max(progress.in_place, worker.min_chunk);
-  return keeps_cuts() && finds_data(worker, progress) ? std::min(size, progress.at_home[roster_.side_of(worker)]) : size;
+  return keeps_cuts() && finds_data(worker, progress) ? std::min(size, progress.at_home[roster_.side_of(worker)])
+                                                      : size;
 }
 
 void Adaptive::State::dealt(const Worker& worker, Range chunk) {

@@ -33,7 +33,7 @@ struct Simulation {
   std::vector<WorkerModel> workers;  ///< one or more, with the CPUs first
   JobModel job;
   Placement placement = Placement::home;
-  std::uint64_t seed = 1;  ///< seeds the jitter
+  std::uint64_t seed = 1;    ///< seeds the jitter
   std::string remembered{};  ///< the Batch::remembered of every iteration
 };
 
@@ -41,10 +41,10 @@ struct Simulation {
 /// tasks alone.
 inline constexpr std::size_t kMostSimulatedChunks = 2'000'000;
 
-/// Simulates every iteration of the job under one partitioner. Returns a report with a timeline, whose only phase is
-/// "compute". Its items are those of all iterations. Throws std::invalid_argument for a figure out of range or a
-/// partitioner that needs a real runtime, and std::runtime_error for a partitioner that fails or deals more than
-/// kMostSimulatedChunks.
+/// Simulates every iteration of the job, or every step of its grid, under one partitioner. Returns a report with a
+/// timeline, whose only phase is "compute". Its items are those of all iterations. Throws std::invalid_argument for a
+/// figure out of range or a partitioner that needs a real runtime, and std::runtime_error for a partitioner that fails
+/// or deals more than kMostSimulatedChunks.
 Report simulate(const Simulation& simulation, Partitioner& partitioner);
 
 /// Does the same with a new partitioner from `make` for each iteration, as Runtime::run(launch) does.

@@ -15,7 +15,7 @@ inline constexpr std::size_t kMostChunks = 1'000'000;  ///< the most chunks in o
 struct SweepOptions {
   /// The policies, as make_partitioner takes them. A bare "static" stands for each of `alphas`, and a bare "dynamic",
   /// "dmda" or "shared" for each of `chunks`. Default: static, adaptive, hguided, guided, dynamic, and dmda in a real
-  /// sweep.
+  /// sweep. Every run is a first run, except under "remembered", which is adaptive with its case's earlier costs.
   std::vector<std::string> partitioners{};
   std::vector<std::string> more_defaults{};  ///< registered policies that join that default
   std::vector<double> alphas{};              ///< the CPUs' shares, from 0 to 1; by default in steps of 0.05
@@ -63,9 +63,10 @@ class Sweep {
   void plan_groups(const std::vector<SweepCase>& cases);
   Range repeats_in(std::size_t group) const;
   JobModel job_of(const std::string& size) const;
-  Report run_real(Runtime& runtime, const SweepGroup& group, const SweepCase& one, bool verify) const;
+  Report run_real(Runtime& runtime, const SweepGroup& group, const SweepCase& one, const PartitionerFactory& make,
+                  bool verify) const;
   Report run_simulated(const Platform& platform, const SweepGroup& group, const SweepCase& one,
-                       std::size_t repeat) const;
+                       const PartitionerFactory& make, std::size_t repeat) const;
   void run_rounds(SweepResult& result, Range groups, const std::function<void()>& step, const Observer& observer) const;
 
   const Workload& workload_;

@@ -42,7 +42,7 @@ struct Run {
 
 /// One policy on one set of workers, with its timed runs.
 struct SweepCase {
-  std::string policy;                  ///< as make_partitioner takes it
+  std::string policy;                  ///< as make_partitioner takes it, or "remembered"
   std::string solo{};                  ///< the side that runs alone, or empty for all workers
   std::optional<double> alpha{};       ///< the CPUs' share, for static:ALPHA
   std::optional<std::size_t> chunk{};  ///< the items in a chunk, for a policy such as dynamic:CHUNK
@@ -52,6 +52,7 @@ struct SweepCase {
   std::string error{};                ///< why the case failed, or empty
   std::size_t typical = 0;            ///< the position in `runs` of one near the median
   std::vector<TimelineLane> lanes{};  ///< the timeline of that run
+  std::vector<std::string> twins{};   ///< other policies that cut the grid as this one does, and so were not run
 
   /// A case that failed counts in no figure. Call the four functions below only if this is true.
   bool ok() const { return error.empty() && !runs.empty(); }

@@ -2,10 +2,22 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace yoke {
+
+/// A grid that is advanced in slabs. Its items are the updates of its cells.
+struct GridModel {
+  std::size_t rows = 0;  ///< Slabs are cut between these.
+  std::size_t row_cells = 0;
+  std::size_t steps = 0;
+  std::size_t cell_bytes = 0;
+  std::size_t constant_bytes = 0;  ///< A device also receives this much for each cell, and never sends it back.
+  std::size_t radius = 1;          ///< A step reads this many rows on either side.
+  std::size_t steps_per_exchange = 1;
+};
 
 /// A run of a workload, as the simulator sees it.
 struct JobModel {
@@ -20,6 +32,8 @@ struct JobModel {
   std::size_t iterations = 1;
   /// This is false if only a run can count the items. `items` then says only whether there are any.
   bool is_counted = true;
+  /// This is set for a run in slabs, where a balancer shares the work. The bytes, costs and iterations are then unused.
+  std::optional<GridModel> grid{};
 };
 
 }  // namespace yoke

@@ -170,7 +170,8 @@ void add_sweep_command(CommandSet& commands) {
   }
   command.footer =
       "--partitioner, --alpha, --chunk, --cpus, --memory, --placement and --size each take a list, such as 1,2,4.\n"
-      "Numbers may be ranges: FIRST:LAST:STEP, or for whole numbers FIRST:LAST and FIRST:LAST:xFACTOR too.";
+      "Numbers may be ranges: FIRST:LAST:STEP, or for whole numbers FIRST:LAST and FIRST:LAST:xFACTOR too.\n"
+      "Every run is a first run, except under --partitioner remembered, which is adaptive on a later run.";
 }
 
 }  // namespace yoke::cli

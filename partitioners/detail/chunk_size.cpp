@@ -55,7 +55,9 @@ double chunk_seconds(const SizingInput& input) {
   const double copying = (costs.in_per_item() + costs.out_per_item()) * own.rate;
   // The exposure is the part of a chunk's time that may delay the batch.
   const double exposure = kLeastExposure + (1 - own.rate / all) + copying;
-  const double best = input.becomes_resident ? window : std::sqrt(kSizeFactor * fixed * horizon / exposure);
+  const bool is_moving_data = input.may_become_resident && copying >= kMostlyCopying;
+  const double best =
+      input.becomes_resident || is_moving_data ? window : std::sqrt(kSizeFactor * fixed * horizon / exposure);
   const double wanted = std::max({best, kLeastOfRun * horizon, kLeastInPossibleFixedCosts * costs.possible_fixed()});
   const double shortest = std::max(kShortestChunkSeconds, kLeastInFixedCosts * fixed);
   // Top rates understate the share of a worker that has only had costly items, so the share grows with what the worker
@@ -63,12 +65,14 @@ double chunk_seconds(const SizingInput& input) {
   const double share = std::max(static_cast<double>(input.progress.total) * own.top_rate / tops,
                                 static_cast<double>(input.tracker.items_done()) / 2);
   double longest = kMostOfWindow * window;
-  if (input.progress.workers != 1 && (input.workers.size() == 1 || all > own.rate)) longest = std::min(longest, kMostOfShare * share / own.rate);
-  if (input.becomes_resident && copying >= kMostlyCopying) longest = kMostOfWindowToMove * window;
+  const bool is_alone = input.workers.size() == input.progress.workers && all == own.rate;
+  if (!is_alone) longest = std::min(longest, kMostOfShare * share / own.rate);
+  if (is_moving_data) longest = kMostOfWindowToMove * window;
   if (std::ranges::any_of(input.progress.loads, &Load::is_preparing)) {
     longest = std::min(longest, kMostWhilePreparingSeconds);
   }
-  return std::min(std::max(window / input.caution, kNotWorthSharingSeconds), std::max(shortest, std::min(wanted, longest)));
+  return std::min(std::max(window / input.caution, kNotWorthSharingSeconds),
+                  std::max(shortest, std::min(wanted, longest)));
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ struct SizingInput {
   const Forecast& own;                ///< the asking worker's, which must have been measured
   std::span<const Forecast> workers;  ///< those who share the remaining items, the asking one included
   const Progress& progress;
-  bool becomes_resident = false;  ///< the chunk becomes a piece on a device, which later iterations repeat
+  bool becomes_resident = false;     ///< the chunk becomes a piece on a device, which later iterations repeat
+  bool may_become_resident = false;  ///< it would on a GPU, if the job is iterated
   double caution = 1;  ///< the chunk must end in time even if it takes this many times as long as foreseen
 };
 

@@ -21,7 +21,9 @@ class CostModel {
   void computed(std::size_t items, double seconds, double wait_seconds = 0);
 
   /// Learns from the wait of the batch's first chunk, for which `copied_items` were copied in.
-  void entered(std::size_t copied_items, double wait_seconds) { first_wait_ = {static_cast<double>(copied_items), wait_seconds}; }
+  void entered(std::size_t copied_items, double wait_seconds) {
+    first_wait_ = {static_cast<double>(copied_items), wait_seconds};
+  }
 
   /// These learn from a copy that took at most `seconds`.
   void copied_in(std::size_t items, double seconds) { in_.learn(items, seconds); }
@@ -59,7 +61,7 @@ class CostModel {
 
   /// Latency and queues only add to a copy's time, so the least that was seen is the nearest to the link's own.
   struct Link {
-    LinkCosts least;                   // in this batch and earlier ones
+    LinkCosts least;                    // in this batch and earlier ones
     std::optional<LinkCosts> lately{};  // the least in this batch
 
     void learn(std::size_t items, double seconds);
@@ -76,7 +78,7 @@ class CostModel {
   bool is_rate_known_;
   double shortest_;
   Measurement first_wait_;
-  Measurement batch_;        // sums over this batch
+  Measurement batch_;  // sums over this batch
   double batch_chunks_ = 0;
   Measurement last_;
   Measurement recent_;        // sums in which older chunks fade

@@ -15,11 +15,11 @@ constexpr double kWorthTakingDataSeconds = 0.02;
 // the data that it moves.
 constexpr double kLeastTrySeconds = 5e-3;
 constexpr double kRetryIfItFits = 100;
-constexpr double kRetryAnyway = 500;       // or a cost that is far too high would never be corrected
-constexpr double kSecondTryAnyway = 5;     // one chunk's time is not trusted, since it is cold
-constexpr double kFirstTryAnyway = 20;     // the priors may be wrong about a GPU
-constexpr double kMostIdleSeconds = 600;   // bounds all of these
-constexpr double kRoomForRetry = 2;        // the others' time over a try's, for it to fit
+constexpr double kRetryAnyway = 500;        // or a cost that is far too high would never be corrected
+constexpr double kSecondTryAnyway = 5;      // one chunk's time is not trusted, since it is cold
+constexpr double kFirstTryAnyway = 20;      // the priors may be wrong about a GPU
+constexpr double kMostIdleSeconds = 600;    // bounds all of these
+constexpr double kRoomForRetry = 2;         // the others' time over a try's, for it to fit
 constexpr double kLeastRoomSeconds = 2e-3;  // no try fits into a shorter batch
 
 // A side that is needless gives up its data if that is under this part of the batch, or if the move pays within so many
@@ -70,7 +70,8 @@ bool Roster::can_probe_device(std::size_t side, const Evidence& evidence) const 
   const Worker& device = batch.workers[members(side).front()];
   if (holds_data(side, evidence) || batch.workers[members(0).front()].is_device()) return true;
 
-  // The CPUs' first chunks are mostly the cost of a task, so the forecast here counts only what their items surely cost.
+  // The CPUs' first chunks are mostly the cost of a task, so the forecast here counts only what their items surely
+  // cost.
   const auto largest_chunk = [&](std::size_t worker) { return evidence.trackers[worker].costs().largest_chunk(); };
   const CostModel& cpu = evidence.trackers[std::ranges::max(members(0), {}, largest_chunk)].costs();
   if (cpu.measurements() == 0) return can_probe_at_once(batch, device);
@@ -126,7 +127,8 @@ void Roster::review(const Worker& asking, const Evidence& evidence) {
     role = Role::works;
     if (has_begun(side, progress) || progress.loads[first.index].is_preparing) continue;
     if (evidence.trackers[first.index].costs().measurements() == 0) {
-      if (!(first.is_device() ? can_probe_device(side, evidence) : can_probe_cpus(side, evidence))) role = Role::left_out;
+      if (!(first.is_device() ? can_probe_device(side, evidence) : can_probe_cpus(side, evidence)))
+        role = Role::left_out;
     } else if (const std::optional<double> others = needless[side];
                others && !keeps_its_data(side, evidence, sides[side], *others)) {
       role = should_retry(side, evidence) ? Role::retries : Role::left_out;

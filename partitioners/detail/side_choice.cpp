@@ -84,8 +84,8 @@ double guess_probe_seconds(const Batch& batch, const Worker& device, double cpu_
 }
 
 // Waiting for a CPU's first chunk costs nothing when that is one quick item. It may cost milliseconds when a codelet
-// fills a CPU's lanes with long arithmetic, or when few items fill the device. A launch is then negligible, so the count
-// of items can decide.
+// fills a CPU's lanes with long arithmetic, or when few items fill the device. A launch is then negligible, so the
+// count of items can decide.
 bool can_probe_at_once(const Batch& batch, const Worker& device) {
   const auto cpu = std::ranges::find(batch.workers, WorkerKind::cpu, &Worker::kind);
   if (cpu == batch.workers.end()) return true;

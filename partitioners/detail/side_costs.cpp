@@ -51,7 +51,8 @@ std::string to_record(const CostsBySide& sides) {
   for (const auto& [name, costs] : sides) {
     SideCosts side = costs;
     std::string line = name;
-    for (const std::size_t count : {side.measurements, side.largest_chunk, static_cast<std::size_t>(side.is_rate_known)}) {
+    for (const std::size_t count :
+         {side.measurements, side.largest_chunk, static_cast<std::size_t>(side.is_rate_known)}) {
       line.append(1, ' ').append(std::to_string(count));
     }
     for (const double* time : times_of(side)) {

@@ -130,6 +130,11 @@ std::vector<std::string> notes_on(const SweepResult& result, const SweepGroup& g
     notes.push_back(
         fmt::format("There is no {}, so alpha has nothing to split.", group.cpus == 0 ? "CPU worker" : "device"));
   }
+  for (const SweepCase& one : group.cases) {
+    if (one.twins.empty()) continue;
+    notes.push_back(fmt::format("{} also stands for {}: they cut the grid in the same way.", one.policy,
+                                fmt::join(one.twins, ", ")));
+  }
   const SweepCase* fastest = group.fastest();
   if (fastest == nullptr) return notes;
   if (result.devices.size() > 1 && group.best_static() != nullptr) {

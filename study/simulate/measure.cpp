@@ -143,6 +143,7 @@ class RateTrial {
 Platform measure_platform(Runtime& runtime, const std::vector<const Workload*>& workloads, const RunRequest& request,
                           std::size_t rounds) {
   if (rounds == 0) throw std::invalid_argument("a platform is measured in 1 round or more");
+  runtime.wait_for_devices();
   Platform platform;
   for (const Worker& worker : runtime.workers()) {
     if (worker.is_device() || platform.groups.empty()) {

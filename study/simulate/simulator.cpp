@@ -10,6 +10,7 @@
 #include "yoke/partitioners/dealer.hpp"
 #include "yoke/partitioners/shared_pages.hpp"
 #include "yoke/runtime/failure.hpp"
+#include "yoke/study/simulate/grid_simulator.hpp"
 #include "yoke/study/simulate/simulated_worker.hpp"
 
 namespace yoke::study {
@@ -223,11 +224,13 @@ Report Simulator::take_report() {
 
 Report simulate(const Simulation& simulation, Partitioner& partitioner) {
   Simulator simulator(simulation);
+  if (simulation.job.grid) return simulate_grid(simulation, *simulation.job.grid, partitioner);
   for (std::size_t i = 0; i < simulation.job.iterations; ++i) simulator.run_iteration(partitioner);
   return simulator.take_report();
 }
 
 Report simulate_fresh(const Simulation& simulation, const std::function<std::unique_ptr<Partitioner>()>& make) {
+  if (simulation.job.grid) return simulate(simulation, *make());
   Simulator simulator(simulation);
   for (std::size_t i = 0; i < simulation.job.iterations; ++i) simulator.run_iteration(*make());
   return simulator.take_report();

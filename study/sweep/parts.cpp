@@ -52,6 +52,7 @@ PartJson plan_json(const SweepResult& result, const PartJson& record) {
       PartJson entry{{"partitioner", one.policy}, {"solo", one.solo}};
       if (one.alpha) entry["alpha"] = *one.alpha;
       if (one.chunk) entry["chunk"] = *one.chunk;
+      if (!one.twins.empty()) entry["twins"] = one.twins;
       cases.push_back(entry);
     }
     plan["groups"].push_back({{"size", group.size},
@@ -98,6 +99,9 @@ SweepGroup read_planned_group(const JsonField& field) {
     SweepCase one{entry.at("partitioner").text(), entry.at("solo").text()};
     if (const auto alpha = entry.find("alpha")) one.alpha = alpha->number(0, 1);
     if (const auto chunk = entry.find("chunk")) one.chunk = chunk->count(1, kLargestCount);
+    if (const auto twins = entry.find("twins")) {
+      for (const JsonField& twin : twins->elements()) one.twins.push_back(twin.text());
+    }
     group.cases.push_back(one);
   }
   return group;

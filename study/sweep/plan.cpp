@@ -5,11 +5,14 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "yoke/partitioners/cuts.hpp"
 #include "yoke/partitioners/parse_number.hpp"
 #include "yoke/partitioners/registry.hpp"
+#include "yoke/runtime/failure.hpp"
 #include "yoke/study/report/text.hpp"
 #include "yoke/study/sweep.hpp"
 #include "yoke/study/sweep/axis.hpp"
+#include "yoke/study/sweep/remembered.hpp"
 
 namespace yoke::study {
 namespace {
@@ -56,7 +59,7 @@ std::string choices_for_simulation() {
 std::vector<SweepCase> joint_cases(const SweepOptions& options) {
   std::vector<SweepCase> cases;
   for (const std::string& policy : policies_in(options)) {
-    if (make_partitioner(policy)->dispatch() != Dispatch::dealt && options.platform) {
+    if (make_swept_partitioner(policy)->dispatch() != Dispatch::dealt && options.platform) {
       throw std::invalid_argument(fmt::format("{} needs a real runtime, and cannot be simulated; choose from {}",
                                               policy, choices_for_simulation()));
     }
@@ -84,6 +87,33 @@ std::vector<SweepCase> with_solos(std::vector<SweepCase> cases, std::size_t cpus
   for (const Worker& device : devices)
     cases.insert(cases.end(), {{"static:0", device.name}, {"adaptive", device.name}});
   return cases;
+}
+
+// On a grid with two sides or more, one case stands for all policies whose balancers make the same cuts, or the sweep
+// would rank their noise. Each alpha is a point of a curve, so those stay.
+std::vector<SweepCase> without_twins(const std::vector<SweepCase>& cases, const JobModel& job, std::size_t cpus,
+                                     const std::vector<Worker>& devices) {
+  std::vector<Worker> workers(cpus);
+  workers.insert(workers.end(), devices.begin(), devices.end());
+  if (!job.grid || count_sides(workers) < 2) return cases;
+  for (std::size_t i = 0; i < workers.size(); ++i) {
+    workers[i].index = i;
+    workers[i].min_chunk = 1;
+  }
+  const Batch rows{job.label, job.grid->rows, workers};
+  std::vector<SweepCase> kept;
+  std::map<std::string, std::size_t> by_balancer;  // positions in `kept`
+  for (const SweepCase& one : cases) {
+    std::string name;
+    // A policy that throws keeps its case, whose run then reports that.
+    const auto find_name = [&] { name = balancer_for(*make_swept_partitioner(one.policy), rows)->name(); };
+    if (one.alpha || failure_of(find_name) || by_balancer.try_emplace(name, kept.size()).second) {
+      kept.push_back(one);
+    } else {
+      kept[by_balancer.at(name)].twins.push_back(one.policy);
+    }
+  }
+  return kept;
 }
 
 // Starts each static policy that has weights, so that weights which do not match the workers are refused before any
@@ -139,7 +169,13 @@ Sweep::Sweep(const Workload& workload, SweepOptions options) : workload_(workloa
 
   plan_.command = options_.command;
   plan_.workload = workload_.name();
-  plan_.label = workload_.model({options_.sizes.front(), options_.seed, options_.parameters}).label;
+  const JobModel first = workload_.model({options_.sizes.front(), options_.seed, options_.parameters});
+  if (options_.platform && !first.grid && workload_.cases(options_.parameters).empty()) {
+    throw std::invalid_argument(fmt::format(
+        "the simulator has no model of {}, which is neither one batch nor a grid; sweep it on a real machine",
+        workload_.name()));
+  }
+  plan_.label = first.label;
   plan_.seed = options_.seed;
   plan_.warmups = options_.warmups;
   plan_.repeats = options_.repeats;
@@ -180,7 +216,7 @@ JobModel Sweep::job_of(const std::string& size) const {
   for (const WorkerModel& model : options_.platform->workers_for(job.label, std::ranges::max(options_.cpus))) {
     per_second += model.per_second;
   }
-  if (!size.empty()) return job;
+  if (!size.empty() || job.grid) return job;
   // The default size is set here and not through the workload, which refuses a size that this machine could not hold.
   // It is rounded to two significant digits.
   const double items = std::clamp(kSimulatedSeconds * per_second / static_cast<double>(job.iterations), 10.0, 1e15);
@@ -196,8 +232,9 @@ void Sweep::plan_groups(const std::vector<SweepCase>& cases) {
     for (const MemoryMode memory : options_.memories) {
       for (const Placement placement : options_.placements) {
         for (const std::string& size : options_.sizes) {
-          plan_.groups.push_back(
-              {size, jobs_.at(size).items, cpus, memory, placement, with_solos(cases, cpus, plan_.devices)});
+          const JobModel& job = jobs_.at(size);
+          plan_.groups.push_back({size, job.items, cpus, memory, placement,
+                                  with_solos(without_twins(cases, job, cpus, plan_.devices), cpus, plan_.devices)});
           runs_of_a_round += plan_.groups.back().cases.size();
         }
       }

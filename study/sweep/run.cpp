@@ -1,10 +1,10 @@
+// The half of Sweep that makes the runs.
 #include <algorithm>
 #include <random>
 
-#include "yoke/partitioners/registry.hpp"
 #include "yoke/runtime/failure.hpp"
-// The half of Sweep that makes the runs.
 #include "yoke/study/sweep.hpp"
+#include "yoke/study/sweep/remembered.hpp"
 
 namespace yoke::study {
 namespace {
@@ -15,11 +15,12 @@ bool takes_part(const Worker& worker, const SweepCase& one) {
 
 }  // namespace
 
-Report Sweep::run_real(Runtime& runtime, const SweepGroup& group, const SweepCase& one, bool verify) const {
+Report Sweep::run_real(Runtime& runtime, const SweepGroup& group, const SweepCase& one, const PartitionerFactory& make,
+                       bool verify) const {
   RunRequest request{.size = group.size,
                      .seed = options_.seed,
                      .parameters = options_.parameters,
-                     .run = {.partitioner = [&one] { return std::shared_ptr(make_partitioner(one.policy)); }},
+                     .run = {.partitioner = make},
                      .verify = verify};
   for (const Worker& worker : runtime.workers()) {
     if (!one.solo.empty() && takes_part(worker, one)) request.run.workers.push_back(worker.name);
@@ -28,13 +29,13 @@ Report Sweep::run_real(Runtime& runtime, const SweepGroup& group, const SweepCas
 }
 
 Report Sweep::run_simulated(const Platform& platform, const SweepGroup& group, const SweepCase& one,
-                            std::size_t repeat) const {
+                            const PartitionerFactory& make, std::size_t repeat) const {
   Simulation simulation{{}, jobs_.at(group.size), group.placement, options_.seed + repeat};
   for (WorkerModel& model : platform.workers_for(simulation.job.label, group.cpus)) {
     model.worker.index = simulation.workers.size();
     if (takes_part(model.worker, one)) simulation.workers.push_back(model);
   }
-  return simulate(simulation, *make_partitioner(one.policy));
+  return simulate(simulation, *make());
 }
 
 // Runs all rounds of a range of groups that differ only in size, and so can share a runtime.
@@ -44,11 +45,17 @@ void Sweep::run_rounds(SweepResult& result, Range groups, const std::function<vo
     SweepGroup* group;
     SweepCase* one;
     Range repeats;
+    PartitionerFactory make;
   };
   std::vector<PlannedCase> order;
   for (std::size_t i = groups.begin; i < groups.end; ++i) {
     if (repeats_in(i).empty()) continue;
-    for (SweepCase& one : result.groups[i].cases) order.push_back({&result.groups[i], &one, repeats_in(i)});
+    for (SweepCase& one : result.groups[i].cases) {
+      const auto make = [&one, records = std::make_shared<RememberedAdaptive::Records>()] {
+        return std::shared_ptr(make_swept_partitioner(one.policy, records));
+      };
+      order.push_back({&result.groups[i], &one, repeats_in(i), make});
+    }
   }
 
   std::unique_ptr<Runtime> runtime;
@@ -59,17 +66,26 @@ void Sweep::run_rounds(SweepResult& result, Range groups, const std::function<vo
                                                        .cpus = first.cpus,
                                                        .timeline = true,
                                                        .memory = first.memory,
-                                                       .placement = first.placement});
+                                                       .placement = first.placement,
+                                                       .remembers_costs = false});
+    runtime->wait_for_devices();
   });
   for (const PlannedCase& planned : order) planned.one->error = no_runtime.value_or("");
 
-  const auto run_once = [&](SweepGroup& group, SweepCase& one, std::size_t first_repeat, std::size_t round) {
+  const auto run_once = [&](const PlannedCase& planned, std::size_t round) {
+    SweepGroup& group = *planned.group;
+    SweepCase& one = *planned.one;
     Report report;
     const auto run = [&] {
-      report = options_.platform ? run_simulated(*options_.platform, group, one, first_repeat + round)
-                                 : run_real(*runtime, group, one, round == 0);
+      report = options_.platform
+                   ? run_simulated(*options_.platform, group, one, planned.make, planned.repeats.begin + round)
+                   : run_real(*runtime, group, one, planned.make, round == 0);
     };
-    one.error = failure_of(run).value_or("");
+    one.error = failure_of([&] {
+                  if (one.policy == kRememberedPolicy && round == 0 && options_.warmups == 0)
+                    run();  // so that it has costs
+                  if (report.verified.value_or(true)) run();
+                }).value_or("");
     if (report.verified) one.verified = report.verified;
     if (!report.verified.value_or(true)) one.error = "VERIFICATION FAILED: the result differs from the reference";
     if (!one.error.empty() || round < options_.warmups) return;
@@ -80,10 +96,10 @@ void Sweep::run_rounds(SweepResult& result, Range groups, const std::function<vo
   std::mt19937_64 random(options_.seed + options_.part.number - 1);
   for (std::size_t round = 0; round < options_.warmups + options_.repeats; ++round) {
     std::ranges::shuffle(order, random);
-    for (const auto& [group, one, repeats] : order) {
-      if (round >= options_.warmups + repeats.size()) continue;
+    for (const PlannedCase& planned : order) {
+      if (round >= options_.warmups + planned.repeats.size()) continue;
       if (options_.stop()) return;
-      if (one->error.empty()) run_once(*group, *one, repeats.begin, round);
+      if (planned.one->error.empty()) run_once(planned, round);
       step();
     }
   }

@@ -107,11 +107,10 @@ TEST_CASE("adaptive: a worker that would only delay the finish is left out") {
   CHECK(under("adaptive", machine({cpu(1000, 8), gpu(1000)}, 8)).workers[1].items == 0);
 }
 
-TEST_CASE("adaptive: an object remembers a slow worker after two tries, for one label, and tries it again later") {
+TEST_CASE("adaptive: an object remembers a slow worker, for one label, and tries it again later") {
   Adaptive adaptive;
   Simulation simulation = machine({cpu(1000), gpu(10, 20)}, 500);
   const auto device_items = [&] { return study::simulate(simulation, adaptive).workers[1].items; };
-  CHECK(device_items() == 20);
   CHECK(device_items() == 20);
   CHECK(device_items() == 0);
 

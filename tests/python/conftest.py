@@ -7,6 +7,7 @@ import yoke
 
 for name in "YOKE_DEVICES", "YOKE_CPUS", "YOKE_PARTITIONER", "YOKE_MEMORY", "YOKE_VERIFY", "YOKE_DEVICE_TIMEOUT":
     os.environ.pop(name, None)
+os.environ["YOKE_REMEMBER_COSTS"] = "0"  # or a test would depend on those that ran before it
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
                            "YOKE_CHECKPOINT_SECONDS", "YOKE_VERIFY", "YOKE_DEVICE_TIMEOUT"}) {
     unsetenv(name);
   }
+  setenv("YOKE_REMEMBER_COSTS", "0", 1);  // or a test would depend on those that ran before it
   setenv("POCL_DEVICES", "pthread pthread", 1);
   setenv("YOKE_STAND_IN_DEVICES", "2", 0);
   // Or StarPU cuts small buffers from one allocation, within which the interpreter sees no overrun.

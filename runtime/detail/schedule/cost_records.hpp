@@ -1,24 +1,71 @@
-// Keeps what partitioners have learnt, from one process to the next.
+// Keeps what partitioners have learnt, from one job to the next and from one process to the next.
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <mutex>
 #include <string>
 
 #include "yoke/partitioners/partitioner.hpp"
 
 namespace yoke::detail {
 
-/// The partitioners' records, by machine, policy and label. The engine's mutex guards it.
-class CostRecords {
+/// Records by key, in memory, and their one file. Any thread may call it.
+class CostFile {
  public:
-  explicit CostRecords(bool is_on) : is_on_(is_on) {}
+  static constexpr std::size_t kMostRecords = 512;  ///< the oldest go first
+  static constexpr std::size_t kMostRecordBytes = 4096;
 
-  /// Returns the text for Batch::remembered.
-  std::string recall(const Batch& /*batch*/, const Partitioner& /*partitioner*/) { return {}; }
-  /// Takes the partitioner's record after a batch that ended well.
-  void keep(const Batch& /*batch*/, const Partitioner& /*partitioner*/) {}
+  /// Reads the file in `directory`. One that is absent or damaged holds no records.
+  explicit CostFile(std::filesystem::path directory);
+
+  /// Returns the record, or "" if there is none.
+  std::string get(std::uint64_t key) const;
+  /// Ignores a record that is empty or too long.
+  void put(std::uint64_t key, std::string record);
+
+  /// Adds the records from put() to those that the file has by now, and replaces it atomically. Times can tell of
+  /// secret work, so the directory is kept private. Nothing is written if it cannot be, and that is no error.
+  void save() noexcept;
 
  private:
-  bool is_on_;
+  struct Entry {
+    std::string record;
+    std::uint64_t age_order;  // a later record has a higher one
+    bool is_saved;
+  };
+  using Entries = std::map<std::uint64_t, Entry>;
+
+  Entries load();
+  static void trim(Entries& entries);
+
+  std::filesystem::path directory_;
+  mutable std::mutex mutex_;
+  std::uint64_t next_order_ = 0;
+  Entries entries_;
 };
+
+/// A runtime's view of the process's CostFile in the cache. Only the constructor and the destructor touch the disk.
+class CostRecords {
+ public:
+  /// YOKE_REMEMBER_COSTS=0 turns it off, whatever `is_on` says.
+  explicit CostRecords(bool is_on);
+  CostRecords(const CostRecords&) = delete;
+  CostRecords& operator=(const CostRecords&) = delete;
+  ~CostRecords();
+
+  /// Returns the text for Batch::remembered.
+  std::string recall(const Batch& batch, const Partitioner& partitioner) const;
+  /// Takes the partitioner's record after a batch that ended well.
+  void keep(const Batch& batch, const Partitioner& partitioner);
+
+ private:
+  CostFile* file_ = nullptr;  // null when it is off
+  std::string machine_;
+};
+
+/// Returns the key of a policy's record for such batches. It does not depend on the number of items or of CPU workers.
+std::uint64_t cost_key(const std::string& machine, const std::string& policy, const Batch& batch);
 
 }  // namespace yoke::detail
