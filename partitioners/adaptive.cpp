@@ -63,7 +63,6 @@ class Adaptive::State {
   bool should_move_cut(const Worker& worker, const Progress& progress) const;
   bool others_finish_within(double seconds, double grace, const Worker& worker, const Progress& progress) const;
   bool was_compiling(const Worker& worker, const Progress& progress) const;
-  bool has_moved_enough(const Worker& worker, const Progress& progress) const;
   double caution_for(const Worker& worker) const;
   std::size_t size_within_home(const Worker& worker, const Progress& progress) const;
   std::size_t size_across_batch(const Worker& worker, const Progress& progress) const;
@@ -114,7 +113,7 @@ void Adaptive::State::start(const Batch& batch) {
       roster_.size() != 0 && batch.label == batch_.label && (has_same_items || batch.remembered.empty());
   CostsBySide earlier = continues ? learnt() : detail::from_record(batch.remembered);
   *this = {};
-  earlier_ = std::move(earlier);
+  for (const Worker& worker : batch.workers) earlier_[side_name(worker)] = earlier[side_name(worker)];
   batch_ = {batch.label, batch.items, batch.workers, batch.placement, batch.bytes_in, batch.bytes_out};
   follows_data_ = batch.placement == Placement::home &&
                   std::ranges::any_of(batch.resident, [](const auto& pieces) { return !pieces.empty(); });
@@ -220,17 +219,6 @@ bool Adaptive::State::was_compiling(const Worker& worker, const Progress& progre
   return all > kImplausiblySlow * forecasts_[worker.index].top_rate;
 }
 
-// Each chunk that moves is a launch in every later iteration. So a GPU whose link is slower than the other workers
-// takes one large chunk an iteration, and no small ones after it.
-bool Adaptive::State::has_moved_enough(const Worker& worker, const Progress& progress) const {
-  const Tracker& own = trackers_[worker.index];
-  if (!follows_data_ || !worker.is_accelerator() || !own.has_fetched() || finds_data(worker, progress)) return false;
-  const double rate = forecasts_[worker.index].rate;
-  double all = 0;
-  for (const Forecast& each : forecasts_) all += each.rate;
-  return 2 * rate < all && 2 * rate < own.forecast(progress, true).rate;
-}
-
 double Adaptive::State::caution_for(const Worker& worker) const {
   double all = 0;
   double own = 0;
@@ -247,7 +235,6 @@ double Adaptive::State::caution_for(const Worker& worker) const {
 
 std::size_t Adaptive::State::size_across_batch(const Worker& worker, const Progress& progress) const {
   if (was_compiling(worker, progress)) return worker.min_chunk;
-  if (has_moved_enough(worker, progress)) return 0;
   const Forecast& own = forecasts_[worker.index];
   const double caution = caution_for(worker);
   const double grace = (caution - 1) * own.min_chunk / own.rate;

@@ -15,7 +15,7 @@ constexpr double kLeastExposure = 0.1;  // a worker that seems to do nearly ever
 constexpr double kMostOfWindow = 0.2;
 // A chunk takes at most this part of its worker's share of the batch, since cheap items say nothing of those that
 // follow.
-constexpr double kMostOfShare = 0.05;
+constexpr double kMostOfShare = 0.04;
 constexpr double kLeastOfRun = 0.005;  // in a long run, smaller chunks gain nothing and crowd the runtime's lock
 // Workers queue for one lock to get a chunk, and no chunk's time shows that. The wait counts as this much for each
 // worker.

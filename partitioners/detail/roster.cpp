@@ -117,9 +117,10 @@ void Roster::review(const Worker& asking, const Evidence& evidence) {
   for (const Worker& worker : evidence.batch.workers) {
     SideForecast& side = sides[side_of(worker)];
     side.workers.push_back(evidence.forecasts[worker.index]);
+    side.has_begun = side.has_begun || progress.loads[worker.index].given != 0;
     if (worker.is_device() && !holds_data(side_of(worker), evidence)) side.handicap = kDeviceHandicapSeconds;
   }
-  const auto needless = needless_sides(sides, static_cast<double>(progress.remaining), evidence.batch.bytes_out == 0);
+  const auto needless = needless_sides(sides, evidence.batch, progress);
 
   for (std::size_t side = 0; side < size(); ++side) {
     const Worker& first = evidence.batch.workers[members(side).front()];

@@ -50,14 +50,18 @@ double probe_copy_seconds(const Batch& batch, const Worker& device) {
 
 }  // namespace
 
-std::vector<std::optional<double>> needless_sides(std::span<const SideForecast> sides, double items,
-                                                  bool results_stay) {
+std::vector<std::optional<double>> needless_sides(std::span<const SideForecast> sides, const Batch& batch,
+                                                  const Progress& progress) {
+  const auto items = static_cast<double>(progress.remaining);
+  double committed = 0;  // the batch lasts until the chunks that have been dealt end, whoever joins
   std::vector<std::pair<double, std::size_t>> ranking;
   std::vector<Forecast> all;
   for (std::size_t side = 0; side < sides.size(); ++side) {
     const double alone = finish_in_min_chunks(sides[side].workers, items);
     if (!std::isfinite(alone)) continue;
-    ranking.emplace_back(alone + sides[side].handicap, side);
+    ranking.emplace_back(sides[side].has_begun ? 0 : alone + sides[side].handicap, side);
+    if (sides[side].has_begun)
+      committed = std::max(committed, std::ranges::min(sides[side].workers, {}, &Forecast::lead).lead);
     all.insert(all.end(), sides[side].workers.begin(), sides[side].workers.end());
   }
   std::ranges::sort(ranking);
@@ -68,9 +72,10 @@ std::vector<std::optional<double>> needless_sides(std::span<const SideForecast> 
   for (const auto& [alone, side] : ranking) {
     if (!enough && !faster.empty()) {
       const double seconds = finish_in_min_chunks(faster, items);
-      const double scattering = results_stay ? std::min(kScatteringCost * seconds, kMostScatteringSeconds) : 0;
-      const double margin = kLeastGainSeconds + kLeastGain * seconds + scattering + sides[side].handicap;
-      if (items_within(all, seconds - margin) < items) enough = seconds;
+      const double whole = progress.now + seconds;
+      const double scattering = batch.bytes_out == 0 ? std::min(kScatteringCost * whole, kMostScatteringSeconds) : 0;
+      const double aim = seconds - kLeastGainSeconds - kLeastGain * whole - scattering - sides[side].handicap;
+      if (aim < committed || items_within(all, aim) < items) enough = seconds;
     }
     needless[side] = enough;
     faster.insert(faster.end(), sides[side].workers.begin(), sides[side].workers.end());

@@ -13,12 +13,14 @@ namespace yoke::detail {
 struct SideForecast {
   std::vector<Forecast> workers;
   double handicap = 0;  ///< seconds by which it must beat another side to count as the faster
+  bool has_begun = false;
 };
 
-/// Ranks the sides by their times alone. A side is needless if the faster ones finish about as soon as all do; the
-/// result has their time for such a side, and nothing for any other. The fastest side is never needless, nor is one
-/// that has not been measured. `results_stay` means that results are not copied back within the batch.
-std::vector<std::optional<double>> needless_sides(std::span<const SideForecast> sides, double items, bool results_stay);
+/// Ranks the sides by their times alone for the remaining items, after those that have begun. A side is needless if the
+/// ones before it finish about as soon as all do; the result has their time for such a side, and nothing for any other.
+/// The first side is never needless, nor is one that has not been measured.
+std::vector<std::optional<double>> needless_sides(std::span<const SideForecast> sides, const Batch& batch,
+                                                  const Progress& progress);
 
 /// Returns a guess at the seconds of a device's first chunk, where a CPU worker needs `cpu_per_item` seconds an item.
 double guess_probe_seconds(const Batch& batch, const Worker& device, double cpu_per_item);

@@ -80,9 +80,10 @@ Forecast Tracker::forecast(const Progress& progress, bool in_place) const {
   double free_at = held_.empty() ? now + load.busy_elsewhere
                                  : std::max(load.busy_since, held_.front().dealt_at + held_.front().queue_seconds);
   if (items_done_ == 0) free_at += costs_.entry();
+  double arrives_at = arrived_at_;  // copies in take turns
   for (const Held& chunk : held_) {
     const auto items = static_cast<double>(std::max(chunk.items.size(), min_chunk_));
-    const double arrives_at = chunk.copies ? chunk.dealt_at + in * static_cast<double>(chunk.items.size()) : 0;
+    if (chunk.copies) arrives_at = std::max(arrives_at, chunk.dealt_at) + in * static_cast<double>(chunk.items.size());
     free_at = std::max(free_at, arrives_at) + costs_.fixed() + per_item * items;
     if (free_at < now) {
       // The chunk is overdue, so the worker is slower than was thought, and the chunk may well run as late again.

@@ -18,7 +18,6 @@ class Tracker {
   /// seconds behind other jobs' chunks.
   void dealt(Range chunk, double now, bool in_place, double busy_elsewhere) {
     held_.push_back({chunk, now, busy_elsewhere, fetches_ && !in_place});
-    has_fetched_ = has_fetched_ || held_.back().copies;
   }
   void taken_back(Range chunk);
   void measured(const Timing& timing);
@@ -37,8 +36,6 @@ class Tracker {
 
   /// Returns the items that the worker has finished in this batch.
   std::size_t items_done() const { return items_done_; }
-  /// Returns true if it has been dealt a chunk in this batch that had to be copied in.
-  bool has_fetched() const { return has_fetched_; }
 
  private:
   struct Held {
@@ -56,7 +53,6 @@ class Tracker {
   bool returns_;  // its results are copied back before the batch ends
   double proven_items_;
   std::size_t items_done_ = 0;
-  bool has_fetched_ = false;
   bool did_whole_chunk_ = false;
   double top_rate_ = 0;
   double jumped_at_ = 0;

@@ -159,6 +159,7 @@ TEST_CASE("adaptive: it copes with items whose cost varies 100-fold") {
 
 TEST_CASE("adaptive: cores beside a far faster GPU with long minimum chunks do not slow it") {
   WorkerModel card = gpu(450'000, 17'000, kTask);
+  card.worker.compute_units = 132;
   card.bytes_per_second = 2e10;
   std::vector workers(16, cpu(1800, 16, kTask));
   workers.push_back(card);

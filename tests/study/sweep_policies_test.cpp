@@ -26,7 +26,8 @@ class ModelledGrid : public Workload {
 
 // Four cores update 4e9 cells a second together.
 study::Platform platform_with_rates(const std::string& label, double device_per_second) {
-  study::WorkerGroup cpus{.count = 4};
+  study::WorkerGroup cpus;
+  cpus.count = 4;
   cpus.rates[label].per_second = 1e9;
   study::WorkerGroup device;
   device.model.worker.kind = WorkerKind::cuda;
