@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <sstream>
 #include <thread>
+#include <utility>
 
 #include "yoke/runtime/cpu_path.hpp"
 #include "yoke/runtime/detail/machine/cache.hpp"
@@ -28,7 +29,7 @@ bool is_own_directory(const std::filesystem::path& directory) {
 
 CostFile& costs_of_this_process() {
   // It is never destroyed, since a runtime may be, after this function's statics.
-  static CostFile* const file = new CostFile(cache_directory() / "costs");
+  static auto* const file = new CostFile(cache_directory() / "costs");
   // A run that a signal stops leaves by quick_exit, and destroys no runtime.
   [[maybe_unused]] static const int registered = std::at_quick_exit([] {
     if (!is_forked_child()) file->save();
