@@ -24,6 +24,8 @@ struct WorkerModel {
   double changes_at = std::numeric_limits<double>::infinity();  ///< the second at which its speed changes
   double changes_to = 1;                                        ///< the factor of that change; above 0
   double first_chunk_seconds = 0;  ///< added to its first chunk, as when a driver compiles lazily
+  /// A device is opened, and its kernel compiled, by this second. Only a policy that waits for devices begins later.
+  double ready_at = 0;
 };
 
 /// A job on a simulated machine.
@@ -31,17 +33,18 @@ struct Simulation {
   std::vector<WorkerModel> workers;  ///< one or more, with the CPUs first
   JobModel job;
   Placement placement = Placement::home;
-  std::uint64_t seed = 1;  ///< seeds the jitter
+  std::uint64_t seed = 1;    ///< seeds the jitter
+  std::string remembered{};  ///< the Batch::remembered of every iteration
 };
 
 /// A simulation fails past this many chunks, which take it under a second. A real run would spend a minute on their
 /// tasks alone.
 inline constexpr std::size_t kMostSimulatedChunks = 2'000'000;
 
-/// Simulates every iteration of the job under one partitioner. Returns a report with a timeline, whose only phase is
-/// "compute". Its items are those of all iterations. Throws std::invalid_argument for a figure out of range or a
-/// partitioner that needs a real runtime, and std::runtime_error for a partitioner that fails or deals more than
-/// kMostSimulatedChunks.
+/// Simulates every iteration of the job, or every step of its grid, under one partitioner. Returns a report with a
+/// timeline, whose only phase is "compute". Its items are those of all iterations. Throws std::invalid_argument for a
+/// figure out of range or a partitioner that needs a real runtime, and std::runtime_error for a partitioner that fails
+/// or deals more than kMostSimulatedChunks.
 Report simulate(const Simulation& simulation, Partitioner& partitioner);
 
 /// Does the same with a new partitioner from `make` for each iteration, as Runtime::run(launch) does.

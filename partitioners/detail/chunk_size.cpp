@@ -15,7 +15,7 @@ constexpr double kLeastExposure = 0.1;  // a worker that seems to do nearly ever
 constexpr double kMostOfWindow = 0.2;
 // A chunk takes at most this part of its worker's share of the batch, since cheap items say nothing of those that
 // follow.
-constexpr double kMostOfShare = 0.05;
+constexpr double kMostOfShare = 0.04;
 constexpr double kLeastOfRun = 0.005;  // in a long run, smaller chunks gain nothing and crowd the runtime's lock
 // Workers queue for one lock to get a chunk, and no chunk's time shows that. The wait counts as this much for each
 // worker.
@@ -26,6 +26,12 @@ constexpr double kLeastInFixedCosts = 3;
 // A chunk lasts this many times what may be a fixed cost, or one that hides in the first chunk would never be found.
 constexpr double kLeastInPossibleFixedCosts = 2;
 constexpr double kMostGrowth = 8;  // a rate from a small chunk says little about a far larger one
+// A chunk that is mostly its copy becomes a piece that later iterations run in far less time. It must be large, or they
+// would be mostly launches.
+constexpr double kMostlyCopying = 0.9;
+constexpr double kMostOfWindowToMove = 0.8;
+// While a device prepares, no chunk lasts longer than this, or it would hold items that the device could do sooner.
+constexpr double kMostWhilePreparingSeconds = 0.01;
 
 double chunk_seconds(const SizingInput& input) {
   const Forecast& own = input.own;
@@ -34,6 +40,7 @@ double chunk_seconds(const SizingInput& input) {
   double all = 0;
   double tops = 0;
   for (const Forecast& worker : input.workers) {
+    if (worker.is_absent) continue;
     measured += worker.rate;
     tops += worker.top_rate;
     all += worker.rate == 0 ? own.rate : worker.rate;
@@ -48,16 +55,24 @@ double chunk_seconds(const SizingInput& input) {
   const double copying = (costs.in_per_item() + costs.out_per_item()) * own.rate;
   // The exposure is the part of a chunk's time that may delay the batch.
   const double exposure = kLeastExposure + (1 - own.rate / all) + copying;
-  const double best = input.becomes_resident ? window : std::sqrt(kSizeFactor * fixed * horizon / exposure);
+  const bool is_moving_data = input.may_become_resident && copying >= kMostlyCopying;
+  const double best =
+      input.becomes_resident || is_moving_data ? window : std::sqrt(kSizeFactor * fixed * horizon / exposure);
   const double wanted = std::max({best, kLeastOfRun * horizon, kLeastInPossibleFixedCosts * costs.possible_fixed()});
   const double shortest = std::max(kShortestChunkSeconds, kLeastInFixedCosts * fixed);
   // Top rates understate the share of a worker that has only had costly items, so the share grows with what the worker
   // has done.
   const double share = std::max(static_cast<double>(input.progress.total) * own.top_rate / tops,
                                 static_cast<double>(input.tracker.items_done()) / 2);
-  const double longest =
-      std::min(kMostOfWindow * window, input.progress.workers == 1 ? window : kMostOfShare * share / own.rate);
-  return std::min(std::max(window, kNotWorthSharingSeconds), std::max(shortest, std::min(wanted, longest)));
+  double longest = kMostOfWindow * window;
+  const bool is_alone = input.workers.size() == input.progress.workers && all == own.rate;
+  if (!is_alone) longest = std::min(longest, kMostOfShare * share / own.rate);
+  if (is_moving_data) longest = kMostOfWindowToMove * window;
+  if (std::ranges::any_of(input.progress.loads, &Load::is_preparing)) {
+    longest = std::min(longest, kMostWhilePreparingSeconds);
+  }
+  return std::min(std::max(window / input.caution, kNotWorthSharingSeconds),
+                  std::max(shortest, std::min(wanted, longest)));
 }
 
 }  // namespace
