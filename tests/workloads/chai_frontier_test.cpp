@@ -44,7 +44,8 @@ struct ModelSearch {
     for (std::size_t level = 0; level < frontiers.size();) {
       const std::size_t threshold = fixed.value_or(costs.threshold(frontiers[level]));
       const Expander expander = expander_for(frontiers[level], threshold);
-      const std::size_t most_levels = std::array<std::size_t, 3>{frontiers.size(), 16, 64}[std::size_t(expander)];
+      std::size_t most_levels = expander == Expander::one_core ? frontiers.size() : 16;
+      if (expander == Expander::device) most_levels = fixed ? FrontierCosts::kMostDeviceLevels : costs.device_levels();
       double run = 100e-6;
       if ((expander == Expander::device) != (moves % 2 == 1))
         run += 1e-3 + static_cast<double>((moves++ == 0 ? 32 : 12) * vertices) / 50e9;
@@ -91,12 +92,12 @@ TEST_CASE("frontiers: a modelled search takes at most 1.05 times the best side's
   CHECK(searches[6].moves == 2);
 }
 
-TEST_CASE("frontiers: a device that turns out to be slow is left after two runs") {
+TEST_CASE("frontiers: a device that turns out to be slow is left after two short runs") {
   ModelSearch search = lattice_search(8000);
   search.device_slowness = 100;
   search.seconds();
   CHECK(search.moves == 2);
-  CHECK(search.device_levels == 128);  // The first run's time may have been the move's.
+  CHECK(search.device_levels == 4 + 8);  // The first run's time may have been the move's.
 }
 
 TEST_CASE("frontiers: sizes that swell and shrink move the state only a few times") {

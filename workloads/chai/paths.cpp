@@ -49,7 +49,7 @@ void Paths::solve(JobRunner& runner) {
     const std::size_t expanded_before = expanded_;
     Expander expander = Expander::device;
     if (size_ >= threshold) {
-      queue_on_device(runner, threshold);
+      queue_on_device(runner, router.device_levels(), threshold);
     } else if (size_ < kSmall) {
       expander = Expander::one_core;
       run_on_one_core(runner, std::min(kSmall, threshold));
@@ -144,12 +144,12 @@ void Paths::queue_on_cpus(JobRunner& runner, Range wanted) {
   for (std::size_t k = 1; k <= kLevels && is_wanted(size_); ++k) end_level((*sizes)[k]);
 }
 
-void Paths::queue_on_device(JobRunner& runner, std::size_t least) {
+void Paths::queue_on_device(JobRunner& runner, std::size_t count, std::size_t least) {
   std::ranges::copy(FrontierSizes<kDeviceLevels>(size_).words, state_.sizes.write().begin());
   const auto pass = [](auto& buffer) { return anywhere(buffer); };
-  runner.run(state_.launch(graph_, {levels_, levels_ + kDeviceLevels}, least, pass), Team::devices);
+  runner.run(state_.launch(graph_, {levels_, levels_ + count}, least, pass), Team::devices);
   const std::span<const yoke_u32> sizes = state_.sizes.read();
-  for (std::size_t k = 1; k <= kDeviceLevels && size_ != 0 && size_ >= least; ++k, ++device_levels_)
+  for (std::size_t k = 1; k <= count && size_ != 0 && size_ >= least; ++k, ++device_levels_)
     end_level(sizes[k * Frontiers::kSizePitch]);
 }
 

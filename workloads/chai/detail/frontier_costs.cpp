@@ -10,7 +10,7 @@ namespace {
 constexpr double kCoreEdgeSeconds = 5e-9;
 constexpr double kGpuUnitEdgeSeconds = 30e-9;  // on one multiprocessor
 constexpr double kCpuRunSeconds = 100e-6;
-constexpr double kDeviceRunSeconds = 300e-6;
+constexpr double kDeviceRunSeconds = 200e-6;
 constexpr double kCpuLevelSeconds = 50e-6;  // a job on all cores, or a launch on a device that is the CPU
 constexpr double kGpuLevelSeconds = 10e-6;  // a launch, and a chain of a dozen memory accesses
 
@@ -75,7 +75,7 @@ std::size_t FrontierCosts::threshold(std::size_t size) const {
   if (!is_usable_ || size == 0) return kNever;
   if (prefers_device(size)) {
     while (size > 1 && prefers_device(size / 2)) size /= 2;
-    return size;
+    return (size + 1) / 2;  // A run that stopped at every slightly smaller frontier would cost a round trip a level.
   }
   for (size = std::bit_ceil(size + 1); size <= search_.vertices; size *= 2) {
     if (prefers_device(size)) return size;
@@ -87,6 +87,7 @@ void FrontierCosts::record(Expander expander, std::size_t levels, std::size_t ve
   levels_ += levels;
   expanded_ += vertices;
   seconds_ += seconds;
+  if (expander == Expander::device) device_levels_ = std::min(2 * device_levels_, kMostDeviceLevels);
   Cost& cost = costs_.at(static_cast<std::size_t>(expander));
   const double estimate =
       cost.run + cost.level * static_cast<double>(levels) + cost.vertex * static_cast<double>(vertices);

@@ -17,6 +17,8 @@ class FrontierCosts {
  public:
   /// A smaller frontier takes one core less time than a job costs, so one job takes all such levels in a row.
   static constexpr std::size_t kSmall = 1024;
+  /// A round trip to a GPU takes as long as a dozen levels or more, and a level past the search's end a third of one.
+  static constexpr std::size_t kMostDeviceLevels = 64;
   static constexpr std::size_t kNever = std::numeric_limits<std::size_t>::max();
 
   struct Search {
@@ -32,6 +34,8 @@ class FrontierCosts {
 
   /// Returns the smallest frontier that should go to the device, or kNever, when the next has `size` vertices.
   std::size_t threshold(std::size_t size) const;
+  /// Returns the levels of the device's next run. The first runs are short, so that a slow device costs little.
+  std::size_t device_levels() const { return device_levels_; }
   /// Learns that a run of levels, whose frontiers had `vertices` in all, took this wall time.
   void record(Expander expander, std::size_t levels, std::size_t vertices, double seconds);
   /// Returns a low estimate of the time that the CPU workers would need for the rest of the search.
@@ -57,6 +61,7 @@ class FrontierCosts {
   Search search_;
   bool is_usable_;
   std::array<Cost, 3> costs_;  // by Expander
+  std::size_t device_levels_ = 4;
   std::size_t levels_ = 0;
   std::size_t expanded_ = 0;
   std::size_t moves_ = 0;  // The state is on the device while this is odd.

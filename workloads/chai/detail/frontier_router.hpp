@@ -16,6 +16,8 @@ class FrontierRouter {
 
   /// Returns the smallest frontier that goes to the device for now, when the next has `size` vertices.
   std::size_t threshold(std::size_t size);
+  /// Returns the levels of the device's next run.
+  std::size_t device_levels() const { return costs_ ? costs_->device_levels() : FrontierCosts::kMostDeviceLevels; }
   /// Does what FrontierCosts::record does.
   void record(Expander expander, std::size_t levels, std::size_t vertices, double seconds);
 

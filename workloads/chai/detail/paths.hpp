@@ -19,8 +19,7 @@ class Paths : public Instance {
   /// Expands some tiles of a level's frontier. `sizes` points at its size, as in the kernels.
   using ExpandTiles = std::function<void(Range tiles, yoke_u32 level, yoke_u32* sizes)>;
   static constexpr std::size_t kSmall = FrontierCosts::kSmall;
-  // A round trip to a GPU takes as long as a dozen levels or more, and a level past the search's end a third of one.
-  static constexpr std::size_t kDeviceLevels = 64;
+  static constexpr std::size_t kDeviceLevels = FrontierCosts::kMostDeviceLevels;
 
   static void run_all(std::size_t items, const std::function<void(Range)>& body) { body({0, items}); }
 
@@ -49,8 +48,8 @@ class Paths : public Instance {
   // turns out to be, and a level whose size is not wanted does nothing.
   void queue_on_cpus(JobRunner& runner, Range wanted);
 
-  // Runs up to kDeviceLevels levels in one job on the first device, while their sizes are `least` or more.
-  void queue_on_device(JobRunner& runner, std::size_t least);
+  // Runs up to `count` levels in one job on the first device, while their sizes are `least` or more.
+  void queue_on_device(JobRunner& runner, std::size_t count, std::size_t least);
 
   std::vector<double> distances() const;
 
