@@ -144,12 +144,12 @@ Report GridSimulator::run(Partitioner& partitioner) {
   for (std::size_t left = grid_.steps; left != 0;) {
     std::vector<std::size_t> rows = choose_rows(*balancer, left);
     const bool is_new_cut = rows != rows_;
+    const double start = now_;
     if (is_new_cut) move_slabs(std::move(rows));
     const std::size_t steps = std::min(left, grid_.steps_per_exchange);
-    const double start = now_;
     const std::vector<double> busy = advance(steps);
     if (!std::isfinite(now_)) throw std::runtime_error("a worker is so slow that the time overflows");
-    if (has_choice && !is_new_cut) balancer->measured({steps, now_ - start, rows_, busy});
+    if (has_choice) balancer->measured({steps, now_ - start, rows_, busy, is_new_cut});
     left -= steps;
   }
   move_slabs(std::vector<std::size_t>(rows_.size()));

@@ -72,18 +72,19 @@ TEST_CASE("cost records: a key tells apart what changes an item's cost, and no m
 
 TEST_CASE("cost records: a command leaves them for the next, unless they are turned off") {
   const CommandSandbox sandbox("");
-  const auto first_chunk = [&](const char* is_on) {
-    // The trace lists the chunks of one worker in order.
-    return sandbox.ok(fmt::format(
-        "YOKE_CACHE_DIR=cache YOKE_REMEMBER_COSTS={} yoke run mandelbrot --size 200000 --cpus 1 --trace t >/dev/null\n"
-        R"(grep -o '"items": *[0-9]*' t | sed -n '1s/.*: *//p')",
-        is_on));
+  const auto run = [&](int is_on) {
+    sandbox.ok(fmt::format("YOKE_CACHE_DIR=cache YOKE_REMEMBER_COSTS={} yoke run mandelbrot --size 1 --cpus 1", is_on));
   };
-  CHECK(first_chunk("0") == "1\n");
+  // Adaptive's line for a side begins with the number of chunks that it has measured, which stops at 2.
+  const auto measured_chunks = [&] { return sandbox.ok("grep -a '^cpus ' cache/costs/* | cut -d ' ' -f 2"); };
+  run(0);
   CHECK(!std::filesystem::exists(sandbox.path("cache/costs")));
-  CHECK(first_chunk("1") == "1\n");
-  CHECK(std::stoul(first_chunk("1")) > 1);
-  CHECK(first_chunk("0") == "1\n");
+  run(1);
+  CHECK(measured_chunks() == "1\n");
+  run(0);
+  CHECK(measured_chunks() == "1\n");
+  run(1);
+  CHECK(measured_chunks() == "2\n");
   CHECK_THAT(sandbox.ok("cat cache/costs/*"), !has("EscapeSteps"));
 }
 
