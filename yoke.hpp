@@ -2,6 +2,7 @@
 #pragma once
 
 #include "yoke/partitioners/adaptive.hpp"
+#include "yoke/partitioners/balancer.hpp"
 #include "yoke/partitioners/dmda.hpp"
 #include "yoke/partitioners/dynamic.hpp"
 #include "yoke/partitioners/guided.hpp"

@@ -7,8 +7,8 @@
 
 namespace yoke {
 
-/// Learns each worker's costs as the batch runs, and sizes chunks so that all finish together. An object that is used
-/// again starts from what it learnt, when the label is the same.
+/// Learns each worker's costs, leaves out a side that does not pay, and sizes chunks so that the others finish
+/// together. It starts from Batch::remembered, or from its own last batch if the label is the same.
 class Adaptive : public Partitioner {
  public:
   Adaptive();

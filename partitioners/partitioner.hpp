@@ -107,10 +107,12 @@ class Partitioner {
   virtual Dispatch dispatch() const { return Dispatch::dealt; }
 
   /// Returns false if a batch may begin and end without a device that is not ready: see Load::is_preparing. Otherwise
-  /// the devices are opened first, and a kernel is compiled within its first chunk.
+  /// the devices are opened first, and a kernel is compiled within its first chunk. With false, the runtime may also
+  /// cut chunks short, so that other jobs get their turn.
   virtual bool waits_for_devices() const { return true; }
 
-  /// Returns what decides the cuts of a grid under this policy, or null if the policy has no meaning for a grid.
+  /// Returns a new balancer, which decides the cuts of a grid. With null, fixed shares fix the cuts, and any other
+  /// policy gets Adaptive's cuts among the sides to which it offers a first chunk.
   virtual std::shared_ptr<Balancer> balancer() const { return nullptr; }
 
   /// This is called at the start of each batch. What it or a later call throws fails the job.
@@ -121,8 +123,8 @@ class Partitioner {
   virtual std::vector<std::size_t> fixed_shares() const { return {}; }
 
   /// Returns the items in this worker's next chunk. With 0 the worker is asked again when any chunk finishes. The chunk
-  /// may come out smaller (at a region's end, or to fit a device's memory), or up to twice as large to match data on a
-  /// device.
+  /// may come out smaller (at a region's end, to fit a device's memory, or for other jobs' sake), or up to twice as
+  /// large to match data on a device.
   virtual std::size_t next(const Worker& worker, const Progress& progress) = 0;
 
   /// Reports the range that the last answer of next() became.

@@ -118,7 +118,8 @@ class Device {
   virtual const Worker& worker() const = 0;
 
   /// Queues a kernel. Arguments are DeviceSpans, and values of exactly the kernel's types. Throws std::runtime_error
-  /// naming the call that failed, with the compiler's log if the kernel does not build.
+  /// naming the call that failed, with the compiler's log if the kernel does not build. Under a partitioner that does
+  /// not wait for devices, it also throws while the kernel is compiled in the background, and the chunk is dealt again.
   template <class... Arguments>
   void launch(const Kernel& kernel, Grid grid, const Arguments&... arguments) {
     const std::array<Value, sizeof...(Arguments)> values{value_of(arguments)...};

@@ -64,8 +64,7 @@ using ProgressCallback = std::function<void(std::size_t done, std::size_t total)
 
 /// How one run uses a runtime. JobRunner, Slabs and every built-in workload take these options.
 struct RunOptions {
-  /// On a grid, a partitioner with fixed shares fixes the cuts. Under any other, the cuts follow the measured speeds,
-  /// and the partitioner shares the CPUs' slab among them.
+  /// On a grid, its balancer decides the cuts, and it deals the CPUs' slab among them: see docs/stencils.md.
   PartitionerFactory partitioner = [] { return std::make_shared<Adaptive>(); };
   std::vector<std::string> workers{};  ///< the names of the workers to use; empty for all
   /// This is told the running job's finished items, or a grid's steps. If it throws, the run stops and throws the same.

@@ -56,6 +56,8 @@ class Runtime {
 
   /// Returns the workers: CPU workers first, then devices.
   const std::vector<Worker>& workers() const;
+  /// Returns the cores and every device. A runtime of CPUs alone loads the drivers at the first call, and changes
+  /// environment variables meanwhile, as the constructor does.
   const Machine& machine() const;
   const RuntimeOptions& options() const;
   /// Returns the most threads that parallel_for() uses.
@@ -91,16 +93,16 @@ class Runtime {
     return Buffer<T>({engine_, memory.size(), sizeof(T), memory.data()});
   }
 
-  /// Starts a job without waiting. It runs after earlier jobs that write what it uses, read what it writes, or have the
-  /// same partitioner object. Throws std::invalid_argument if the partitioner is null, if the arguments do not agree
-  /// with each other, or if a shared counter cannot serve the launch. Throws std::runtime_error if the workers cannot
-  /// run the launch.
+  /// Starts a job without waiting, unless it needs a GPU that is not open yet. It runs after earlier jobs that write
+  /// what it uses, read what it writes, or have the same partitioner object. Throws std::invalid_argument if the
+  /// partitioner is null, if the arguments do not agree with each other, or if a shared counter cannot serve the
+  /// launch. Throws std::runtime_error if the workers cannot run the launch.
   Job submit(Launch launch, std::shared_ptr<Partitioner> partitioner);
 
   /// Starts a job as above. A temporary partitioner is kept by the job; a named one must outlive it.
   template <class Policy = Adaptive>
-  requires std::derived_from<std::remove_cvref_t<Policy>, Partitioner> Job submit(Launch launch,
-                                                                                  Policy&& partitioner = {}) {
+    requires std::derived_from<std::remove_cvref_t<Policy>, Partitioner>
+  Job submit(Launch launch, Policy&& partitioner = {}) {
     if constexpr (std::is_lvalue_reference_v<Policy>) {
       return submit(std::move(launch), std::shared_ptr<Partitioner>(std::shared_ptr<void>(), &partitioner));
     } else {

@@ -81,7 +81,7 @@ Words Evaluator::secret_rows(const SecretKey& key) const {
 std::size_t Evaluator::items_at_once(std::size_t item_bytes) const {
   std::size_t items = 0;
   for (const Worker& worker : runtime().workers())
-    items += divide_up(std::size_t{worker.is_accelerator() ? 64U : 2U} << 20, item_bytes);
+    items += divide_up(std::size_t{worker.is_accelerator() && runtime().is_open(worker) ? 64U : 2U} << 20, item_bytes);
   return items;
 }
 

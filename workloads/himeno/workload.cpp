@@ -80,7 +80,13 @@ class Himeno : public Workload {
   }
 
   JobModel model(const RunRequest& request) const override {
-    return {.label = name(), .items = size_in(request).i * size_in(request).plane() * iterations_in(request)};
+    const GridModel grid{.rows = size_in(request).i,
+                         .row_cells = size_in(request).plane(),
+                         .steps = iterations_in(request),
+                         .cell_bytes = sizeof(float),
+                         .constant_bytes = kFields * sizeof(float),
+                         .steps_per_exchange = std::max<std::size_t>(1, slab_options_for(request).steps_per_exchange)};
+    return {.label = name(), .items = grid.rows * grid.row_cells * grid.steps, .grid = grid};
   }
   std::vector<Parameters> cases(const Parameters& /*given*/) const override { return {}; }
 

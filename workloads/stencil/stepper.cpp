@@ -163,8 +163,8 @@ Slabs<T> Stepper<T>::load(const Source<T>& grid, std::size_t planned_steps) cons
   return stencil::load<T>(runtime_, step_, grid, coefficients_, options, planned_steps);
 }
 
-// A window has up to four steps, so that it covers blocking in time. A wider stencil gets fewer, since the cells that
-// a box depends on grow with the radius.
+// A window has up to four steps, which covers blocking in time and keeps the reference cheap. A wider stencil gets
+// fewer, since the cells that a box depends on grow with the radius.
 template <class T>
 std::size_t Stepper<T>::window() const {
   return kMostRadius / std::max<std::size_t>(std::ranges::max(step_.radius), 1);

@@ -1,5 +1,7 @@
 #include "yoke/workloads/stencil/workload.hpp"
 
+#include "yoke/workloads/stencil/detail/tuning.hpp"
+
 namespace yoke::stencil {
 namespace {
 
@@ -28,7 +30,14 @@ class Stencil : public Workload {
 
   JobModel model(const RunRequest& request) const override {
     const Operator step = operator_in(request);
-    return {.label = name(), .items = step.shape[0] * step.row_size() * steps_in(request)};
+    GridModel grid{.rows = step.shape[0],
+                   .row_cells = step.row_size(),
+                   .steps = steps_in(request),
+                   .cell_bytes = sizeof(float),
+                   .radius = static_cast<std::size_t>(step.radius[step.first_axis()]),
+                   .steps_per_exchange = slab_options_for(request).steps_per_exchange};
+    if (grid.steps_per_exchange == 0) grid.steps_per_exchange = step.shape.size() == 3 ? 4 : 16;  // as the CPUs' tiles
+    return {.label = name(), .items = grid.rows * grid.row_cells * grid.steps, .grid = grid};
   }
   std::vector<Parameters> cases(const Parameters& /*given*/) const override { return {}; }
 
@@ -45,6 +54,11 @@ class Stencil : public Workload {
       return (doubles ? run_generated<double> : run_generated<float>)(runtime, step, 2, request).verified == true;
     };
     return {{"2-D, periodic", flat}, {"3-D, with coefficients", solid}};
+  }
+
+  std::vector<std::unique_ptr<SearchSpace>> search_spaces(Runtime& runtime, const Worker& device,
+                                                          const RunRequest& /*request*/) const override {
+    return blocking_searches(runtime, device);
   }
 
  private:

@@ -94,7 +94,7 @@ bool Scheduler::start(const std::shared_ptr<JobState>& job) {
   job->chooser_id = id;
   chooser_jobs_.emplace(id, job);
   // Devices that take no part in the job wake too, since they may hold the job's data.
-  wake_devices();
+  if (!job->launch.arguments.empty()) wake_devices();
   for (const auto& [index, state] : job->worker_states) threads_[index]->wakeup()->notify();
   return true;
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "yoke/formats/io/checksum.hpp"
+#include "yoke/workloads/common/accelerators.hpp"
 #include "yoke/workloads/fhe/detail/offsets.hpp"
 #include "yoke/workloads/fhe/detail/plain_values.hpp"
 
@@ -14,8 +15,9 @@ namespace {
 
 // How a pass is cut into blocks. All ranks must cut it alike.
 struct Blocking {
-  std::size_t tiles;    // in a block
-  std::size_t records;  // of a tile in a block, which is fewer than all only if `tiles` is 1
+  std::size_t tiles;          // in a block
+  std::size_t tiles_on_cpus;  // in a block while the accelerators are closed
+  std::size_t records;        // of a tile in a block, which is fewer than all only if `tiles` is 1
   std::size_t in_flight;
 };
 
@@ -26,14 +28,20 @@ Blocking blocking_of(const JobContext& job, const TileWork& work, std::size_t ra
   // Each part of a tile reads all of the tile's cells, so there must not be many.
   constexpr double kMostParts = 32;
   const auto memory = static_cast<double>(job.options.working_bytes);
-  double wanted = 0;
-  for (const Worker& worker : job.runtime.workers()) wanted += worker.is_accelerator() ? 0x1p27 : 0x1p20;
-  const auto that_fit = static_cast<std::size_t>(std::min(wanted, memory / 16) / work.tile_bytes);
-  const std::size_t tiles = std::clamp<std::size_t>(that_fit, 1, divide_up(job.plan.tiles(), ranks));
+  const auto tiles_in = [&](std::size_t wanted_bytes) {
+    const double that_fit = std::min(static_cast<double>(wanted_bytes), memory / 16) / work.tile_bytes;
+    return std::clamp<std::size_t>(static_cast<std::size_t>(that_fit), 1, divide_up(job.plan.tiles(), ranks));
+  };
+  const Waves bytes(job.runtime, job.options,
+                    [](const Worker& worker) { return std::size_t{worker.is_accelerator() ? 128U : 1U} << 20; });
+  const std::size_t tiles = tiles_in(bytes.size());
+  const std::size_t tiles_on_cpus = tiles_in(bytes.of_cores);
   const double parts = work.divides_tiles ? std::min(std::ceil(16 * work.tile_bytes / memory), kMostParts) : 1;
   const double blocks_that_fit = memory / 4 / (static_cast<double>(tiles) * work.tile_bytes / parts);
-  const bool is_one_block = parts == 1 && tiles * ranks >= job.plan.tiles();
-  return {tiles, divide_up(work.records, static_cast<std::size_t>(parts)),
+  const bool is_one_block =
+      parts == 1 &&
+      (accelerators_are_closed(job.runtime, job.options) ? tiles_on_cpus : tiles) * ranks >= job.plan.tiles();
+  return {tiles, tiles_on_cpus, divide_up(work.records, static_cast<std::size_t>(parts)),
           is_one_block ? 1 : static_cast<std::size_t>(std::clamp(blocks_that_fit - 1, 1.0, 3.0))};
 }
 
@@ -130,7 +138,9 @@ void TilePass::run(const TileWork& work, const formats::ByteSink& sink, const st
                  .least_size = blocking.tiles,
                  .in_flight = blocking.in_flight,
                  .total_work = [&] { return job_.plan.tiles(); },
-                 .state = state});
+                 .state = state,
+                 .take_report = [&] { return evaluator_.take_report(); },
+                 .size_on_cpus = blocking.tiles_on_cpus});
   finish();
 }
 
@@ -147,6 +157,7 @@ void TilePass::write_records(const TileWork& work, const RecordInfo& info, const
 void TilePass::finish() {
   pipeline_.end_phase("host");
   const Report& own = pipeline_.report();
+  job_.report.add_work(own);
   job_.report.add_work(evaluator_.take_report());
   job_.report.seconds += own.seconds;
   for (const auto& [phase, seconds] : own.phases) job_.report.phases[phase] += seconds;
