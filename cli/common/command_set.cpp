@@ -17,9 +17,7 @@ void add_computing_options(Command& command, ComputeArguments& compute) {
   command.setting("--devices", compute.devices, "auto, or a list of cpu, opencl[:INDEX], cuda[:INDEX]")
       .or_one_of({"auto", "cpu", "opencl", "cuda"})
       .from_variable("YOKE_DEVICES");
-  command
-      .count("--cpus", compute.cpus,
-             "The number of CPU workers (default: one for each allowed core, less one for each GPU under auto)")
+  command.count("--cpus", compute.cpus, "The number of CPU workers (default: one for each allowed core)")
       .from_variable("YOKE_CPUS");
   command.setting("--partitioner", compute.partitioner, partitioner_choices() + "; ALPHA is the CPUs' share")
       .from_variable("YOKE_PARTITIONER");

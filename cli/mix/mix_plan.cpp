@@ -36,7 +36,7 @@ class MixPlanner {
     for (const FileUse& use : uses_of(command, Argument::Kind::input)) read(use);
     for (const FileUse& use : uses_of(command, Argument::Kind::output)) write(use);
     for (const Argument& argument : command.arguments) {
-      if (argument.output == nullptr || !names_a_stream(argument.output->path)) continue;
+      if (argument.output == nullptr || argument.output->empty()) continue;
       if (argument.is_secret() && identity_of_output(argument.output->path) == standard_output_)
         plan_.prints_secrets = true;
     }

@@ -10,6 +10,7 @@
 #include <set>
 #include <thread>
 
+#include "yoke/cli/common/file_guards.hpp"
 #include "yoke/cli/mix/line_command.hpp"
 #include "yoke/runtime/failure.hpp"
 #include "yoke/runtime/phase_timer.hpp"
@@ -93,6 +94,7 @@ class MixRun {
         conclude(place);
         ++ended;
       }
+      tell_ended_lines();
       print_in_order();
       if (shows_progress) session_.progress()(ended, states_.size());
     }
@@ -204,7 +206,14 @@ class MixRun {
       total_.items += report->items;
       report->timeline = std::vector<ChunkReport>();
     }
-    tell(plan_.lines[place], state.outcome);
+    untold_.push_back(place);
+  }
+
+  // Where standard output and standard error are one file or pipe, a message could fall inside a line's result.
+  void tell_ended_lines() {
+    const auto streams = [&](const auto& running) { return plan_.lines[running.first].streams; };
+    if (shares_streams_ && std::ranges::any_of(threads_, streams)) return;
+    for (const std::size_t place : std::exchange(untold_, {})) tell(plan_.lines[place], states_[place].outcome);
   }
 
   void tell(const PlannedLine& line, const LineOutcome& outcome) {
@@ -270,12 +279,14 @@ class MixRun {
   const ComputeArguments& options_;
   const std::size_t at_once_;
   const std::size_t most_input_bytes_ = physical_memory_bytes() / 8;
+  const bool shares_streams_ = identity_of_output("-") == identity_of_output("/dev/stderr");
   Runtime& runtime_ = session_.runtime();
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Report total_ = runtime_.empty_report();
   std::vector<LineState> states_;
   std::set<std::pair<std::int64_t, std::size_t>> ready_;  // by falling priority, and then by place
   std::size_t printed_ = 0;                               // the first line whose text is not out yet
+  std::vector<std::size_t> untold_;  // the lines that have ended, and whose messages are not out yet
   bool has_lost_text_ = false;
 
   std::mutex mutex_;  // This guards ended_.

@@ -36,6 +36,23 @@ double end_of_mix_line(const nlohmann::json& line) {
 
 }  // namespace
 
+TEST_CASE("mix: a secret result makes standard output's file private, under any name and after other text") {
+  const MixSandbox box;
+  box.write("jobs", "paillier encrypt --key k g -o c\npaillier info c\npaillier decrypt --key k c -o out\n");
+  CHECK(box.ok("umask 022; yoke mix jobs --devices cpu -q > out; stat -c %a out") == "600\n");
+  CHECK_THAT(box.read("out"), has("9.5"));
+}
+
+TEST_CASE("mix: a message does not fall inside a result that shares its pipe") {
+  const MixSandbox box;
+  box.write("jobs", "modexp many\nmodexp slow -o a\n");
+  // The reader lets the pipe fill, and ends the second line while the first is blocked in writing.
+  const std::string all = box.ok(
+      "yes 2,10,1000 | head -n 100000 > many; mkfifo slow; yoke mix jobs --devices cpu 2>&1 |"
+      " { dd bs=1 count=1 status=none; cat t > slow; until [ -e a ]; do sleep 0.01; done; sleep 0.1; cat; }");
+  CHECK(all.find("jobs:") == 300000);
+}
+
 TEST_CASE("mix: unlike commands give what they give alone, in one report and one trace") {
   const MixSandbox box;
   const Outcome outcome = box.mix(R"(# a comment

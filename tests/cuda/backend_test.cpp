@@ -94,12 +94,34 @@ DEVICE_TEST_CASE("kernels: a tiled stencil and a histogram in local memory match
   CHECK(contents(bins) == counts);
 }
 
-TEST_CASE("cuda: auto has a CPU worker fewer for each GPU", "[cuda]") {
+TEST_CASE("cuda: under auto, a CPU worker for each open GPU sits out the flexible jobs that it may take", "[cuda]") {
   NEEDS_STAND_IN();
-  const Runtime runtime;
+  struct Counting : Dynamic {
+    bool waits_for_devices() const override { return waits; }
+    void start(const Batch& batch) override {
+      cpus = batch.workers.size() - count_devices(batch.workers);
+      Dynamic::start(batch);
+    }
+    bool waits = false;
+    std::size_t cpus = 0;
+  } policy;
+  Runtime runtime;
+  const auto cpus_in = [&](Launch launch) {
+    runtime.run(std::move(launch).over(1), policy);
+    return policy.cpus;
+  };
+  const Codelet<> anywhere{.name = "anywhere", .cpu = [](Range) {}, .device = [](Device&, Range) {}};
+  const Codelet<> on_cpus{.name = "on CPUs", .cpu = [](Range) {}};
   const std::size_t gpus = count_devices(runtime.workers());
+  const std::size_t cores = runtime.machine().usable_cores();
   REQUIRE(gpus > 0);
-  CHECK(runtime.workers().size() == std::max(runtime.machine().usable_cores(), gpus + 1));
+  if (!runtime.is_open(runtime.workers().back())) CHECK(cpus_in(anywhere()) == cores);
+  runtime.wait_for_devices();
+  CHECK(cpus_in(anywhere()) == std::max(cores, gpus + 1) - gpus);
+  CHECK(cpus_in(on_cpus()) == cores);
+  CHECK(cpus_in(anywhere().on({runtime.workers()[cores - 1].name, "cuda0"})) == 1);
+  policy.waits = true;
+  CHECK(cpus_in(anywhere()) == cores);
 }
 
 TEST_CASE("cuda: CPU workers give way to the thread that feeds a GPU, and only then", "[cuda]") {

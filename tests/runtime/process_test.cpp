@@ -124,14 +124,15 @@ TEST_CASE("process: auto takes each real accelerator once") {
 }
 
 TEST_CASE("process: auto keeps a core for each GPU's thread") {
-  using Counts = std::pair<std::size_t, std::size_t>;  // CPU workers, and host threads
+  using Counts = std::pair<std::size_t, std::size_t>;  // CPU workers beside open GPUs, and host threads
   const auto counts = [](const RuntimeOptions& options, std::size_t cores, std::size_t count, bool are_gpus = true) {
     Machine machine;
     machine.cores.resize(cores);
     std::vector<DeviceInfo> devices(count);
     for (DeviceInfo& device : devices) device.worker = {.kind = WorkerKind::opencl, .is_host_cpu = !are_gpus};
     const detail::Selection selection(options);
-    return Counts{selection.cpu_workers(machine, devices), selection.host_threads(machine, devices)};
+    return Counts{selection.cpu_workers(machine) - selection.kept_cores(machine, devices),
+                  selection.host_threads(machine, devices)};
   };
   CHECK(counts({}, 16, 0) == Counts{16, 16});
   CHECK(counts({}, 16, 1) == Counts{15, 15});

@@ -38,12 +38,12 @@ void Selection::add(const std::string& name) {
 std::size_t Selection::kept_cores(const Machine& machine, const std::vector<DeviceInfo>& devices) const {
   if (!automatic_ || cpus_ != 0) return 0;
   const auto accelerators = std::ranges::count_if(devices, &Worker::is_accelerator, &DeviceInfo::worker);
-  return std::min(static_cast<std::size_t>(accelerators), machine.usable_cores() - 1);
+  return std::min(static_cast<std::size_t>(accelerators), cpu_workers(machine) - 1);
 }
 
-std::size_t Selection::cpu_workers(const Machine& machine, const std::vector<DeviceInfo>& devices) const {
+std::size_t Selection::cpu_workers(const Machine& machine) const {
   if (!cpu_) return 0;
-  return cpus_ != 0 ? cpus_ : std::min(machine.usable_cores() - kept_cores(machine, devices), most_cpu_workers());
+  return cpus_ != 0 ? cpus_ : std::min(machine.usable_cores(), most_cpu_workers());
 }
 
 // Host threads keep over half of the cores. With few cores, a GPU waits for their parsing and encoding far longer than

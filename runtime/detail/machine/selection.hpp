@@ -21,7 +21,7 @@ class Selection {
   /// "auto" with no count of CPUs, and never the last core.
   std::size_t kept_cores(const Machine& machine, const std::vector<DeviceInfo>& devices) const;
 
-  std::size_t cpu_workers(const Machine& machine, const std::vector<DeviceInfo>& devices = {}) const;
+  std::size_t cpu_workers(const Machine& machine) const;
   /// Returns the most threads that Runtime::parallel_for may use.
   std::size_t host_threads(const Machine& machine, const std::vector<DeviceInfo>& devices) const;
 

@@ -226,6 +226,7 @@ void Engine::limit_kernels(JobState& job) {
 
 std::shared_ptr<JobState> Engine::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) {
   if (opening_rule_ && partitioner) prepare_cards(launch, *partitioner);
+  if (partitioner) spare_kept_cores(launch, *partitioner);
   auto job = std::make_shared<JobState>(std::move(launch), std::move(partitioner), workers_, options_, unified());
   if (job->partitioner->dispatch() == Dispatch::shared_counter) {
     require_original_process();

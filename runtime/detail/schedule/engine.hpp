@@ -76,7 +76,7 @@ class Engine {
   ~Engine() = default;
   void choose_devices(const Selection& selection, bool opens_cuda_late);
   void start_unified_memory(std::size_t cpus);
-  void start_threads(std::size_t cpus, std::size_t kept_cores);
+  void start_threads(std::size_t cpus);
   void start_pinned_pool();
   void require_shared_counter(const JobState& job) const;
   void limit_kernels(JobState& job);
@@ -89,6 +89,8 @@ class Engine {
   void review_demand(bool some_worker_is_idle = false);
   /// Waits for the cards if the launch cannot start without them, and takes those that were left out from its workers.
   void prepare_cards(Launch& launch, const Partitioner& partitioner);
+  /// Takes the kept cores' workers from a flexible launch that an open GPU and some other CPU worker may run.
+  void spare_kept_cores(Launch& launch, const Partitioner& partitioner) const;
   void report_left_out(WorkerThread& thread);
   class CallerLock;
   CallerLock lock_for_caller();
@@ -106,6 +108,7 @@ class Engine {
   std::vector<DeviceInfo> devices_;  // the devices that have workers
   std::size_t host_threads_ = 1;
   std::size_t host_threads_beside_gpus_ = 1;
+  Range kept_workers_;  // the CPU workers whose cores are kept for the threads of open GPUs
   std::atomic<bool> has_open_gpu_ = false;
   std::unique_ptr<StarpuSession> session_;
   std::unique_ptr<UnifiedMemory> unified_;

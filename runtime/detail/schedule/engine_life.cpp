@@ -102,7 +102,8 @@ Engine::Engine(const RuntimeOptions& options)
   if (has_surveyed_ && !survey_.recall(machine_, selection, opens_late)) survey_.ask_drivers(machine_);
   choose_devices(selection, opens_late);
   if (options.memory == MemoryMode::unified) require_unified_memory(devices_);
-  const std::size_t cpus = selection.cpu_workers(machine_, devices_);
+  const std::size_t cpus = selection.cpu_workers(machine_);
+  kept_workers_ = {cpus - selection.kept_cores(machine_, devices_), cpus};
   // CUDA workers come last.
   const auto open_end =
       opens_late ? std::ranges::find(devices_, WorkerKind::cuda, [](const auto& each) { return each.worker.kind; })
@@ -121,7 +122,7 @@ Engine::Engine(const RuntimeOptions& options)
   // The worker threads start even if unified memory fails, since StarPU cannot stop before they have.
   const std::optional<std::string> no_memory = failure_of([&] { start_unified_memory(cpus); });
   try {
-    start_threads(cpus, selection.kept_cores(machine_, devices_));
+    start_threads(cpus);
     if (no_memory) throw std::runtime_error(*no_memory);
     start_pinned_pool();
     start_watchdog(cpus);
@@ -172,12 +173,12 @@ void Engine::start_unified_memory(std::size_t cpus) {
   unified_ = devices_.front().worker.kind == WorkerKind::cuda ? make_managed_memory(members) : make_svm_memory(members);
 }
 
-void Engine::start_threads(std::size_t cpus, std::size_t kept_cores) {
+void Engine::start_threads(std::size_t cpus) {
   const std::size_t count = cpus + devices_.size();
-  // Workers are tied to cores only when they fill the mask, but for the cores that are kept for GPUs. Otherwise every
-  // small job on a shared node would crowd onto its first cores.
+  // Workers are tied to cores only when they fill the mask. Otherwise every small job on a shared node would crowd onto
+  // its first cores.
   const std::size_t cores = machine_.cores.size();
-  const bool bound = (cpus + kept_cores) % cores == 0;
+  const bool bound = cpus % cores == 0;
 
   std::latch started(static_cast<std::ptrdiff_t>(count));
   threads_.reserve(count);

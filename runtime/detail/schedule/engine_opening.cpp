@@ -1,4 +1,5 @@
-// The part of Engine that opens CUDA cards late, each on its own worker thread.
+// The part of Engine that opens CUDA cards late, each on its own worker thread, and fits launches to those that are
+// open.
 #include <fmt/format.h>
 
 #include <cstdlib>
@@ -88,6 +89,20 @@ void Engine::prepare_cards(Launch& launch, const Partitioner& partitioner) {
     throw std::runtime_error(
         fmt::format("codelet '{}' needs {}, but {}", launch.label, thread->worker().name, thread->failure()));
   }
+}
+
+void Engine::spare_kept_cores(Launch& launch, const Partitioner& partitioner) const {
+  if (kept_workers_.empty() || !has_open_gpu_ || partitioner.waits_for_devices()) return;
+  const auto is_allowed = [&](const Worker& worker) { return may_use(launch, worker); };
+  const auto is_allowed_gpu = [&](const Worker& worker) { return worker.is_accelerator() && is_allowed(worker); };
+  const std::span<const Worker> all(workers_);
+  if (std::ranges::none_of(all.first(kept_workers_.begin), is_allowed) || std::ranges::none_of(all, is_allowed_gpu))
+    return;
+  if (launch.workers.empty()) {
+    for (const Worker& worker : all) launch.workers.push_back(worker.name);
+  }
+  for (const Worker& kept : all.subspan(kept_workers_.begin, kept_workers_.size()))
+    std::erase(launch.workers, kept.name);
 }
 
 bool Engine::await_demand(WorkerThread& thread) {
