@@ -48,7 +48,8 @@ JobRunner::JobRunner(Runtime& runtime, RunOptions options)
 }
 
 Team JobRunner::team_for(Team role) const {
-  return options_.partitioner()->waits_for_devices() ? role : Team::everyone;
+  const std::shared_ptr<Partitioner> partitioner = options_.partitioner();
+  return !partitioner || partitioner->waits_for_devices() ? role : Team::everyone;
 }
 
 std::shared_ptr<Partitioner> JobRunner::partitioner_for(const Launch& launch, Team team, std::size_t queue) {

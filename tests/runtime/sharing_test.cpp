@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "yoke/runtime/detail/kernel_loader.hpp"
+#include "yoke/runtime/detail/starpu/worker_thread.hpp"
 #include "yoke/tests/cuda/support.hpp"
 #include "yoke/tests/support/kernels.hpp"
 
@@ -188,6 +189,44 @@ DEVICE_TEST_CASE("compiling: a chunk whose kernel is not loaded goes back, and t
       CHECK(!detail::compilers_are_running());
     }
   }
+}
+
+DEVICE_TEST_CASE("compiling: a chunk that goes back after all the others have ended wakes every CPU worker") {
+  /// Gives each worker one chunk, and the device's, once it is back, to the CPU worker that has slept longest.
+  struct ToTheSleeper : Partitioner {
+    bool waits_for_devices() const override { return false; }
+    std::size_t next(const Worker& worker, const Progress& progress) override {
+      if (is_back) return worker.index == 0 ? 250 : 0;
+      return progress.loads[worker.index].given == 0 ? 250 : 0;
+    }
+    void finished(const Worker& /*worker*/, std::size_t /*items*/, double /*seconds*/) override { ++ended; }
+    void taken_back(const Worker& /*worker*/, Range /*chunk*/) override { is_back = true; }
+
+    std::atomic<int> ended = 0;
+    bool is_back = false;
+  };
+  const auto policy = std::make_shared<ToTheSleeper>();
+  Runtime runtime({.devices = "cpu," + kind + ":0", .cpus = 3});
+  std::atomic<int> begun = 0;
+  const auto wait_until = [](const std::atomic<int>& count, int least) {
+    for (int turn = 0; count < least && turn < 5000; ++turn) std::this_thread::sleep_for(1ms);
+  };
+  const auto on_cpu = [&](Range /*range*/) {
+    ++begun;
+    wait_until(begun, 3);
+    if (detail::WorkerThread::current()->worker().index != 0) wait_until(policy->ended, 1);
+  };
+  const auto on_device = [&](Device& device, Range /*range*/) {
+    wait_until(policy->ended, 3);
+    device.launch(Kernel("idle", "YOKE_KERNEL void idle(yoke_u32 unused) {}"), {1, 1}, U32{0});
+  };
+  const Codelet<> codelet{
+      .name = "late", .cpu = on_cpu, .device = on_device, .min_chunk = [](const Worker&) { return std::size_t{250}; }};
+  const Job job = runtime.submit(codelet().over(1000), policy);
+  const bool has_ended = job.wait_for(20s);
+  job.cancel();
+  REQUIRE(has_ended);
+  CHECK(job.wait().workers[0].items == 500);
 }
 
 DEVICE_TEST_CASE("compiling: a chunk that has changed its data, or has no other worker, waits for its kernel") {

@@ -146,9 +146,9 @@ TEST_CASE("verify: a stencil's sample in several calls has a window only at the 
   };
   CHECK(has_window([&](GridRun& run) { stepper.advance(run, slabs, 10, false); }));
   CHECK_FALSE(has_window([&](GridRun& run) { stepper.advance(run, slabs, 10, false); }));
-  CHECK(has_window([&](GridRun& run) { CHECK(stepper.advance_to_save(run, slabs, 100) == 4); }));
+  CHECK(has_window([&](GridRun& run) { CHECK(stepper.advance_to_save(run, slabs, 100) == 16); }));
   CHECK(has_window([&](GridRun& run) { stepper.advance(run, slabs, 10); }));
-  CHECK(slabs.report().items == std::size_t{34} * 64);
+  CHECK(slabs.report().items == std::size_t{46} * 64);
 }
 
 TEST_CASE("verify: a stencil's NaNs are no mismatch, and its progress counts the whole call", "[verify]") {

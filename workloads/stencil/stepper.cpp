@@ -163,11 +163,13 @@ Slabs<T> Stepper<T>::load(const Source<T>& grid, std::size_t planned_steps) cons
   return stencil::load<T>(runtime_, step_, grid, coefficients_, options, planned_steps);
 }
 
-// A window has up to four steps, which covers blocking in time and keeps the reference cheap. A wider stencil gets
-// fewer, since the cells that a box depends on grow with the radius.
+// A window has as many steps as a GPU makes in one launch by default, so that it checks the kernel which does the work.
+// A wider stencil gets fewer, since the cells that a box depends on grow with the radius.
 template <class T>
 std::size_t Stepper<T>::window() const {
-  return kMostRadius / std::max<std::size_t>(std::ranges::max(step_.radius), 1);
+  const auto axes = std::ranges::count_if(step_.shape, [](std::size_t extent) { return extent > 1; });
+  const std::size_t at_radius_one = std::size_t{32} >> std::max<std::ptrdiff_t>(axes, 1);
+  return at_radius_one / std::max<std::size_t>(std::ranges::max(step_.radius), 1);
 }
 
 template <class T>

@@ -76,7 +76,9 @@ bool Scheduler::start(const std::shared_ptr<JobState>& job) {
     if (const auto& error = argument.storage->error; error && argument.access != Access::write) job->fail(*error);
     argument.storage->before_job(argument.access != Access::read);
   }
-  const bool has_exclusions = recovery_.exclude_failed_devices(*job);
+  // A card that could not be opened was taken from the launch at its submission.
+  const auto is_left_out = [](const auto& thread) { return thread->stage == WorkerThread::Stage::left_out; };
+  const bool has_exclusions = recovery_.exclude_failed_devices(*job) || std::ranges::any_of(threads_, is_left_out);
   for (const auto& [index, state] : job->worker_states) {
     const WorkerThread& thread = *threads_[index];
     job->batch.resident.push_back(thread.worker().is_device() ? resident_items(job->launch, thread.starpu().memory_node)
@@ -252,9 +254,11 @@ void Scheduler::record_computed(WorkerThread& thread, Chunk& chunk) {
   ask_again(job);
 }
 
+// With nothing to deal, they stay marked as declined, so that a chunk which is taken back later wakes them.
 void Scheduler::ask_again(JobState& job) const {
+  if (job.source->remaining() == 0) return;
   for (auto& [index, state] : job.worker_states) {
-    if (std::exchange(state.declined, false) && job.source->remaining() != 0) threads_[index]->wakeup()->notify();
+    if (std::exchange(state.declined, false)) threads_[index]->wakeup()->notify();
   }
 }
 

@@ -17,7 +17,12 @@ class DeviceSlab : public Slab {
     begin_on_device();
     // A slab that streams would cross to the device once for each part.
     if (side_.streams) return;
-    submit(calls_of(interior(steps)), out(arrays_[1], arrays_[1].size()), false, 0, jobs);
+    std::vector<Call> calls = calls_of(interior(steps));
+    // A kernel that does not build must fail before the boundary's copies, which could not be made again. So a slab
+    // with no interior computes one row, which the boundary then overwrites.
+    const std::size_t row = edge_place(low).begin / context_.layout.row_size;
+    if (calls.empty()) calls.push_back({pass_of(Stage{}, {row, row + 1})});
+    submit(calls, out(arrays_[1], arrays_[1].size()), false, 0, jobs);
   }
 
   void edge(End end, SlabWords& words) override {
