@@ -36,7 +36,7 @@ struct RuntimeOptions {
   /// allowed cores and each real accelerator once. A device that is named and absent is an error.
   std::string devices = "auto";
   /// The number of CPU workers; 0 gives one for each core that the affinity mask and the cgroup allow. Under "auto"
-  /// that is one fewer for each GPU, whose thread keeps a core, but at least one.
+  /// a GPU's thread then takes one of those cores from the time that the GPU is open, unless it is the last.
   std::size_t cpus = 0;
   /// The most memory that buffers and their pool may take on each device, in MiB; 0 allows 90% of it.
   std::size_t device_memory_mib = 0;

@@ -54,7 +54,8 @@ TEST_CASE("device kernel: a GPU's layout holds every size") {
 TEST_CASE("device kernel: Oclgrind finds no overrun, race or divergent barrier") {
   const Sandbox sandbox;
   SKIP_UNLESS(!kSanitized && sandbox.has_program("oclgrind"), "needs Oclgrind, and a build without sanitizers");
-  sandbox.run("oclgrind yoke devices");  // on its first start, StarPU tries other vendors' queries
+  // The first time that it opens a device, StarPU tries other vendors' queries, which Oclgrind reports.
+  sandbox.run("oclgrind yoke run mandelbrot --size 1 --devices opencl");
   const Outcome outcome = sandbox.run("oclgrind --data-races --check-api runtime_probe device-kernels");
   CHECK(outcome.status == 0);
   CHECK(outcome.out == "Oclgrind Simulator\n");

@@ -48,10 +48,10 @@ bool has_any_of(const std::set<std::size_t>& items, Range range) {
   return items.lower_bound(range.begin) != items.lower_bound(range.end);
 }
 
-/// Heat on 40 by 50, whose last rank's codelet lets `tamper` at each row that it writes. Returns each rank's error.
+/// Heat on 60 by 50, whose last rank's codelet lets `tamper` at each row that it writes. Returns each rank's error.
 std::vector<std::string> tampered_heat(Runtime& runtime, std::size_t rank_count, std::size_t steps,
                                        const std::function<void(std::int64_t row, std::span<float> cells)>& tamper) {
-  const stencil::Operator step({40, 50}, stencil::preset("heat", 2).value_or(stencil::Weights{}),
+  const stencil::Operator step({60, 50}, stencil::preset("heat", 2).value_or(stencil::Weights{}),
                                stencil::Boundary::periodic);
   std::vector<std::string> errors(rank_count);
   on_ranks(rank_count, [&](const Ranks& ranks) {
@@ -114,11 +114,12 @@ TEST_CASE("verify: all finds one cell that was wrong in one step, and every rank
   Runtime runtime({.devices = "cpu", .verify = Verify::all});
   const std::size_t ranks = GENERATE(1, 3);
   std::atomic<int> visits = 0;
+  // Row 50 is more than a window's eight steps from either cut, so only one rank can have computed it.
   const auto at_step_eight = [&](std::int64_t row, std::span<float> cells) {
-    if (row == 33 && ++visits == 8) cells[7] = std::nextafter(cells[7], 2.0F);
+    if (row == 50 && ++visits == 8) cells[7] = std::nextafter(cells[7], 2.0F);
   };
   for (const std::string& error : tampered_heat(runtime, ranks, 30, at_step_eight)) {
-    CHECK_THAT(error, has("stencil: cell [33, 7], computed by the CPU workers"));
+    CHECK_THAT(error, has("stencil: cell [50, 7], computed by the CPU workers"));
     CHECK((error.find("of rank 2") != std::string::npos) == (ranks == 3));
   }
 }
@@ -126,7 +127,7 @@ TEST_CASE("verify: all finds one cell that was wrong in one step, and every rank
 TEST_CASE("verify: a stencil's sample finds a worker that goes wrong for good, however late", "[verify]") {
   Runtime runtime({.devices = "cpu", .verify = Verify::sample});
   const int honest_steps = GENERATE(0, 99, 100);
-  std::array<std::atomic<int>, 40> visits{};
+  std::array<std::atomic<int>, 60> visits{};
   const auto from_then_on = [&](std::int64_t row, std::span<float> cells) {
     if (++visits.at(row) > honest_steps) std::ranges::fill(cells, 1);
   };
