@@ -48,7 +48,7 @@ class MixPlanner {
     earlier.insert(earlier.end(), line().reads_from.begin(), line().reads_from.end());
     std::erase(earlier, place());
     std::ranges::sort(earlier);
-    earlier.erase(std::unique(earlier.begin(), earlier.end()), earlier.end());
+    earlier.erase(std::ranges::unique(earlier).begin(), earlier.end());
   }
 
  private:

@@ -186,7 +186,7 @@ TEST_CASE("mix: the file is read as people save it, and nothing in it is expande
   const MixSandbox box;
   box.write("plain", "yoke\tmodexp t \\ \n  -o 'a b'  \n\n./yoke modexp \"u\" -o $HOME*#\\ \"\\\"\"  # it's u");
   for (const char* save :
-       {"cat", "sed 's/$/\\r/'", "tr '\\n' '\\r'", "(printf '\\xef\\xbb\\xbf'; cat)", "iconv -t UTF-16"}) {
+       {"cat", "sed 's/$/\\r/'", R"(tr '\n' '\r')", R"((printf '\xef\xbb\xbf'; cat))", "iconv -t UTF-16"}) {
     CHECK(box.ok(fmt::format(R"({} < plain > jobs; yoke mix jobs; cat 'a b' '$HOME*# "'; rm 'a b' \$HOME*)", save)) ==
           "24\n1\n");
   }

@@ -268,7 +268,7 @@ TEST_CASE("slabs: a GPU's large array is staged there and back, and another slab
   std::vector<U32> expected = counting(kRows * kWidth, 0);
   std::ranges::rotate(expected, expected.end() - 3);
   CHECK(std::ranges::equal(second->cells(), expected));
-  CHECK(report.workers[1].chunks == 4 * 9);  // nine pieces, each way, for each slab
+  CHECK(report.workers[1].chunks == std::size_t{4} * 9);  // nine pieces, each way, for each slab
   CHECK(report.workers[1].bytes_in / (kRows * kWidth * sizeof(U32)) == 2);
   CHECK(report.workers[1].bytes_out / (kRows * kWidth * sizeof(U32)) == 2);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <tuple>
 
@@ -117,8 +118,8 @@ class Engine {
   std::vector<std::unique_ptr<WorkerThread>> threads_;
 
   std::mutex mutex_;
-  std::condition_variable changed_;     // a job started or ended, a card's opening ended, or a worker thread stopped
-  std::optional<Scheduler> scheduler_;  // empty only once the engine is parked
+  std::condition_variable changed_;       // a job started or ended, a card's opening ended, or a worker thread stopped
+  std::unique_ptr<Scheduler> scheduler_;  // null only once the engine is parked
   std::optional<OpeningRule> opening_rule_;  // set from the start if some cards open late
   bool wants_cards_ = false;
   std::condition_variable cards_wanted_;  // closed cards' threads sleep here, so that no job wakes them

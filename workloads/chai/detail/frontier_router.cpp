@@ -23,7 +23,7 @@ FrontierRouter::FrontierRouter(JobRunner& runner, const Adjacency& graph, const 
 std::size_t FrontierRouter::threshold(std::size_t size) {
   if (!costs_) return fixed_threshold_;
   const std::size_t wanted = costs_->threshold(size);
-  return wanted != FrontierCosts::kNever && device_is_ready() ? wanted : FrontierCosts::kNever;
+  return wanted != FrontierCosts::kNever && device_is_ready(*costs_) ? wanted : FrontierCosts::kNever;
 }
 
 void FrontierRouter::record(Expander expander, std::size_t levels, std::size_t vertices, double seconds) {
@@ -31,11 +31,11 @@ void FrontierRouter::record(Expander expander, std::size_t levels, std::size_t v
 }
 
 // The search's jobs on the CPUs are not open to the device, so the runtime would not count them toward opening it.
-bool FrontierRouter::device_is_ready() {
+bool FrontierRouter::device_is_ready(const FrontierCosts& costs) {
   if (warm_up_) return warm_up_->is_ready();
   if (runner_.runtime().is_open(*device_)) {
     start_warm_up();
-  } else if (const double left = costs_->cpu_seconds_left(); left > 2 * announced_seconds_) {
+  } else if (const double left = costs.cpu_seconds_left(); left > 2 * announced_seconds_) {
     announced_seconds_ = left;
     runner_.runtime().expect_work(left);
   }

@@ -24,7 +24,7 @@ class FrontierRouter {
  private:
   static constexpr std::size_t kChaiThreshold = 4096;
 
-  bool device_is_ready();
+  bool device_is_ready(const FrontierCosts& costs);
   void start_warm_up();
 
   JobRunner& runner_;
