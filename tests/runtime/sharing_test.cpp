@@ -145,7 +145,7 @@ TEST_CASE("cancelling: a job that waits ends at once, and later jobs stay in ord
 
 TEST_CASE("cancelling: a running job ends after its chunk, however its items are given out") {
   Runtime runtime({.devices = "cpu", .cpus = 1});
-  const auto cancel_under = [&](const auto& partitioner) {
+  const auto cancel_under = [&](auto&& partitioner) {
     Gate gate;
     const Job job = runtime.submit(gate.codelet<>()().over(100'000), partitioner);
     gate.wait_until_reached();
