@@ -96,6 +96,9 @@ if(NOT YOKE_SANITIZE)
   target_compile_options(yoke_tests PRIVATE -O0)
   set_source_files_properties(support/stand_ins.cpp PROPERTIES COMPILE_OPTIONS -O2)
 endif()
+# With two tests of one name, Catch2 lists none, and CTest would pass without them.
+add_test(NAME "build: the tests can be listed" COMMAND yoke_tests --list-tags)
+set_tests_properties("build: the tests can be listed" PROPERTIES PASS_REGULAR_EXPRESSION "[1-9][0-9]* tags")
 catch_discover_tests(yoke_tests TEST_SPEC "~[cuda]" PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
 
 set(stand_in_dir ${PROJECT_BINARY_DIR}/cuda-stand-in)
