@@ -15,10 +15,9 @@ from typing import Any
 from recording import new_parser, positive, record, versions
 from whole import model, peers, scaling
 from whole.inputs import Inputs
-from whole.processes import Bench
+from whole.processes import STAND_IN, Bench
 
 SECTIONS = {"scaling": scaling, "peers": peers, "modelled": model}
-STAND_IN = Path(__file__).resolve().parents[1] / "build/release/cuda-stand-in"
 
 
 def main() -> None:

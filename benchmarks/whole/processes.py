@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 CALLS = Path(__file__).with_name("calls.py")
+STAND_IN = Path(__file__).resolve().parents[2] / "build/release/cuda-stand-in"
 
 
 def median(values: Iterable[float]) -> float:
