@@ -54,3 +54,17 @@ def test_the_benchmark_of_whole_commands_runs(section, tmp_path):
     if section == "modelled":
         # The kernels' time is counted and not measured. An H200 takes 2.2 microseconds for a power of 2048 bits.
         assert [row["microseconds"]["kernel"] for row in rows[:2]] == pytest.approx([2.2, 2.2], rel=0.05)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_the_benchmark_of_sharing_runs():
+    if not (ROOT / "build/release/cuda-stand-in/libcuda.so.1").exists():
+        pytest.skip("needs build/release/cuda-stand-in")
+    command = [sys.executable, "-B", ROOT / "benchmarks/sharing.py", "--quick", "--rounds", "1", "--program", PROGRAM]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    assert [row["workload"] for row in result["cold_cache"]["rows"]] == ["pad"]
+    assert len(result["small_commands"]["rows"]) == 5
+    assert set(result["short_beside_long"]["rows"][0]["mix_seconds"]) == {"short", "long", "both"}
+    assert set(result["uneven_table"]["rows"][0]["efficiency"]) == {"first", "remembered", "hguided"}
