@@ -48,7 +48,7 @@ TEST_CASE("mix: a message does not fall inside a result that shares its pipe") {
   box.write("jobs", "modexp many\nmodexp slow -o a\n");
   // The reader lets the pipe fill, and ends the second line while the first is blocked in writing.
   const std::string all = box.ok(
-      "seq 100000 | sed c2,10,1000 > many; mkfifo slow; yoke mix jobs --devices cpu 2>&1 |"
+      "seq 100000 | sed c2,10,1000 > many; mkfifo slow; unset YOKE_QUIET; yoke mix jobs 2>&1 |"
       " { dd bs=1 count=1 status=none; cat t > slow; until [ -e a ]; do sleep 0.01; done; sleep 0.1; cat; }");
   CHECK(all.find("jobs:") == 300000);
 }
