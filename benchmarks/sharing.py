@@ -1,4 +1,4 @@
-"""The default beside a cold device and a modelled GPU, and one job beside another. Writes JSON, in 6 minutes.
+"""The default beside a cold device and a modelled GPU, and one job beside another. Writes JSON, in 8 minutes.
 
 Needs two cores, taskset, PoCL, the CUDA stand-in that is built with the tests, and: pip install numpy
 """

@@ -5,6 +5,7 @@ import random
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from statistics import quantiles
 from typing import Any
 from unittest import mock
 
@@ -98,11 +99,15 @@ def uneven_table(bench: Bench, _: Inputs, rounds: int) -> Rows:
     seconds(WITH_POCL, "1")
     cases = {"first": (WITH_POCL,), "remembered": (WITH_POCL, "1"), "hguided": (f"{WITH_POCL} --partitioner hguided",)}
     efficiencies: dict[str, list[float]] = {name: [] for name in cases}
-    for _round in range(rounds):
+    for _round in range(3 * rounds):  # A core's speed can move by a third from one run to the next.
         rate = 1 / seconds(ONE_CORE) + 1 / seconds(on_pocl)
         for name, case in cases.items():
             efficiencies[name].append(1 / seconds(*case) / rate)
-    yield {"rows": count, "efficiency": {name: median(values) for name, values in efficiencies.items()}}
+    yield {
+        "rows": count,
+        "efficiency": {name: median(values) for name, values in efficiencies.items()},
+        "quartiles": {name: [round(cut, 2) for cut in quantiles(values)] for name, values in efficiencies.items()},
+    }
 
 
 SECTIONS = {section.__name__: section for section in (cold_cache, small_commands, short_beside_long, uneven_table)}

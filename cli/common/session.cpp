@@ -115,6 +115,7 @@ ProgressCallback ComputeSession::progress() {
 
 RunOptions ComputeSession::run_options() {
   RunOptions options{.partitioner = partitioner(), .progress = progress(), .ranks = arguments_.ranks};
+  options.name = "command";  // Without a run's name, its jobs of different labels would compete, in short chunks.
   if (arguments_.mix_line != nullptr) {
     options.priority = arguments_.mix_line->priority;
     options.name = arguments_.mix_line->name;

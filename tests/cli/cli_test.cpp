@@ -153,6 +153,7 @@ TEST_CASE("cli: the trace has every chunk of the report") {
     for (const Json& event : trace["traceEvents"]) {
       if (event.value("cat", "") != "chunk") continue;
       --chunks;
+      CHECK(event["name"].get<std::string>().starts_with("command: "));  // A command's jobs are one run.
       traced_items += event["args"]["items"].get<int>();
     }
     CHECK(chunks == 0);
