@@ -82,16 +82,24 @@ def short_beside_long(bench: Bench, inputs: Inputs, rounds: int) -> Rows:
     }
 
 
+def working_share(trace: dict[str, Any]) -> float:
+    """The share of two workers' time, from the first chunk to the last, in which they computed and did not wait."""
+    chunks, waits = ([each for each in trace["traceEvents"] if each.get("cat") == kind] for kind in ("chunk", "wait"))
+    span = max(each["ts"] + each["dur"] for each in chunks) - min(each["ts"] for each in chunks)
+    return float((sum(each["dur"] for each in chunks) - sum(each["dur"] for each in waits)) / (2 * span))
+
+
 def uneven_table(bench: Bench, _: Inputs, rounds: int) -> Rows:
     """modexp at 1024 bits, with exponents four times as long in the first eighth of the rows, on one core and PoCL.
     The core has the portable path, so that sharing pays. Efficiency is the joint rate over the sum of the solo rates,
-    as the median over rounds that run every case once."""
+    as the median over rounds that run every case once. working_share, from the trace, is the share of the workers'
+    time in which they computed, which changes in the cores' speed hardly move."""
     draw, count = random.Random(1).getrandbits, bench.size(1200)
     rows = (f"{draw(1023)},{draw(4096 if i < count // 8 else 1024)},{draw(1024) | 1 << 1023 | 1}" for i in range(count))
     (bench.folder / "uneven.txt").write_text("\n".join(rows))
 
     def seconds(options: str, remembers: str = "0") -> float:
-        command = f"modexp uneven.txt -o out/result {options}"
+        command = f"modexp uneven.txt -o out/result --trace out/trace {options}"
         return compute_seconds(bench, command, YOKE_CPU_PATH="portable", YOKE_REMEMBER_COSTS=remembers)
 
     on_pocl = f"{WITH_POCL} --partitioner static:0"
@@ -99,13 +107,16 @@ def uneven_table(bench: Bench, _: Inputs, rounds: int) -> Rows:
     seconds(WITH_POCL, "1")
     cases = {"first": (WITH_POCL,), "remembered": (WITH_POCL, "1"), "hguided": (f"{WITH_POCL} --partitioner hguided",)}
     efficiencies: dict[str, list[float]] = {name: [] for name in cases}
+    shares: dict[str, list[float]] = {name: [] for name in cases}
     for _round in range(3 * rounds):  # A core's speed can move by a third from one run to the next.
         rate = 1 / seconds(ONE_CORE) + 1 / seconds(on_pocl)
         for name, case in cases.items():
             efficiencies[name].append(1 / seconds(*case) / rate)
+            shares[name].append(working_share(bench.read("out/trace")))
     yield {
         "rows": count,
         "efficiency": {name: median(values) for name, values in efficiencies.items()},
+        "working_share": {name: median(values) for name, values in shares.items()},
         "quartiles": {name: [round(cut, 2) for cut in quantiles(values)] for name, values in efficiencies.items()},
     }
 
