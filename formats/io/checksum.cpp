@@ -28,6 +28,8 @@ std::string Checksum::value() const {
   return bytes;
 }
 
+std::uint64_t short_checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
 std::string checksum_of(const ByteSource& source) {
   Checksum checksum;
   source.copy_to([&](std::string_view bytes) { checksum.add(bytes); }, source.size());

@@ -1,6 +1,7 @@
 // A fast checksum, for telling whether a file has changed.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "yoke/formats/io/bytes.hpp"
@@ -24,6 +25,9 @@ class Checksum {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// Returns XXH3 of 64 bits, which is quicker than a Checksum for a few bytes that are not stored.
+std::uint64_t short_checksum(std::string_view bytes);
 
 /// Returns Checksum::value() of the whole source.
 std::string checksum_of(const ByteSource& source);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "yoke/formats/io/checksum.hpp"
+
 namespace yoke::formats {
 namespace {
 
@@ -14,7 +16,8 @@ void RawRows::add(const RawRow& row) {
   if (places_.empty()) starts_table_ = row.is_first;
   const std::size_t begin = row.offset.value_or(copies_.size());
   if (!row.offset) copies_.insert(copies_.end(), row.text.begin(), row.text.end());
-  places_.push_back({row.line, begin, begin + row.text.size(), row.offset.has_value()});
+  places_.push_back(
+      {row.line, begin, begin + row.text.size(), row.offset.has_value(), row.offset ? short_checksum(row.text) : 0});
   bytes_ += row.text.size();
 }
 
@@ -50,7 +53,10 @@ void RawRows::visit(std::size_t first, std::size_t end,
     }
     const std::string_view from =
         place.is_in_file ? view(fetched).substr(place.begin - fetched_from) : view(copies_).substr(place.begin);
-    visitor(index, {place.line, index == 0 && starts_table_, from.substr(0, place.end - place.begin)});
+    const std::string_view text = from.substr(0, place.end - place.begin);
+    if (place.is_in_file && short_checksum(text) != place.checksum)
+      throw input_error(reader_->name(), place.line, "the file was changed while it was read");
+    visitor(index, {place.line, index == 0 && starts_table_, text});
   }
 }
 

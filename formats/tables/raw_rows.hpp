@@ -35,7 +35,8 @@ class RawRows {
   std::size_t rows_in_piece() const;
 
   /// Passes the rows from `first` up to `end` to `visitor` in order, each with its index. A row's text is valid only
-  /// during that call. Several threads may do this at once. Throws std::invalid_argument if the file cannot be read.
+  /// during that call. Several threads may do this at once. Throws std::invalid_argument if the file cannot be read,
+  /// or if a row has changed.
   void visit(std::size_t first, std::size_t end, const std::function<void(std::size_t, const RawRow&)>& visitor) const;
 
  private:
@@ -43,10 +44,11 @@ class RawRows {
     std::size_t line;
     std::size_t begin, end;  // in the file, or else in copies_
     bool is_in_file;
+    std::uint64_t checksum;  // of a row in the file, which another program may rewrite
   };
 
   const LineReader* reader_;
-  std::vector<Place> places_;
+  SecretVector<Place> places_;  // A short row can be guessed from its checksum.
   SecretText copies_;
   std::size_t bytes_ = 0;  // of all the rows' text
   bool starts_table_ = false;
