@@ -99,18 +99,19 @@ TEST_CASE("raw rows: a file that has become shorter is an error") {
 
 TEST_CASE("raw rows: a row that is rewritten in place is refused, and rows that are appended do no harm") {
   const Sandbox sandbox;
-  formats::FieldTable table(sandbox.write("table", "11\n22\n33\n"), {"base"});
+  sandbox.run("seq 30000 > table");
+  formats::FieldTable table(sandbox.path("table"), {"base"});
   formats::RawRows rows(&table.reader());
   for (formats::RawRow row; table.next_raw(row);) rows.add(row);
-  const auto text = [&] {
-    std::string all;
-    rows.visit(0, rows.size(), [&](std::size_t /*index*/, const formats::RawRow& row) { all += row.text; });
-    return all;
+  const auto last_row = [&] {
+    std::string text;
+    rows.visit(0, rows.size(), [&](std::size_t /*index*/, const formats::RawRow& row) { text = row.text; });
+    return text;
   };
-  sandbox.run("echo 44 >> table");
-  CHECK(text() == "112233");
-  sandbox.run("printf '11\\n2\\n333\\n' > table");
-  CHECK_THROWS_WITH(text(), has("table:2: the file was changed while it was read"));
+  sandbox.run("echo 7 >> table");
+  CHECK(last_row() == "30000");
+  sandbox.run("seq 30000 | sed s/25000/25001/ > table");
+  CHECK_THROWS_WITH(last_row(), has("table:25000: the file was changed while it was read"));
 }
 
 TEST_CASE("raw rows: a file, a pipe and a standard input that was partly read give the same results and errors") {
