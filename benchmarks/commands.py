@@ -5,14 +5,13 @@ Needs two cores, taskset and openssl, 4 GB in the directory for files, the yoke 
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from recording import new_parser, positive, record, versions
+from recording import new_parser, positive, program_path, record, versions
 from whole import model, peers, scaling
 from whole.inputs import Inputs
 from whole.processes import STAND_IN, Bench
@@ -22,25 +21,27 @@ SECTIONS = {"scaling": scaling, "peers": peers, "modelled": model}
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--program", default="yoke", help="the program to time; calls always use Python's yoke module")
+    parser.add_argument(
+        "--program",
+        type=program_path,
+        default="yoke",
+        help="the program to time; calls always use Python's yoke module",
+    )
     parser.add_argument("--directory", type=Path, help="where the files go, such as /dev/shm (default: TMPDIR)")
     parser.add_argument("--stand-in", type=Path, default=STAND_IN, help="the directory of the CUDA stand-in")
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--rounds", type=positive, help="default: 5 for scaling, and 3 for the other sections")
     parser.add_argument("--quick", action="store_true", help="one round on tiny inputs, whose figures mean nothing")
     given = parser.parse_args()
-    program = shutil.which(given.program)
     cores = sorted(os.sched_getaffinity(0))[:2]
-    if program is None:
-        parser.error(f"there is no program {given.program}")
     if len(cores) < 2:
         parser.error("it needs two cores")
     if "modelled" in given.sections and not (given.stand_in / "libcuda.so.1").exists():
         parser.error(f"{given.stand_in} has no CUDA stand-in; build the tests, or leave modelled out of --sections")
 
-    machine = json.loads(subprocess.check_output([program, "devices", "--json"]))
+    machine = json.loads(subprocess.check_output([given.program, "devices", "--json"]))
     with tempfile.TemporaryDirectory(prefix="yoke-commands-", dir=given.directory) as folder:
-        bench = Bench(Path(program).resolve(), Path(folder).resolve(), cores, given.quick, given.stand_in.resolve())
+        bench = Bench(given.program, Path(folder).resolve(), cores, given.quick, given.stand_in.resolve())
         inputs = Inputs(bench)
         result: dict[str, Any] = {
             "hardware": {

@@ -5,13 +5,12 @@ Needs a GPU, taskset, 8 GB in the directory for files, and: pip install numpy
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from recording import new_parser, positive, record
+from recording import new_parser, positive, program_path, record
 from whole import devices
 from whole.inputs import Inputs
 from whole.processes import Bench
@@ -19,18 +18,15 @@ from whole.processes import Bench
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--program", default="yoke", help="the program to time")
+    parser.add_argument("--program", type=program_path, default="yoke", help="the program to time")
     parser.add_argument("--directory", type=Path, help="where the files go, such as /dev/shm (default: TMPDIR)")
     parser.add_argument("--gpu", default="cuda:0", help="as --devices names it (default: cuda:0)")
     parser.add_argument("--jobs", nargs="+", choices=devices.JOBS, default=list(devices.JOBS))
     parser.add_argument("--rounds", type=positive, default=3)
     parser.add_argument("--quick", action="store_true", help="tiny inputs, whose figures mean nothing")
     given = parser.parse_args()
-    program = shutil.which(given.program)
-    if program is None:
-        parser.error(f"there is no program {given.program}")
 
-    machine = json.loads(subprocess.check_output([program, "devices", "--json"]))
+    machine = json.loads(subprocess.check_output([given.program, "devices", "--json"]))
     models = {f"{device['kind']}:{device['index']}": device["model"] for device in machine["devices"]}
     if given.gpu not in models:
         parser.error(f"there is no device {given.gpu}; this machine has {', '.join(models) or 'none'}")
@@ -44,7 +40,7 @@ def main() -> None:
             "gpu": models[given.gpu],
             "file_system": subprocess.check_output(["stat", "-f", "-c", "%T", folder], text=True).strip(),
         }
-        bench = Bench(Path(program).resolve(), Path(folder).resolve(), cores, given.quick)
+        bench = Bench(given.program, Path(folder).resolve(), cores, given.quick)
         inputs = Inputs(bench)
         for job in given.jobs:
             for case in devices.JOBS[job](bench, inputs):

@@ -5,6 +5,7 @@ import importlib.metadata
 import json
 import platform
 import shlex
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,14 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("-o", "--output", type=Path, help="default: standard output")
     return parser
+
+
+def program_path(name: str) -> Path:
+    """Finds a program as a shell would. The path is absolute, since benchmarks run it in other directories."""
+    found = shutil.which(name)
+    if found is None:
+        raise argparse.ArgumentTypeError(f"there is no program {name}")
+    return Path(found).resolve()
 
 
 def positive(text: str) -> int:
