@@ -101,8 +101,8 @@ Range Dealer::take(std::size_t worker, double now, std::size_t most_items, std::
   if (remaining_ == 0 || most_items == 0) return {};
   const Edge edge = edge_for(side);
   const std::size_t held = held_at(worker, edge);
-  std::size_t size =
-      partitioner_.next(batch_.workers[worker], {batch_.items, remaining_, loads_.size(), now, loads_, at_home_, held});
+  std::size_t size = partitioner_.next(
+      batch_.workers[worker], {batch_.items, remaining_, loads_.size(), now, loads_, at_home_, held, following_});
   if (size == 0) return {};
 
   // Data stays on a device only if the chunk has the same bounds, which is worth a size that is a little off.

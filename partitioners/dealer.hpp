@@ -32,6 +32,8 @@ class Dealer {
     loads_[worker].is_preparing = is_preparing;
     loads_[worker].busy_elsewhere = busy_elsewhere;
   }
+  /// Sets Progress::following.
+  void set_following(std::size_t items) { following_ = items; }
   /// Returns the worker's next chunk, of at most `most_items`, or an empty range when it gets none for now. The chunk
   /// keeps to `fair_items` too, unless it is a piece that the worker holds, which a cut would send through the host.
   Range take(std::size_t worker, double now, std::size_t most_items = std::numeric_limits<std::size_t>::max(),
@@ -65,6 +67,7 @@ class Dealer {
   Partitioner& partitioner_;
   Batch batch_;
   std::size_t remaining_;
+  std::size_t following_ = 0;
   std::vector<Load> loads_;
   std::vector<std::size_t> sides_;       // by worker
   std::vector<std::size_t> quotas_;      // by side, what is left of its fixed shares; empty when there are none

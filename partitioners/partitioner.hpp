@@ -73,8 +73,8 @@ struct Load {
   std::size_t given = 0;    ///< items, finished or not
   std::size_t pending = 0;  ///< items not finished; a device asks for its next chunk while it computes
   double busy_since = 0;    ///< when it began the oldest of those
-  /// It is a device that is not open yet, or whose kernel is being compiled. It asks for nothing meanwhile, and may not
-  /// be ready before the batch ends.
+  /// It is a device that is not open yet, whose kernel is being compiled, or that still runs a chunk which the CPUs
+  /// have overtaken. It asks for nothing meanwhile, and may not be ready before the batch ends.
   bool is_preparing = false;
   double busy_elsewhere = 0;  ///< about how many seconds of other jobs' chunks it holds
 };
@@ -89,6 +89,9 @@ struct Progress {
   /// The remaining items in each side's home region (see sides_of). All are 0 when the placement is interleaved.
   std::span<const std::size_t> at_home{};
   std::size_t in_place = 0;  ///< the size of the piece that the asking worker holds where its chunk would start, or 0
+  /// The items of later batches like this one that wait for the same workers, as the blocks of a file do. A worker that
+  /// runs out goes on to those, so the chunks need not shrink toward this batch's end.
+  std::size_t following = 0;
 };
 
 class Balancer;
@@ -108,7 +111,7 @@ class Partitioner {
 
   /// Returns false if a batch may begin and end without a device that is not ready: see Load::is_preparing. Otherwise
   /// the devices are opened first, and a kernel is compiled within its first chunk. With false, the runtime may also
-  /// cut chunks short, so that other jobs get their turn.
+  /// cut chunks short, so that other jobs get their turn, and have idle CPU workers run a device's late chunk too.
   virtual bool waits_for_devices() const { return true; }
 
   /// Returns a new balancer, which decides the cuts of a grid. With null, fixed shares fix the cuts, and any other
@@ -135,7 +138,7 @@ class Partitioner {
   virtual void taken_back(const Worker& /*worker*/, Range /*chunk*/) {}
 
   /// Reports that a chunk was computed. `seconds` includes the copies that the worker waited for, and leaves out
-  /// compiling a kernel.
+  /// compiling a kernel. For a late chunk that the CPUs have overtaken, it is the time until then.
   virtual void finished(const Worker& /*worker*/, std::size_t /*items*/, double /*seconds*/) {}
 
   /// Reports a computed chunk in more detail than finished(). Override one or the other.

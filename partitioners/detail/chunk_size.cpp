@@ -45,7 +45,7 @@ double chunk_seconds(const SizingInput& input) {
     tops += worker.top_rate;
     all += worker.rate == 0 ? own.rate : worker.rate;
   }
-  const double items = static_cast<double>(input.progress.remaining) * measured / all;
+  const double items = static_cast<double>(input.progress.remaining + input.progress.following) * measured / all;
   // The window is the time that this worker has left, if all finish together.
   const double window = std::max(0.0, finish_together(input.workers, items) - own.lead);
   // Early on the window rests on few chunks, and may be far too long. The batch surely lasts as long as it has run.
@@ -62,8 +62,9 @@ double chunk_seconds(const SizingInput& input) {
   const double shortest = std::max(kShortestChunkSeconds, kLeastInFixedCosts * fixed);
   // Top rates understate the share of a worker that has only had costly items, so the share grows with what the worker
   // has done.
-  const double share = std::max(static_cast<double>(input.progress.total) * own.top_rate / tops,
-                                static_cast<double>(input.tracker.items_done()) / 2);
+  const double share =
+      std::max(static_cast<double>(input.progress.total + input.progress.following) * own.top_rate / tops,
+               static_cast<double>(input.tracker.items_done()) / 2);
   double longest = kMostOfWindow * window;
   const bool is_alone = input.workers.size() == input.progress.workers && all == own.rate;
   if (!is_alone) longest = std::min(longest, kMostOfShare * share / own.rate);

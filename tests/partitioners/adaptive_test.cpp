@@ -204,6 +204,25 @@ TEST_CASE("adaptive: a device behind a slow link earns its kernel's share over t
   for (const bool fresh : {false, true}) CHECK(iterations(simulation, fresh, 20, 25).seconds_each < 0.2 * 1.12);
 }
 
+TEST_CASE("adaptive: chunks do not shrink toward the end of a batch that others follow") {
+  const auto chunks = [](std::size_t following) {
+    Adaptive adaptive;
+    Dealer dealer(adaptive, {"test", 10'000, {{0, "cpu0"}, {1, "cpu1"}}});
+    dealer.set_following(following);
+    std::array<double, 2> free_at{1, 1};
+    std::size_t count = 0;
+    for (; dealer.remaining() != 0; ++count) {
+      const std::size_t worker = free_at[0] <= free_at[1] ? 0 : 1;
+      const Range chunk = dealer.take(worker, free_at[worker]);
+      const double seconds = 2e-4 + 1e-4 * static_cast<double>(chunk.size());
+      free_at[worker] += seconds;
+      if (!chunk.empty()) dealer.finish(worker, free_at[worker], {chunk, seconds});
+    }
+    return count;
+  };
+  CHECK(chunks(100'000) < chunks(0) * 2 / 3);
+}
+
 TEST_CASE("adaptive: in unified memory each side keeps to its own data") {
   Batch batch{"test", 1000, {{0, "cpu0"}, {1, "gpu1", WorkerKind::cuda}}, Placement::home, 8};
   batch.resident = {{}, {{300, 1000}}};

@@ -21,6 +21,7 @@ class DealerSource : public ChunkSource {
     for (const auto& [worker, each] : job_.worker_states) {
       dealer_.set_hindrances(each.index, each.is_preparing, each.busy_elsewhere);
     }
+    dealer_.set_following(job_.items_following);
     const Range range = dealer_.take(state.index, now, state.most_in_next_task(), state.fair_items);
     return range.empty() ? std::nullopt : std::optional(ChunkPlan{range});
   }

@@ -11,6 +11,7 @@
 namespace yoke::detail {
 
 class ChunkTimes;
+class Rerun;
 struct JobState;
 struct WorkerState;
 
@@ -20,7 +21,8 @@ struct ChunkPlan {
   bool assigned = true;   ///< it runs on the worker that asked; otherwise StarPU chooses
   std::size_t claim = 0;  ///< if not 0, the task claims items from the job's counter, this many at a time
   std::size_t most_claimed = std::numeric_limits<std::size_t>::max();  ///< a claiming kernel ends after this many items
-  bool may_take_back = false;  ///< its device does not wait for a kernel that is not loaded
+  bool may_take_back = false;         ///< its device does not wait for a kernel that is not loaded
+  std::shared_ptr<Rerun> piece_of{};  ///< set if a CPU worker runs items that a late device holds too
 };
 
 /// Gives out one job's chunks. There is one kind for each Dispatch, and one for a job that has lost a worker. Times are

@@ -31,10 +31,11 @@ std::unique_lock<std::mutex> spin_then_lock(std::mutex& mutex) {
 
 WorkerThread::Next Engine::schedule(WorkerThread& thread) {
   std::unique_lock lock = spin_then_lock(mutex_);
-  if (!stopping_ && !abandoned_) {
+  // A device may still be running a chunk that the CPUs overtook, and StarPU cannot stop before that has ended.
+  if ((!stopping_ || !thread.chunks.empty()) && !abandoned_) {
     const bool has_work = scheduler_->schedule(thread);
     review_demand(!has_work);
-    return has_work ? WorkerThread::Next::step : WorkerThread::Next::sleep;
+    return has_work || stopping_ ? WorkerThread::Next::step : WorkerThread::Next::sleep;
   }
   count_as_stopped(thread);
   changed_.wait(lock, [&] { return stopped_ == threads_.size(); });
@@ -161,6 +162,7 @@ std::optional<std::string> Engine::access_on_host(std::unique_lock<std::mutex>& 
     failure_of([&] { block->to_host({0, storage->bytes()}, access != Access::read, storage->traffic); });
     lock.lock();
   }
+  if (!abandoned_) storage->mark_current_on_host();
   if (!abandoned_) storage->before_user_access(access != Access::read);
   // A loss that a failed job already accounts for is not reported again, so the host can still overwrite the buffer.
   const std::optional<std::string> cause = storage->lost_ranges.cause({0, storage->bytes()});

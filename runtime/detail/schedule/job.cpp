@@ -79,6 +79,15 @@ Report report_for(const std::vector<Worker>& workers, const RuntimeOptions& opti
   return report;
 }
 
+void add_to_reduction(const Argument& reduction, std::shared_ptr<Storage>& total,
+                      const std::shared_ptr<Storage>& part) {
+  if (total) {
+    reduction.combine(total->host(), part->host(), part->bytes());
+  } else {
+    total = part;
+  }
+}
+
 JobState::JobState(Argument use) { launch.arguments.push_back(std::move(use)); }
 
 JobState::JobState(Launch given, std::shared_ptr<Partitioner> policy, const std::vector<Worker>& workers,

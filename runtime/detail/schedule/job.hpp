@@ -23,6 +23,9 @@ class JoinedCopy;
 /// Returns a report of no work, with an entry for each worker.
 Report report_for(const std::vector<Worker>& workers, const RuntimeOptions& options);
 
+/// Combines a part of a reduction into `total`. A null total becomes that part.
+void add_to_reduction(const Argument& reduction, std::shared_ptr<Storage>& total, const std::shared_ptr<Storage>& part);
+
 /// A worker's part in a job.
 struct WorkerState {
   std::size_t index;                              ///< the worker's index in the batch
@@ -57,6 +60,12 @@ struct JobState : std::enable_shared_from_this<JobState> {
     failed = true;
   }
 
+  /// Runs a step that calls the user's code, a partitioner or a reduction's operator, and fails the job if it throws.
+  template <class Step>
+  void guard(const Step& step) {
+    if (const auto why = failure_of(step)) fail("job '" + batch.label + "' failed: " + *why);
+  }
+
   /// Returns the number of workers that are not excluded, which is never 0 for a launch.
   std::size_t active_workers() const {
     return std::ranges::count_if(worker_states, [](const auto& entry) { return !entry.second.exclusion_reason; });
@@ -88,7 +97,8 @@ struct JobState : std::enable_shared_from_this<JobState> {
   std::size_t blockers = 0;                           ///< earlier jobs that must end first
   std::vector<std::shared_ptr<JobState>> dependents;  ///< later jobs that wait for this one
 
-  std::size_t chunks_out = 0;                              ///< submitted, and not settled
+  std::size_t items_following = 0;  ///< see Progress::following; brought up to date before a chunk is dealt
+  std::size_t chunks_out = 0;       ///< submitted, and not settled
   std::map<std::size_t, std::shared_ptr<Storage>> totals;  ///< each reduction's total so far, by argument
   /// The joined copies of the buffers that the job reads whole, by buffer and memory node. A device's first chunk fills
   /// each.

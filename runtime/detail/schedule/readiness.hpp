@@ -1,4 +1,4 @@
-// Knows which devices a job should go on without, since they are closed or their kernel is being compiled.
+// Knows which devices a job should go on without, since they are closed, compiling, or stuck in an old chunk.
 #pragma once
 
 #include <algorithm>
@@ -23,13 +23,13 @@ class Readiness {
   bool can_do_without(std::size_t worker, const JobState& job) const {
     return job.is_flexible && std::ranges::any_of(job.worker_states, [&](const auto& entry) {
              const auto& [other, state] = entry;
-             return other != worker && !state.exclusion_reason && threads_[other]->is_open() && !is_loading(other, job);
+             return other != worker && !state.exclusion_reason && threads_[other]->is_open() && !is_held_up(other, job);
            });
   }
 
   /// Returns Load::is_preparing.
   bool is_preparing(std::size_t worker, const JobState& job) const {
-    return !threads_[worker]->is_open() || (is_loading(worker, job) && can_do_without(worker, job));
+    return !threads_[worker]->is_open() || (is_held_up(worker, job) && can_do_without(worker, job));
   }
 
  private:
@@ -38,6 +38,10 @@ class Readiness {
     std::string label;
     LoadEnded ended;
   };
+
+  bool is_held_up(std::size_t worker, const JobState& job) const {
+    return is_loading(worker, job) || std::ranges::any_of(threads_[worker]->chunks, &Chunk::is_overtaken);
+  }
 
   // PoCL compiles on the threads that run its kernels, so there a load holds up every label.
   bool is_loading(std::size_t worker, const JobState& job) const {

@@ -3,16 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace yoke::detail {
 namespace {
 
-// Runs a step that calls the user's code: a partitioner, or a reduction's operator.
-template <class Step>
-void guarded(JobState& job, const Step& step) {
-  if (const auto why = failure_of(step)) job.fail(fmt::format("job '{}' failed: {}", job.batch.label, *why));
-}
+constexpr std::size_t kMostJobsCompared = 16;  // the oldest; otherwise n running jobs would cost n squared
 
 // Returns the items whose data the device holds, going by the first buffer that the job reads item by item.
 std::vector<Range> resident_items(const Launch& launch, unsigned node) {
@@ -84,7 +81,7 @@ bool Scheduler::start(const std::shared_ptr<JobState>& job) {
     job->batch.resident.push_back(thread.worker().is_device() ? resident_items(job->launch, thread.starpu().memory_node)
                                                               : std::vector<Range>{});
   }
-  if (!job->error) guarded(*job, [&] { start_source(*job, has_exclusions); });
+  if (!job->error) job->guard([&] { start_source(*job, has_exclusions); });
   if (job->error || job->batch.items == 0) return false;
   if (!chooser_) {
     std::vector<Worker> workers;
@@ -124,7 +121,7 @@ void Scheduler::finalize(JobState& job) {
       job.fail(fmt::format("job '{}' failed: what it adds to is lost: {}", job.batch.label, *cause));
     }
     target.storage->touch(target.extent());
-    if (!job.error) guarded(job, [&] { target.combine(target.storage->host(), total->host(), total->bytes()); });
+    if (!job.error) job.guard([&] { target.combine(target.storage->host(), total->host(), total->bytes()); });
   }
   for (const Argument& argument : job.launch.arguments) {
     const bool covers_all = argument.extent().size() == argument.storage->bytes();
@@ -142,7 +139,7 @@ void Scheduler::finalize(JobState& job) {
     }
   }
   job.report.seconds = job.report.phases["compute"] = now() - job.started_at;
-  if (job.source && !job.error) guarded(job, [&] { cost_records_.keep(job.batch, *job.partitioner); });
+  if (job.source && !job.error) job.guard([&] { cost_records_.keep(job.batch, *job.partitioner); });
   job.ended = true;
   // A Job may be kept for long, and these hold memory that the next one can use.
   job.source.reset();
@@ -209,11 +206,26 @@ void Scheduler::end_if_over(const std::shared_ptr<JobState>& job) {
   if (remaining == 0 || job->error) end(job);
 }
 
+// A device holds two chunks, so a chunk's time starts when the worker finished the one before it.
+double Scheduler::started_at(const WorkerThread& thread, const Chunk& chunk) const {
+  return std::max(since_epoch(chunk.submitted_at), thread.last_computed_at);
+}
+
+void Scheduler::add_to_report(JobState& job, std::size_t worker, ChunkReport chunk, std::size_t ranges) const {
+  WorkerReport& share = job.report.workers[worker];
+  share.items += chunk.range.size();
+  share.chunks += ranges;
+  share.busy_seconds += chunk.end - chunk.start;
+  if (!timeline_ && !job.launch.timeline) return;
+  chunk.job = job.name();
+  job.report.timeline.push_back(std::move(chunk));
+}
+
 void Scheduler::record_computed(WorkerThread& thread, Chunk& chunk) {
   JobState& job = *chunk.job;
   const Worker& worker = thread.worker();
-  // A device holds two chunks, so a chunk's time starts when the worker finished the one before it.
-  const double start = std::max(since_epoch(chunk.submitted_at), thread.last_computed_at);
+  end_rerun(chunk);
+  const double start = started_at(thread, chunk);
   const double end = thread.last_computed_at = std::max(start, since_epoch(chunk.computed_at));
   const double wait = std::clamp(since_epoch(chunk.launched_at) - start, 0.0, end - start);
   const double compiling = std::min(chunk.compile_seconds, end - start - wait);
@@ -234,12 +246,7 @@ void Scheduler::record_computed(WorkerThread& thread, Chunk& chunk) {
   }
 
   const Range span = job.counter ? Range{0, items} : ranges.front();
-  WorkerReport& share = job.report.workers[worker.index];
-  share.items += items;
-  share.chunks += ranges.size();
-  share.busy_seconds += end - start;
-  if (timeline_ || job.launch.timeline)
-    job.report.timeline.push_back({worker.name, span, start, end, wait + compiling, job.name()});
+  add_to_report(job, worker.index, {worker.name, span, start, end, wait + compiling}, ranges.size());
   if (!job.counter || worker.is_device()) job.items_done += items;  // a CPU counts each claim as it goes
 
   if (chunk.error) job.fail(*chunk.error);
@@ -250,7 +257,7 @@ void Scheduler::record_computed(WorkerThread& thread, Chunk& chunk) {
   if (job.error) return;
   const WorkerState& own = job.worker_states.at(worker.index);
   if (own.limit != nullptr) own.limit->measured(items, end - start - compiling - wait);
-  guarded(job, [&] { job.source->finish(own, end - job.started_at, {span, end - start - compiling, wait}); });
+  job.guard([&] { job.source->finish(own, end - job.started_at, {span, end - start - compiling, wait}); });
   ask_again(job);
 }
 
@@ -264,12 +271,9 @@ void Scheduler::ask_again(JobState& job) const {
 
 // One CPU worker's load says little to another, so those are left asleep.
 void Scheduler::reconsider(const WorkerThread& thread) const {
-  constexpr std::size_t kMostJobs = 16;  // the oldest; otherwise n waiting jobs would cost n squared
   if (running_.size() < 2) return;
   const Worker& changed = thread.worker();
-  std::size_t seen = 0;
-  for (const std::shared_ptr<JobState>& job : running_) {
-    if (++seen > kMostJobs) return;
+  for (const std::shared_ptr<JobState>& job : running_ | std::views::take(kMostJobsCompared)) {
     if (!job->is_flexible || !job->source || job->source->remaining() == 0) continue;
     if (!job->worker_states.contains(changed.index)) continue;
     for (auto& [index, state] : job->worker_states) {
@@ -300,7 +304,7 @@ void Scheduler::settle(WorkerThread& thread, Chunk& chunk) {
                            thread.backend()->last_error(), *why_no_retry));
     }
   }
-  guarded(job, [&] {
+  job.guard([&] {
     chunk.release();
     if (job.error) return;
     if (chunk.is_taken_back()) {
@@ -343,16 +347,31 @@ void Scheduler::update_hindrances(JobState& job) const {
   if (has_changed) ask_again(job);
 }
 
+std::size_t Scheduler::items_following(const JobState& job) const {
+  std::size_t items = 0;
+  bool is_later = false;
+  for (const std::shared_ptr<JobState>& other : running_ | std::views::take(kMostJobsCompared)) {
+    const bool is_alike = other->launch.run == job.launch.run && other->batch.label == job.batch.label &&
+                          other->batch.bytes_in == job.batch.bytes_in && other->launch.workers == job.launch.workers;
+    if (is_later && is_alike && other->source && !other->error) items += other->source->remaining();
+    is_later = is_later || other.get() == &job;
+  }
+  return items;
+}
+
 std::size_t Scheduler::deal(const std::shared_ptr<JobState>& job, WorkerThread& thread) {
   const std::size_t worker = thread.worker().index;
   WorkerState& state = job->worker_states.at(worker);
   if (state.declined || state.exclusion_reason || job->error) return 0;
-  if (!job->counter && job->source->remaining() != 0) update_hindrances(*job);
+  if (!job->counter && job->source->remaining() != 0) {
+    update_hindrances(*job);
+    job->items_following = items_following(*job);
+  }
   if (state.is_preparing) return 0;
   if (job->is_flexible) state.fair_items = chooser_->most_items(job->chooser_id.value_or(0), worker, now());
 
   std::size_t items = 0;
-  guarded(*job, [&] {
+  job->guard([&] {
     const auto take = [&] { return job->source->take(state, now() - job->started_at); };
     std::optional<ChunkPlan> plan = take();
     for (; plan && !plan->assigned; plan = take()) leave_to_starpu(job, *plan);
@@ -401,21 +420,31 @@ bool Scheduler::schedule(WorkerThread& thread) {
   std::size_t computing = 0;
   for (auto chunk = thread.chunks.begin(); chunk != thread.chunks.end();) {
     const bool settled = chunk->settled();  // read first, since a callback may end the chunk at any moment
-    if (chunk->computed() && !chunk->reported_at) record_computed(thread, *chunk);
-    if (!chunk->reported_at) ++computing;
+    const bool is_piece = chunk->plan().piece_of != nullptr;
+    if (chunk->computed() && !chunk->reported_at && !is_piece) record_computed(thread, *chunk);
+    if (!settled && (!chunk->reported_at || chunk->is_overtaken())) ++computing;
     if (!settled) {
       ++chunk;
       continue;
     }
     const std::shared_ptr<JobState> job = chunk->job;
-    settle(thread, *chunk);
+    if (chunk->is_overtaken()) {
+      thread.last_computed_at = now();
+      ended_.push_back(job);  // the chunk may have been the last to hold it
+    } else if (is_piece) {
+      settle_piece(thread, *chunk);
+    } else {
+      settle(thread, *chunk);
+    }
     chunk = thread.chunks.erase(chunk);
     end_if_over(job);
   }
+  if (thread.worker().is_device()) review_late_chunks(thread);
 
   // A device holds a second chunk, whose data arrives while the first is computed.
   const std::size_t room = thread.worker().is_device() ? 2 : 1;
   const bool is_held = computing < room && fill(thread, room - computing);
+  if (!is_held && thread.chunks.empty() && !thread.worker().is_device()) help_late_chunk(thread);
   return is_held || !thread.chunks.empty() || !unassigned_.empty() || (thread.worker().is_device() && !idle());
 }
 

@@ -72,6 +72,9 @@ class Scheduler {
   void start_source(JobState& job, bool has_exclusions);
   /// Combines the job's reductions, marks its buffers if it failed, and completes its report.
   void finalize(JobState& job);
+  double started_at(const WorkerThread& thread, const Chunk& chunk) const;
+  /// `ranges` is the number that the worker claimed, under a shared counter.
+  void add_to_report(JobState& job, std::size_t worker, ChunkReport chunk, std::size_t ranges = 1) const;
   /// Adds a computed chunk to the report, and tells the job's source of its time.
   void record_computed(WorkerThread& thread, Chunk& chunk);
   /// Takes a chunk out of the report, when it was computed but its results did not reach the host.
@@ -85,11 +88,23 @@ class Scheduler {
   /// Does so for the jobs whose partitioners may answer otherwise, now that this worker has more or less of another.
   void reconsider(const WorkerThread& thread) const;
   void update_hindrances(JobState& job) const;
+  /// Returns Progress::following.
+  std::size_t items_following(const JobState& job) const;
   /// Asks the job for this worker's next chunk, and submits it. Returns its items, or 0 if the worker got none.
   std::size_t deal(const std::shared_ptr<JobState>& job, WorkerThread& thread);
   /// Gives the worker up to this many chunks. Returns true if it is being kept free, and must soon ask again.
   bool fill(WorkerThread& thread, std::size_t chunks);
   void end_if_over(const std::shared_ptr<JobState>& job);
+
+  /// Starts a rerun of each of the device's chunks that is late, and overtakes those whose rerun is complete.
+  void review_late_chunks(WorkerThread& device);
+  /// Gives an idle CPU worker a piece of a rerun, if there is one.
+  void help_late_chunk(WorkerThread& cpu);
+  void settle_piece(WorkerThread& cpu, Chunk& piece);
+  /// Takes the results of the chunk's rerun, so that its job need not wait for the device.
+  void overtake(WorkerThread& device, Chunk& chunk);
+  /// Deals no more pieces of the chunk's rerun, if it has one.
+  void end_rerun(Chunk& chunk);
 
   const std::vector<std::unique_ptr<WorkerThread>>& threads_;
   std::condition_variable& changed_;
@@ -103,6 +118,7 @@ class Scheduler {
   std::unique_ptr<JobChooser> chooser_;  // made for the first job, since the workers come after the scheduler
   std::unordered_map<JobChooser::Id, std::shared_ptr<JobState>> chooser_jobs_;
   std::list<Chunk> unassigned_;                   // dmda's chunks, until some worker has launched them
+  std::vector<const Chunk*> late_chunks_;         // those that have a rerun
   std::list<std::shared_ptr<JobState>> running_;  // oldest first
   std::vector<std::shared_ptr<JobState>> ended_;
   std::optional<std::string> fatal_;  // the error of every job, after fail_all()

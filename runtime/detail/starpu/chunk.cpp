@@ -54,7 +54,7 @@ Chunk::Chunk(std::shared_ptr<JobState> owner, const ChunkPlan& plan, std::vector
     : job(std::move(owner)),
       plan_(plan),
       candidates_(std::move(threads)),
-      data_(make_chunk_data(*job, plan.range, plan.assigned && !candidates_.front()->worker().is_device(),
+      data_(make_chunk_data(*job, plan, plan.assigned && !candidates_.front()->worker().is_device(),
                             [this] { return add_pending(); })) {}
 
 // Returns a function that wakes the candidate workers. It may outlive the chunk and the worker threads.
@@ -127,7 +127,7 @@ void Chunk::execute(void** interfaces) noexcept {
   Backend* device = thread.backend();
   unfinished = device != nullptr && (job->failed_nodes >> thread.starpu().memory_node & 1) != 0;
   attempt([&] {
-    if (job->failed || unfinished) return;
+    if (job->failed || unfinished || is_overtaken_) return;
     if (device != nullptr) device->clear_error();
     const std::vector<Memory> memory = data_->open(thread, interfaces);
     launched_at = Clock::now();  // a CPU may have waited there for managed pages
@@ -148,6 +148,11 @@ void Chunk::execute(void** interfaces) noexcept {
   }
   attempt([&] { data_->close(thread); });
   if (error && job->counter && !(unfinished && inputs_intact())) job->counter->stop();
+}
+
+void Chunk::overtake() {
+  is_overtaken_ = true;
+  data_->detach();
 }
 
 bool Chunk::works_in_place() const {

@@ -44,6 +44,15 @@ class Chunk {
   /// Returns true if a computed chunk was not run since its kernel is being loaded, and nothing went wrong.
   bool is_taken_back() const { return awaited_load && !error; }
 
+  const ChunkPlan& plan() const { return plan_; }
+
+  /// Returns true if a device's chunk has not ended, and its job could end without it once CPU workers have run its
+  /// items.
+  bool can_be_overtaken() const { return !task_ended_ && !unfinished && !error && data_->can_detach(); }
+  /// Parts the chunk from its job's buffers. A kernel that is queued still runs, but its results go nowhere.
+  void overtake();
+  bool is_overtaken() const { return is_overtaken_; }
+
   void release() { data_->release(*thread_, !unfinished); }
 
   const std::shared_ptr<JobState> job;
@@ -56,7 +65,8 @@ class Chunk {
   /// The chunk's device has failed, or lacks its kernel. After a failure there is an `error` too, unless the chunk was
   /// never tried.
   bool unfinished = false;
-  LoadEnded awaited_load;  ///< set if it was not run since its kernel is being loaded
+  LoadEnded awaited_load;        ///< set if it was not run since its kernel is being loaded
+  std::shared_ptr<Rerun> rerun;  ///< set while CPU workers run the items of this late chunk too
 
  private:
   static starpu_codelet* codelet(bool assigned);
@@ -80,6 +90,7 @@ class Chunk {
   std::optional<DeviceWorklist> worklist_;
   bool launched_ = false;  // some kernel of the codelet was queued
   bool task_ended_ = false;
+  bool is_overtaken_ = false;
   std::atomic<bool> work_ended_ = false;
   std::atomic<std::size_t> pending_ = 1;  // one for the task, and one for each call of add_pending()
 };

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
+#include "yoke/runtime/detail/schedule/rerun.hpp"
 #include "yoke/runtime/detail/starpu/device_pool.hpp"
 #include "yoke/runtime/detail/starpu/joined_copy.hpp"
 #include "yoke/runtime/detail/starpu/slice.hpp"
@@ -33,6 +35,9 @@ class CopiedData : public ChunkData {
   std::uint64_t attach(starpu_task& task, std::uint64_t nodes, const WorkerThread* device,
                        const std::function<void()>& moved) override {
     announce_job(nodes);
+    began_on_host_ = std::ranges::all_of(arguments(), [&](const Argument& argument) {
+      return argument.storage->is_current_on_host(bytes_of(argument));
+    });
     std::size_t room = device != nullptr ? room_for_pieces(device->worker()) : 0;
     std::uint64_t senders = 0;
     for (std::size_t i = 0; i < uses_.size(); ++i) {
@@ -52,6 +57,8 @@ class CopiedData : public ChunkData {
       const bool side_by_side = argument.is_written_anywhere() && nodes == 0;
       if (side_by_side && holders != 0) gather_on_host({use.segment->handle}, STARPU_RW, moved);
       handles_.push_back({use.segment->handle, side_by_side ? STARPU_R : starpu_mode(argument.access)});
+
+      if (argument.access != Access::read) use.written = use.segment->handle;
 
       const bool reduces = argument.access == Access::reduce;
       use.stays = use.segment->device_nodes != 0 && !reduces && !use.storage->has_too_many_segments();
@@ -76,6 +83,7 @@ class CopiedData : public ChunkData {
   }
 
   std::vector<Memory> open(WorkerThread& thread, void** interfaces) override {
+    has_arrived_ = true;
     for (std::size_t i = 0; i < uses_.size(); ++i) begin_use(arguments()[i], *uses_[i].storage, thread);
     for (std::size_t i = 0; i < handles_.size() && thread.backend() != nullptr; ++i) {
       if (!slice_is_usable(interfaces[i], handles_[i].mode != STARPU_W))
@@ -105,6 +113,22 @@ class CopiedData : public ChunkData {
     return false;
   }
 
+  // Until the inputs have arrived a copy may be reading the host's memory, and only yoke's own can be kept alive.
+  bool can_detach() const override {
+    const auto holds_back = [&](const Use& use) { return use.joined || (!has_arrived_ && use.storage->wrapped()); };
+    return began_on_host_ && std::ranges::none_of(uses_, holds_back);
+  }
+
+  void detach() override {
+    for (std::size_t i = 0; i < uses_.size(); ++i) {
+      const Use& use = uses_[i];
+      if (!use.segment) continue;
+      if (!has_arrived_) kept_memory_.push_back(use.storage->owner());
+      if (arguments()[i].access != Access::read) discard_slice(use.written);
+      use.storage->detach(use.segment);
+    }
+  }
+
   void release(WorkerThread& thread, bool counts) override {
     for (const Use& use : uses_) {
       if (use.segment) use.storage->release(*use.segment, !use.stays);
@@ -119,7 +143,8 @@ class CopiedData : public ChunkData {
     std::shared_ptr<Segment> segment{};    // null unless it acquired one
     std::optional<std::size_t> place{};    // its index among the task's handles; none for an empty buffer
     std::shared_ptr<JoinedCopy> joined{};  // a copy that this task fills from the handles after `place`
-    bool stays = true;                     // the segment stays on the device after the chunk
+    starpu_data_handle_t written{};  // the segment's handle if the task writes it, even once the segment is retired
+    bool stays = true;               // the segment stays on the device after the chunk
   };
 
   // What a chunk leaves stays on its device, so a job's first chunk there has the pool make room for all of them.
@@ -170,6 +195,52 @@ class CopiedData : public ChunkData {
   std::vector<Use> uses_;
   std::vector<starpu_data_descr> handles_;
   std::vector<starpu_data_handle_t> returning_;
+  bool began_on_host_ = false;  // the host had current copies of all the chunk's bytes when it was submitted
+  bool has_arrived_ = false;    // the worker has all the chunk's inputs
+  std::vector<std::shared_ptr<void>> kept_memory_;
+};
+
+/// A piece of a rerun reads its inputs in place, and leaves what it writes with the rerun.
+class RerunData : public ChunkData {
+ public:
+  RerunData(JobState& owner, const ChunkPlan& plan, AddPending on_pending)
+      : ChunkData(owner, plan.range, std::move(on_pending)), rerun_(plan.piece_of) {}
+
+  std::vector<Memory> open(WorkerThread& thread, void** /*interfaces*/) override {
+    std::vector<Memory> memory;
+    for (std::size_t i = 0; i < arguments().size(); ++i) {
+      const Argument& argument = arguments()[i];
+      const Range bytes = bytes_of(argument);
+      begin_use(argument, *argument.storage, thread);
+      memory.push_back(bytes.empty() ? Memory{} : Memory{address_of(i), bytes.size()});
+    }
+    return memory;
+  }
+
+  void release(WorkerThread& /*thread*/, bool /*counts*/) override {
+    for (const auto& [argument, part] : parts_) {
+      if (!job().error) rerun_->add_part(argument, part);
+    }
+  }
+
+ private:
+  void* address_of(std::size_t index) {
+    const Argument& argument = arguments()[index];
+    const Range bytes = bytes_of(argument);
+    std::byte* on_host = static_cast<std::byte*>(argument.storage->host()) + bytes.begin;
+    if (argument.access == Access::read) return on_host;
+    if (argument.access == Access::reduce) {
+      void* part = (parts_[index] = Storage::allocate(bytes.size(), argument.storage->secret()))->host();
+      argument.fill_identity(part, bytes.size());
+      return part;
+    }
+    std::byte* results = rerun_->results_of(index, items());
+    if (argument.access == Access::read_write) std::memcpy(results, on_host, bytes.size());
+    return results;
+  }
+
+  std::shared_ptr<Rerun> rerun_;
+  std::map<std::size_t, std::shared_ptr<Storage>> parts_;  // its parts of the reductions, by argument
 };
 
 /// In unified memory a chunk uses its data in place, and so does a CPU worker's if no device has any of it. The chunks
@@ -272,16 +343,13 @@ void ChunkData::add_to_total(std::size_t argument, const std::shared_ptr<Storage
   if (job_.error || target.access != Access::reduce || part->bytes() == 0) return;
   target.storage->traffic.in[node] += part->traffic.in[node].exchange(0);
   target.storage->traffic.out[node] += part->traffic.out[node].exchange(0);
-  std::shared_ptr<Storage>& total = job_.totals[argument];
-  if (total) {
-    target.combine(total->host(), part->host(), part->bytes());
-  } else {
-    total = part;
-  }
+  add_to_reduction(target, job_.totals[argument], part);
 }
 
-std::unique_ptr<ChunkData> make_chunk_data(JobState& job, Range items, bool is_for_cpu,
+std::unique_ptr<ChunkData> make_chunk_data(JobState& job, const ChunkPlan& plan, bool is_for_cpu,
                                            ChunkData::AddPending add_pending) {
+  if (plan.piece_of) return std::make_unique<RerunData>(job, plan, std::move(add_pending));
+  const Range items = plan.range;
   const bool has_device = job.report.workers.back().worker.is_device();  // the runtime, whose devices come last
   const auto is_on_host = [&](const Argument& each) { return each.storage->is_only_on_host(each.bytes_of(items)); };
   if (job.unified != nullptr || !has_device || (is_for_cpu && std::ranges::all_of(job.launch.arguments, is_on_host))) {

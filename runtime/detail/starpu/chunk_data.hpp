@@ -39,6 +39,13 @@ class ChunkData {
   /// Returns true if some of what a settled chunk wrote could not be copied to the host.
   virtual bool results_lost() const { return false; }
 
+  /// Returns true if the host has current copies of the chunk's inputs, and detach() would leave nothing that can touch
+  /// memory which the user may free. It is called on the device's thread, before the task has ended.
+  virtual bool can_detach() const { return false; }
+  /// Gives up the buffers before the task has ended, in place of release(). What the task writes never reaches the
+  /// host.
+  virtual void detach() {}
+
   /// Gives up the buffers. If the chunk `counts`, adds its part to the job's reductions.
   virtual void release(WorkerThread& thread, bool counts) = 0;
 
@@ -51,6 +58,7 @@ class ChunkData {
   void add_to_total(std::size_t argument, const std::shared_ptr<Storage>& part, unsigned node) const;
 
   JobState& job() const { return job_; }
+  Range items() const { return items_; }
   std::function<void()> add_pending() const { return add_pending_(); }
 
  private:
@@ -60,7 +68,7 @@ class ChunkData {
 };
 
 /// `is_for_cpu` says that the chunk is sure to run on a CPU worker.
-std::unique_ptr<ChunkData> make_chunk_data(JobState& job, Range items, bool is_for_cpu,
+std::unique_ptr<ChunkData> make_chunk_data(JobState& job, const ChunkPlan& plan, bool is_for_cpu,
                                            ChunkData::AddPending add_pending);
 
 }  // namespace yoke::detail

@@ -213,6 +213,13 @@ void mark_slice_written(void* interface) {
   slice.filled() = true;
 }
 
+void discard_slice(starpu_data_handle_t handle) {
+  Slice& on_host = as_slice(starpu_data_get_interface_on_node(handle, STARPU_MAIN_RAM));
+  on_host.address = 0;
+  on_host.lost_ranges = nullptr;
+  on_host.filled() = false;
+}
+
 void gather_on_host(std::vector<starpu_data_handle_t> handles, starpu_data_access_mode mode,
                     std::function<void()> done) {
   const std::size_t count = handles.size();

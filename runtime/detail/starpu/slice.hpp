@@ -25,6 +25,7 @@ struct Segment {
   starpu_data_handle_t handle = nullptr;  ///< null once the segment is retired
   std::size_t users = 0;                  ///< the chunks that use it and have not settled
   std::uint64_t device_nodes = 0;         ///< a bit for each device's memory node that may hold a copy
+  bool may_be_stale = false;              ///< a device may have written it since the host last fetched the buffer
 };
 
 /// Registers some bytes of the buffer that starts at `host`. `traffic`, `lost_ranges` and `pinned`, which is the block
@@ -44,6 +45,9 @@ bool slice_is_usable(void* interface, bool reads);
 
 /// Records that a task has written the buffer, or has queued the kernels that will.
 void mark_slice_written(void* interface);
+
+/// Parts a handle from its host memory, so that no later copy reads or writes that.
+void discard_slice(starpu_data_handle_t handle);
 
 /// Without blocking, takes the handles on the host in this mode, after their earlier tasks; later tasks wait until all
 /// have arrived. Then `done` is called, on any thread and perhaps at once.

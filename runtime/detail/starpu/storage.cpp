@@ -1,5 +1,6 @@
 #include "yoke/runtime/detail/starpu/storage.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -100,6 +101,7 @@ std::shared_ptr<Segment> Storage::acquire(Range bytes, std::uint64_t nodes, bool
     senders |= next->second->device_nodes;
   }
 
+  const bool was_stale = std::ranges::any_of(overlapped, &Segment::may_be_stale);
   const bool matches = !overlapped.empty() && overlapped.front()->bytes == bytes;
   std::shared_ptr<Segment> segment = matches ? overlapped.front() : cut(bytes);
   if (!matches && !overlapped.empty()) {
@@ -109,13 +111,17 @@ std::shared_ptr<Segment> Storage::acquire(Range bytes, std::uint64_t nodes, bool
     const Range before{overlapped.front()->bytes.begin, bytes.begin};
     const Range after{bytes.end, overlapped.back()->bytes.end};
     for (const Range rest : {before, after}) {
-      if (rest.begin < rest.end) handles.push_back(cut(rest)->handle);
+      if (rest.begin >= rest.end) continue;
+      const std::shared_ptr<Segment> left_over = cut(rest);
+      left_over->may_be_stale = was_stale;
+      handles.push_back(left_over->handle);
     }
     for (const auto& old : overlapped) handles.push_back(old->handle);
     gather_on_host(std::move(handles), STARPU_RW, moved);
     retire(overlapped);
   }
 
+  segment->may_be_stale = was_stale || (writes && nodes != 0);
   if (writes) segment->device_nodes = 0;
   segment->device_nodes |= nodes;
   ++segment->users;
@@ -138,6 +144,23 @@ std::vector<const Segment*> Storage::pieces_on(unsigned node, Range bytes) const
 bool Storage::is_only_on_host(Range bytes) const {
   const auto next = segments_.upper_bound(bytes.begin);
   return next == segments_.end() || next->second->bytes.begin >= bytes.end;
+}
+
+bool Storage::is_current_on_host(Range bytes) const {
+  for (auto next = segments_.upper_bound(bytes.begin); next != segments_.end(); ++next) {
+    if (next->second->bytes.begin >= bytes.end) break;
+    if (next->second->may_be_stale) return false;
+  }
+  return true;
+}
+
+void Storage::mark_current_on_host() {
+  for (const auto& [end, segment] : segments_) segment->may_be_stale = false;
+}
+
+void Storage::detach(const std::shared_ptr<Segment>& segment) {
+  --segment->users;
+  if (segment->handle != nullptr) retire({segment});
 }
 
 void Storage::release(Segment& segment, bool can_retire) {

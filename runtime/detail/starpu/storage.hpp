@@ -49,6 +49,7 @@ class Storage {
     if (pinned_ != nullptr) pinned_->touch(bytes);
   }
   std::size_t bytes() const { return bytes_; }
+  const std::shared_ptr<void>& owner() const { return owner_; }
   bool wrapped() const { return wrapped_; }
   /// Returns true if every copy is zeroed before its memory is freed.
   bool secret() const { return secret_; }
@@ -71,6 +72,15 @@ class Storage {
 
   /// Returns true if no segment has any of these bytes, so that the host's copy is current, and is the only one.
   bool is_only_on_host(Range bytes) const;
+
+  /// Returns true if the host's copy of these bytes is surely current.
+  bool is_current_on_host(Range bytes) const;
+  /// Records that a fetch_to_host() which reads has arrived.
+  void mark_current_on_host();
+
+  /// Forgets a segment whose bytes are current on the host, or are about to be overwritten there, although a task may
+  /// still hold it.
+  void detach(const std::shared_ptr<Segment>& segment);
 
   /// Ends a chunk's use of a segment. `can_retire` says that the host's copy is current, and that the segment is not
   /// worth keeping.

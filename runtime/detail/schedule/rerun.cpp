@@ -1,0 +1,84 @@
+#include "yoke/runtime/detail/schedule/rerun.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace yoke::detail {
+
+Rerun::Rerun(const JobState& job, Range items, std::size_t piece_items)
+    : arguments_(job.launch.arguments), items_(items), piece_items_(piece_items), next_(items.begin) {
+  for (const Argument& argument : arguments_) {
+    const bool has_results = argument.access == Access::write || argument.access == Access::read_write;
+    results_.push_back(has_results ? Storage::allocate(argument.bytes_of(items).size(), argument.storage->secret())
+                                   : nullptr);
+  }
+}
+
+Range Rerun::take() {
+  const Range piece{next_, std::min(items_.end, next_ + piece_items_)};
+  next_ = piece.end;
+  return piece;
+}
+
+void Rerun::finish(const Piece& piece) {
+  pieces_.push_back(piece);
+  items_done_ += piece.items.size();
+}
+
+std::byte* Rerun::results_of(std::size_t argument, Range piece) const {
+  const std::size_t offset = arguments_[argument].bytes_of(piece).begin - arguments_[argument].bytes_of(items_).begin;
+  return static_cast<std::byte*>(results_[argument]->host()) + offset;
+}
+
+void Rerun::add_part(std::size_t argument, const std::shared_ptr<Storage>& part) {
+  add_to_reduction(arguments_[argument], results_[argument], part);
+}
+
+void Rerun::commit(JobState& job) const {
+  for (std::size_t i = 0; i < results_.size(); ++i) {
+    const Argument& argument = arguments_[i];
+    const Range bytes = argument.bytes_of(items_);
+    if (!results_[i] || bytes.empty()) continue;
+    if (argument.access == Access::reduce) {
+      add_to_reduction(argument, job.totals[i], results_[i]);
+      continue;
+    }
+    argument.storage->touch(bytes);
+    argument.storage->lost_ranges.forget(bytes);
+    std::memcpy(static_cast<std::byte*>(argument.storage->host()) + bytes.begin, results_[i]->host(), bytes.size());
+  }
+}
+
+// The job waits for a piece that is running when the device finishes. So a rerun starts only once the device is overdue
+// by a piece's time, which bounds that loss by what the device has lost already.
+std::size_t rerun_piece_items(const JobState& job, std::size_t device, std::size_t items, double silent_seconds) {
+  constexpr double kPieceSeconds = 0.5e-3;
+  constexpr double kLeastOverdueSeconds = 2e-3;  // a device's thread or driver is often this late
+  constexpr double kLateFactor = 2;              // a chunk is due at this many times its usual time
+  constexpr double kLeastOfRerun = 0.25;         // a rerun far longer than the wait so far is unlikely to come first
+
+  double cpus = 0;
+  double cpu_items = 0;
+  double cpu_seconds = 0;
+  std::size_t min_chunk = 1;
+  for (const auto& [index, state] : job.worker_states) {
+    const WorkerReport& share = job.report.workers[index];
+    if (share.worker.is_device()) continue;
+    ++cpus;
+    cpu_items += static_cast<double>(share.items);
+    cpu_seconds += share.busy_seconds;
+    min_chunk = job.batch.workers[state.index].min_chunk;
+  }
+  if (cpu_items == 0 || cpu_seconds <= 0) return 0;
+  const double item_seconds = cpu_seconds / cpu_items;
+  const std::size_t piece = round_up(static_cast<std::size_t>(kPieceSeconds / item_seconds) + 1, min_chunk);
+
+  const WorkerReport& own = job.report.workers[device];
+  const auto count = static_cast<double>(items);
+  const double usual = own.items == 0 ? 0 : own.busy_seconds * count / static_cast<double>(own.items);
+  const double overdue = silent_seconds - kLateFactor * usual;
+  const bool is_late = overdue >= std::max(kLeastOverdueSeconds, item_seconds * static_cast<double>(piece));
+  return is_late && silent_seconds >= kLeastOfRerun * item_seconds * count / cpus ? piece : 0;
+}
+
+}  // namespace yoke::detail
