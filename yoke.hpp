@@ -13,5 +13,6 @@
 #include "yoke/runtime/codelet.hpp"
 #include "yoke/runtime/group_kernel.hpp"
 #include "yoke/runtime/item_kernel.hpp"
+#include "yoke/runtime/neighbours.hpp"
 #include "yoke/runtime/runtime.hpp"
 #include "yoke/runtime/slabs.hpp"

@@ -2,11 +2,13 @@
 // item range.begin.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <stdexcept>
 
+#include "yoke/runtime/box.hpp"
 #include "yoke/runtime/buffer.hpp"
 #include "yoke/runtime/tiling.hpp"
 
@@ -15,23 +17,40 @@ namespace yoke {
 enum class Access : std::uint8_t { read, write, read_write, reduce };
 
 namespace detail {
+/// How the private parts of a job's chunks are combined into a buffer. The functions run on the host, and on any
+/// thread.
+struct Reduction {
+  std::size_t part_bytes;  ///< what a chunk gets in place of the buffer
+  std::function<void(void* part)> start;
+  /// If the reduction `is_ordered`, the items of `from` follow those of `into` with no gap.
+  std::function<void(void* into, const void* from)> combine;
+  /// Combines the part of all items with what the buffer holds.
+  std::function<void(void* buffer, const void* total)> finish;
+  bool is_ordered = false;   ///< the shared counter, whose claims lie anywhere, cannot serve it
+  bool is_addition = false;  ///< it is reduce() with std::plus and an identity of 0
+};
+
+/// Says which parts of a buffer a chunk reads, in units of Argument::element_bytes: see neighbours.hpp.
+struct Neighbours {
+  /// Returns runs that are in order and do not touch. They may pass the buffer's end.
+  std::function<std::vector<Range>(Range items)> named_by;
+  std::optional<std::size_t> items{};  ///< the number that the job must have
+  std::size_t least_length = 0;        ///< of the buffer
+};
+
 /// One buffer argument of a launch, without its element type.
 struct Argument {
   std::shared_ptr<Storage> storage;
   Access access = Access::read;
-  std::size_t item_bytes = 0;  ///< the bytes of the widest item; 0 when every chunk sees the whole buffer
+  std::size_t item_bytes = 0;  ///< the bytes of the widest item; 0 when every chunk sees the same
   bool copy_back = false;
-  std::function<void(void* values, std::size_t bytes)> fill_identity{};
-  std::function<void(void* into, const void* from, std::size_t bytes)> combine{};
+  std::shared_ptr<const Reduction> reduction{};  ///< set if, and only if, the access is `reduce`
+  std::shared_ptr<const Neighbours> neighbours{};
   std::optional<Tiling> tiling{};
-  std::size_t element_bytes = 0;  ///< the size of the elements that the tiling counts
+  std::optional<Box> box{};
+  std::size_t item_rows = 0;      ///< of the box, on its first axis; 0 when every chunk sees all of it
+  std::size_t element_bytes = 0;  ///< the size of what the neighbours, the tiling or the box count
 
-  /// Returns the bytes of the buffer that a chunk of these items sees.
-  Range bytes_of(Range items) const;
-  /// Returns the items that lie wholly in these bytes. The buffer must be split by item.
-  Range items_within(Range bytes) const;
-  /// Returns the bytes of the buffer that the whole job uses.
-  Range extent() const;
   bool is_written_anywhere() const { return access == Access::read_write && item_bytes == 0; }
 };
 }  // namespace detail
@@ -74,6 +93,18 @@ BufferArgument<T, Mode> tiled(const Buffer<T>& buffer, const Tiling& tiling) {
   made.argument.element_bytes = sizeof(T);
   return made;
 }
+
+template <Access Mode, class T>
+BufferArgument<T, Mode> boxed(const Buffer<T>& buffer, const Box& box, std::size_t rows) {
+  if (rows == 0) throw std::invalid_argument("an item must have at least one row of its box");
+  const std::size_t item_rows = std::clamp<std::size_t>(box.size(0), 1, rows);
+  return {{.storage = buffer.raw().storage(),
+           .access = Mode,
+           .item_bytes = item_rows * box.packed_stride(0) * sizeof(T),
+           .box = box,
+           .item_rows = item_rows,
+           .element_bytes = sizeof(T)}};
+}
 }  // namespace detail
 
 /// Each item reads `width` elements. Throws std::invalid_argument if `width` is 0, as out() and inout() do.
@@ -109,6 +140,33 @@ InOut<T> inout(Buffer<T>& buffer, const Tiling& tiling) {
   return detail::tiled<Access::read_write>(buffer, tiling);
 }
 
+/// These three are in(), out() and inout() for a box, of which each item has `rows` on the first axis. Element 0 of a
+/// chunk's span is the first corner of its rows, and the launch must pass the box's stride() too. Jobs whose boxes do
+/// not overlap may run at once. They throw std::invalid_argument if `rows` is 0.
+template <class T>
+In<T> in(const Buffer<T>& buffer, const Box& box, std::size_t rows = 1) {
+  return detail::boxed<Access::read>(buffer, box, rows);
+}
+template <class T>
+Out<T> out(Buffer<T>& buffer, const Box& box, std::size_t rows = 1) {
+  return detail::boxed<Access::write>(buffer, box, rows);
+}
+template <class T>
+InOut<T> inout(Buffer<T>& buffer, const Box& box, std::size_t rows = 1) {
+  return detail::boxed<Access::read_write>(buffer, box, rows);
+}
+
+/// The elements between a box's neighbours on one axis, which a codelet gets as a std::uint64_t. A worker that uses the
+/// box in place gets the array's stride, and one that has a copy gets the copy's.
+struct Stride {
+  std::uint64_t in_array;
+  std::uint64_t packed;
+
+  bool operator==(const Stride&) const = default;
+};
+
+inline Stride stride(const Box& box, std::size_t axis = 0) { return {box.array_stride(axis), box.packed_stride(axis)}; }
+
 /// Every item may read and write any element, with atomics where items meet. Atomics hold only among the CPU workers or
 /// within one device, so the job's workers must be one or the other.
 template <class T>
@@ -122,19 +180,29 @@ In<T> whole(const Buffer<T>& buffer) {
   return {{buffer.raw().storage(), Access::read, 0}};
 }
 
+/// Every chunk reads the whole box.
+template <class T>
+In<T> whole(const Buffer<T>& buffer, const Box& box) {
+  return {{.storage = buffer.raw().storage(), .box = box, .element_bytes = sizeof(T)}};
+}
+
 /// Every chunk gets a private array of the buffer's size, filled with `identity`. When the job ends they are all
 /// combined, element by element and in no fixed order, with what the buffer held.
 template <class T, class Combine = std::plus<T>>
 Reduce<T> reduce(Buffer<T>& buffer, Combine combine = {}, std::type_identity_t<T> identity = T{}) {
-  detail::Argument argument{buffer.raw().storage(), Access::reduce, 0};
-  argument.fill_identity = [identity](void* values, std::size_t bytes) {
-    for (T& value : std::span(static_cast<T*>(values), bytes / sizeof(T))) value = identity;
-  };
-  argument.combine = [combine](void* into, const void* from, std::size_t bytes) {
+  const std::size_t size = buffer.size();
+  const auto start = [identity, size](void* part) { std::fill_n(static_cast<T*>(part), size, identity); };
+  const auto combine_all = [combine, size](void* into, const void* from) {
     const T* part = static_cast<const T*>(from);
-    for (T& value : std::span(static_cast<T*>(into), bytes / sizeof(T))) value = combine(value, *part++);
+    for (T& value : std::span(static_cast<T*>(into), size)) value = combine(value, *part++);
   };
-  return {std::move(argument)};
+  detail::Reduction reduction{size * sizeof(T), start, combine_all, combine_all};
+  if constexpr (std::is_arithmetic_v<T> &&
+                (std::is_same_v<Combine, std::plus<T>> || std::is_same_v<Combine, std::plus<>>))
+    reduction.is_addition = identity == T{};
+  return {{.storage = buffer.raw().storage(),
+           .access = Access::reduce,
+           .reduction = std::make_shared<const detail::Reduction>(std::move(reduction))}};
 }
 
 }  // namespace yoke

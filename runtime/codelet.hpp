@@ -15,7 +15,7 @@ struct Parameter {
   using OnHost = const T&;
   using OnDevice = const T&;
 
-  Parameter(const T& given, std::vector<Argument>& /*arguments*/) : value(given) {}  // NOLINT(modernize-pass-by-value)
+  Parameter(const T& given, Launch& /*launch*/) : value(given) {}  // NOLINT(modernize-pass-by-value)
   OnHost on_host(std::span<const Memory> /*memory*/) const { return value; }
   OnDevice on_device(std::span<const Memory> /*memory*/) const { return value; }
 
@@ -29,8 +29,8 @@ struct Parameter<BufferArgument<T, Mode>> {
   using OnHost = std::span<Element>;
   using OnDevice = DeviceSpan<Element>;
 
-  Parameter(const BufferArgument<T, Mode>& given, std::vector<Argument>& arguments) : slot(arguments.size()) {
-    arguments.push_back(given.argument);
+  Parameter(const BufferArgument<T, Mode>& given, Launch& launch) : slot(launch.arguments.size()) {
+    launch.arguments.push_back(given.argument);
   }
   OnHost on_host(std::span<const Memory> memory) const {
     return {static_cast<Element*>(memory[slot].address), memory[slot].bytes / sizeof(T)};
@@ -42,11 +42,26 @@ struct Parameter<BufferArgument<T, Mode>> {
   std::size_t slot;
 };
 
+/// A stride becomes a number.
+template <>
+struct Parameter<Stride> {
+  using OnHost = std::uint64_t;
+  using OnDevice = std::uint64_t;
+
+  Parameter(const Stride& given, Launch& launch) : stride(given) { launch.strides.push_back(given); }
+  OnHost on_host(std::span<const Memory> /*memory*/) const { return stride.in_array; }
+  OnDevice on_device(std::span<const Memory> memory) const {
+    return std::ranges::any_of(memory, &Memory::unified) ? stride.in_array : stride.packed;
+  }
+
+  Stride stride;
+};
+
 }  // namespace detail
 
-/// One operation on a range of items. Its parameters are plain values and In, Out, InOut or Reduce buffers. Workers of
-/// a kind that has no function take no part in the job. Functions run on several threads at once; what one throws fails
-/// the job.
+/// One operation on a range of items. Its parameters are plain values, Strides, and In, Out, InOut or Reduce buffers.
+/// Workers of a kind that has no function take no part in the job. Functions run on several threads at once; what one
+/// throws fails the job.
 template <class... Parameters>
 struct Codelet {
   using CpuFunction = std::function<void(Range, typename detail::Parameter<Parameters>::OnHost...)>;
@@ -63,14 +78,16 @@ struct Codelet {
   /// The function for the `shared` partitioner, which launches one kernel that claims items until none is left. It sees
   /// whole buffers.
   ClaimingFunction claiming{};
+  Origin origin = Origin::program;
 
   /// Binds the arguments. Plain values are copied, and buffers must live until the launch is submitted.
   Launch operator()(const Parameters&... given) const {
     Launch launch;
     launch.label = name;
     launch.min_chunk = min_chunk;
+    launch.origin = origin;
     using Bound = std::tuple<detail::Parameter<Parameters>...>;
-    const auto bound = std::make_shared<const Bound>(Bound{detail::Parameter<Parameters>(given, launch.arguments)...});
+    const auto bound = std::make_shared<const Bound>(Bound{detail::Parameter<Parameters>(given, launch)...});
 
     if (cpu) {
       launch.cpu = [function = cpu, bound](Range range, std::span<const detail::Memory> memory) {

@@ -23,6 +23,16 @@ using DeviceFunction = std::function<void(Device&, Range, std::span<const Memory
 using ClaimingFunction = std::function<void(Device&, Worklist&, std::span<const Memory>)>;
 }  // namespace detail
 
+/// Says who answers for a codelet's device functions.
+enum class Origin : std::uint8_t {
+  /// A kernel that does not compile fails the job, and RuntimeOptions::verify checks the devices against the CPU
+  /// function.
+  program,
+  /// A device on which a kernel does not compile leaves the job to the other workers, and the library verifies the
+  /// results itself. yoke's own workloads are such.
+  library,
+};
+
 /// A codelet bound to its arguments, ready for Runtime::run or Runtime::submit. Calling a Codelet makes one.
 struct Launch {
   std::string label;
@@ -39,6 +49,9 @@ struct Launch {
   /// The run that the job is part of, which traces show before the label. The jobs of one run share a turn, oldest
   /// first. Without a name, so do those of one label.
   std::string run{};
+  std::vector<Stride> strides{};  ///< those among the codelet's arguments
+  Origin origin = Origin::program;
+  bool is_one_task = false;  ///< see unsplit()
 
   /// Returns true if the launch can run only on the CPU workers, or only on one device: see anywhere().
   bool needs_one_side() const { return std::ranges::any_of(arguments, &detail::Argument::is_written_anywhere); }
@@ -46,6 +59,12 @@ struct Launch {
   /// Sets the number of items, which is needed when no buffer is split by item.
   Launch over(std::size_t count) && {
     items = count;
+    return std::move(*this);
+  }
+
+  /// Makes all the items one chunk, for a task that must not be split. The runtime chooses its worker.
+  Launch unsplit() && {
+    is_one_task = true;
     return std::move(*this);
   }
 

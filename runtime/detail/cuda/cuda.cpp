@@ -45,14 +45,18 @@ class RegisteredMemory {
     return status;
   }
 
-  /// Visits the runs of these bytes between edges, counted from `memory`. No edge comes or goes meanwhile.
-  void for_each_run(const void* memory, std::size_t bytes, const std::function<void(Range)>& visit) {
-    const std::shared_lock lock(mutex_);
+  /// Keeps any edge from coming or going while the result lives.
+  std::shared_lock<std::shared_mutex> hold_edges() { return std::shared_lock(mutex_); }
+
+  /// Returns the runs of these bytes between edges, counted from `memory`. Call it under hold_edges().
+  std::vector<Range> runs_of(const void* memory, std::size_t bytes) const {
+    std::vector<Range> runs;
     for (Range run; run.end < bytes; run.begin = run.end) {
       const auto edge = edges_.upper_bound(number(memory) + run.begin);
       run.end = edge == edges_.end() ? bytes : std::min(bytes, *edge - number(memory));
-      visit(run);
+      runs.push_back(run);
     }
+    return runs;
   }
 
  private:
@@ -66,6 +70,44 @@ class RegisteredMemory {
   std::shared_mutex mutex_;
   std::multiset<std::uintptr_t> edges_;
 };
+
+void start_host_copy(const NodeCopy& request, bool from_host, cudaStream_t stream) {
+  const cudaMemcpyKind kind = from_host ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
+  const Footprint& box = request.bytes;
+  // These return the ends of a copy, from its offsets on the host and on the device.
+  const auto to = [&](std::size_t on_host, std::size_t packed) {
+    return static_cast<std::byte*>(request.to) + (from_host ? packed : on_host);
+  };
+  const auto from = [&](std::size_t on_host, std::size_t packed) {
+    return static_cast<std::byte*>(request.from) + (from_host ? on_host : packed);
+  };
+  const std::byte* host = from_host ? from(0, 0) : to(0, 0);
+  RegisteredMemory& registered = RegisteredMemory::of_process();
+  const auto edges = registered.hold_edges();
+
+  constexpr std::size_t kMostPitch = std::numeric_limits<int>::max();  // cudaDeviceProp::memPitch
+  if (box.is_strided() && box.row_pitch <= kMostPitch && registered.runs_of(host, box.extent().size()).size() == 1) {
+    for (std::size_t plane = 0; plane < box.planes; ++plane) {
+      const std::size_t on_host = plane * box.plane_pitch;
+      const std::size_t packed = plane * box.rows * box.row_bytes;
+      check_cuda(
+          cudaMemcpy2DAsync(to(on_host, packed), from_host ? box.row_bytes : box.row_pitch, from(on_host, packed),
+                            from_host ? box.row_pitch : box.row_bytes, box.row_bytes, box.rows, kind, stream),
+          "cudaMemcpy2DAsync");
+    }
+    return;
+  }
+  std::size_t packed = 0;
+  box.for_each_row([&](Range row) {
+    const std::size_t on_host = row.begin - box.begin;
+    for (const Range run : registered.runs_of(host + on_host, row.size())) {
+      check_cuda(
+          cudaMemcpyAsync(to(on_host, packed) + run.begin, from(on_host, packed) + run.begin, run.size(), kind, stream),
+          "cudaMemcpyAsync");
+    }
+    packed += row.size();
+  });
+}
 
 class CudaBackend : public Backend {
  public:
@@ -107,15 +149,10 @@ class CudaBackend : public Backend {
     StreamWatcher& watcher = copy_streams_.try_emplace(stream, number_, stream).first->second;
     const bool from_host = is_host_node(request.from_node);
     if (from_host || is_host_node(request.to_node)) {
-      const cudaMemcpyKind kind = from_host ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
-      RegisteredMemory::of_process().for_each_run(from_host ? request.from : request.to, request.bytes, [&](Range run) {
-        check_cuda(cudaMemcpyAsync(static_cast<std::byte*>(request.to) + run.begin,
-                                   static_cast<std::byte*>(request.from) + run.begin, run.size(), kind, stream),
-                   "cudaMemcpyAsync");
-      });
+      start_host_copy(request, from_host, stream);
     } else {
       check_cuda(cudaMemcpyPeerAsync(request.to, device_number_of(request.to_node), request.from,
-                                     device_number_of(request.from_node), request.bytes, stream),
+                                     device_number_of(request.from_node), request.bytes.size(), stream),
                  "cudaMemcpyPeerAsync");
     }
     failure_of([&] { watcher.when_drained(std::move(ended)); });  // the copy has begun, whether or not it is watched

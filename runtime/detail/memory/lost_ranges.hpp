@@ -20,6 +20,8 @@ class LostRanges {
   /// Forgets the loss of bytes that are about to be overwritten.
   void forget(Range bytes);
 
+  bool empty() const { return !any_; }
+
   /// Returns why some of these bytes are lost, or nothing if none is.
   std::optional<std::string> cause(Range bytes) const;
 

@@ -128,7 +128,9 @@ class OpenClBackend : public Backend {
 
   void start_copy(const NodeCopy& request, void* channel, std::function<void()> ended) override {
     auto* event = static_cast<cl_event*>(channel);
-    if (is_host_node(request.from_node)) {
+    if (request.bytes.is_strided()) {
+      start_strided_copy(request, event);
+    } else if (is_host_node(request.from_node)) {
       check_opencl(start_copy_to_opencl(request, event), "clEnqueueWriteBuffer");
     } else {
       check_opencl(start_copy_from_opencl(request, event), "clEnqueueReadBuffer");
@@ -180,6 +182,29 @@ class OpenClBackend : public Backend {
   }
 
  private:
+  // StarPU does not lend its transfer queues, so a box takes one of yoke's.
+  void start_strided_copy(const NodeCopy& request, cl_event* event) {
+    cl_int status = CL_SUCCESS;
+    if (!box_queue_) box_queue_.reset(clCreateCommandQueue(context_, device_, 0, &status));
+    check_opencl(status, "clCreateCommandQueue");
+    const Footprint& box = request.bytes;
+    constexpr std::array<std::size_t, 3> kOrigin{};
+    const std::array region{box.row_bytes, box.rows, box.planes};
+    if (is_host_node(request.from_node)) {
+      check_opencl(clEnqueueWriteBufferRect(box_queue_.get(), static_cast<cl_mem>(request.to), CL_FALSE, kOrigin.data(),
+                                            kOrigin.data(), region.data(), 0, 0, box.row_pitch, box.plane_pitch,
+                                            request.from, 0, nullptr, event),
+                   "clEnqueueWriteBufferRect");
+    } else {
+      check_opencl(clEnqueueReadBufferRect(box_queue_.get(), static_cast<cl_mem>(request.from), CL_FALSE,
+                                           kOrigin.data(), kOrigin.data(), region.data(), 0, 0, box.row_pitch,
+                                           box.plane_pitch, request.to, 0, nullptr, event),
+                   "clEnqueueReadBufferRect");
+    }
+    // The copy has begun, so fault() reports a failed flush.
+    if (status = clFlush(box_queue_.get()); status != CL_SUCCESS) flush_status_ = status;
+  }
+
   // StarPU aborts on the event of a copy that fails while it runs. So it is given another, which ends only in success.
   void watch_copy(cl_event& event, std::function<void()> ended) {
     WatchedCommand& copy = copies_.emplace_back(event);
@@ -255,6 +280,7 @@ class OpenClBackend : public Backend {
   cl_device_id device_ = nullptr;
   // In unified memory this queue runs the kernels, and in explicit memory it tests new allocations.
   Owned<cl_command_queue> own_queue_{nullptr, clReleaseCommandQueue};
+  Owned<cl_command_queue> box_queue_{nullptr, clReleaseCommandQueue};
   cl_context context_ = nullptr;
   cl_command_queue queue_ = nullptr;
   bool compiles_at_launch_ = false;

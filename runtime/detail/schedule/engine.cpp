@@ -205,6 +205,10 @@ void Engine::require_shared_counter(const JobState& job) const {
   if (job.batch.items > Counter::kMostItems) {
     throw std::invalid_argument(refusal(fmt::format("its counter holds at most {} items", Counter::kMostItems)));
   }
+  for (const Argument& argument : job.launch.arguments) {
+    if (argument.reduction && argument.reduction->is_ordered)
+      throw std::invalid_argument(refusal("its claims come in no order, and the job has a sum whose order is fixed"));
+  }
   if (!devices_.empty() && !unified_) throw std::invalid_argument(refusal("with devices, it needs --memory unified"));
   if (count_devices(job.batch.workers) == 0) return;
   for (const DeviceInfo& device : devices_) {

@@ -4,70 +4,14 @@
 
 #include <algorithm>
 
+#include "yoke/runtime/detail/schedule/launch_checks.hpp"
+
 namespace yoke::detail {
 namespace {
-
-std::size_t count_items(const Launch& launch) {
-  std::optional<std::size_t> items = launch.items;
-  for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
-    const Argument& argument = launch.arguments[i];
-    const auto refuse = [&](const std::string& why) {
-      return std::invalid_argument(fmt::format("codelet '{}': buffer {} {}", launch.label, i + 1, why));
-    };
-    if (!argument.storage || argument.storage->closed) throw refuse("was moved from or destroyed");
-    if (argument.access != Access::read &&
-        std::ranges::count(launch.arguments, argument.storage, &Argument::storage) > 1) {
-      throw refuse("is written, so it can be passed only once; use inout");
-    }
-    for (const Argument& other : launch.arguments) {
-      if (other.storage != argument.storage || &other == &argument) continue;
-      if (other.item_bytes == argument.item_bytes && !other.tiling && !argument.tiling) continue;
-      throw refuse("is passed twice, cut in different ways; pass it once as whole(), and index it from range.begin");
-    }
-    if (argument.item_bytes == 0) continue;
-    const std::size_t bytes = argument.storage->bytes();
-    const std::optional<Tiling>& tiling = argument.tiling;
-    if (tiling && tiling->elements().end > bytes / argument.element_bytes) throw refuse("ends before its tiling does");
-    if (!tiling && bytes % argument.item_bytes != 0) throw refuse("is not a whole number of items");
-    const std::size_t own = tiling ? tiling->items() : bytes / argument.item_bytes;
-    if (items && *items != own) throw refuse(fmt::format("holds {} items, where the job has {}", own, *items));
-    items = own;
-  }
-  if (!items) {
-    throw std::invalid_argument(
-        fmt::format("codelet '{}' splits no buffer, so give the number of items with over()", launch.label));
-  }
-  return *items;
-}
 
 bool has_function(const Launch& launch, WorkerKind kind) {
   if (kind == WorkerKind::cpu) return static_cast<bool>(launch.cpu);
   return static_cast<bool>(kind == WorkerKind::opencl ? launch.opencl : launch.cuda);
-}
-
-// Returns the most items that a chunk on this device may have. StarPU hangs on a task that is larger than the device's
-// memory, and aborts on a buffer past OpenCL's largest.
-std::size_t most_items_on(const Worker& device, const Launch& launch) {
-  std::size_t shared = 0;
-  std::size_t per_item = 0;
-  std::size_t most = std::numeric_limits<std::size_t>::max();
-  for (const Argument& argument : launch.arguments) {
-    const std::size_t piece = argument.item_bytes != 0 ? argument.item_bytes : argument.storage->bytes();
-    if (piece > device.max_allocation_bytes) {
-      throw std::runtime_error(fmt::format("codelet '{}' needs {} bytes in one piece, and {} allocates at most {}",
-                                           launch.label, piece, device.name, device.max_allocation_bytes));
-    }
-    if (argument.item_bytes != 0) most = std::min(most, device.max_allocation_bytes / piece);
-    per_item += argument.item_bytes;
-    if (argument.item_bytes == 0) shared += argument.access == Access::reduce ? 3 * piece : piece;
-  }
-  // Three chunks are there at once: one arriving, one running and one leaving.
-  const std::size_t least = shared + 3 * per_item;
-  if (least > device.memory_bytes) {
-    throw std::runtime_error(fmt::format("codelet '{}' needs {} bytes of device memory, and {} has {}", launch.label,
-                                         least, device.name, device.memory_bytes));
-  }
-  return per_item == 0 ? most : std::min(most, (device.memory_bytes - shared) / (3 * per_item));
 }
 
 }  // namespace
@@ -77,15 +21,6 @@ Report report_for(const std::vector<Worker>& workers, const RuntimeOptions& opti
   report.memory = options.memory;
   for (const Worker& worker : workers) report.workers.push_back({worker});
   return report;
-}
-
-void add_to_reduction(const Argument& reduction, std::shared_ptr<Storage>& total,
-                      const std::shared_ptr<Storage>& part) {
-  if (total) {
-    reduction.combine(total->host(), part->host(), part->bytes());
-  } else {
-    total = part;
-  }
 }
 
 JobState::JobState(Argument use) { launch.arguments.push_back(std::move(use)); }

@@ -11,7 +11,7 @@
 #include "yoke/runtime/detail/schedule/chunk_times.hpp"
 #include "yoke/runtime/detail/schedule/counter.hpp"
 #include "yoke/runtime/detail/schedule/kernel_limit.hpp"
-#include "yoke/runtime/detail/starpu/storage.hpp"
+#include "yoke/runtime/detail/schedule/reduction_total.hpp"
 #include "yoke/runtime/failure.hpp"
 #include "yoke/runtime/launch.hpp"
 #include "yoke/runtime/report.hpp"
@@ -22,9 +22,6 @@ class JoinedCopy;
 
 /// Returns a report of no work, with an entry for each worker.
 Report report_for(const std::vector<Worker>& workers, const RuntimeOptions& options);
-
-/// Combines a part of a reduction into `total`. A null total becomes that part.
-void add_to_reduction(const Argument& reduction, std::shared_ptr<Storage>& total, const std::shared_ptr<Storage>& part);
 
 /// A worker's part in a job.
 struct WorkerState {
@@ -99,7 +96,7 @@ struct JobState : std::enable_shared_from_this<JobState> {
 
   std::size_t items_following = 0;  ///< see Progress::following; brought up to date before a chunk is dealt
   std::size_t chunks_out = 0;       ///< submitted, and not settled
-  std::map<std::size_t, std::shared_ptr<Storage>> totals;  ///< each reduction's total so far, by argument
+  std::map<std::size_t, ReductionTotal> totals;  ///< each reduction's total so far, by argument
   /// The joined copies of the buffers that the job reads whole, by buffer and memory node. A device's first chunk fills
   /// each.
   std::map<std::pair<const Storage*, unsigned>, std::shared_ptr<JoinedCopy>> joined_copies;

@@ -17,17 +17,14 @@ class JobDependencies {
     for_each_use(*job, [&](const void* resource, const Use& use) {
       std::vector<Use>& uses = uses_[resource];
       for (const Use& earlier : uses) {
-        const bool overlaps = earlier.bytes.begin < use.bytes.end && use.bytes.begin < earlier.bytes.end;
-        if (!overlaps || !(use.writes || earlier.writes)) continue;
+        if (!(use.writes || earlier.writes) || !earlier.bytes.overlaps(use.bytes) || earlier.job == job.get()) continue;
         earlier.job->dependents.push_back(job);
         job->predecessors.push_back(earlier.job->weak_from_this());
         ++job->blockers;
       }
       // A use that this one overwrites can be forgotten, since any later job that conflicts with it must follow this
       // job.
-      std::erase_if(uses, [&](const Use& earlier) {
-        return use.writes && use.bytes.begin <= earlier.bytes.begin && earlier.bytes.end <= use.bytes.end;
-      });
+      std::erase_if(uses, [&](const Use& earlier) { return use.writes && use.bytes.covers(earlier.bytes); });
       uses.push_back(use);
     });
   }
@@ -44,17 +41,17 @@ class JobDependencies {
  private:
   struct Use {
     JobState* job;
-    Range bytes;
+    Footprint bytes;
     bool writes;
   };
 
   static void for_each_use(JobState& job, const std::function<void(const void*, const Use&)>& visit) {
-    constexpr Range kAll{0, std::numeric_limits<std::size_t>::max()};
+    const Footprint all = Range{0, std::numeric_limits<std::size_t>::max()};
     for (const Argument& argument : job.launch.arguments) {
       visit(argument.storage.get(),
-            {&job, argument.tiling ? argument.extent() : kAll, argument.access != Access::read});
+            {&job, argument.tiling || argument.box ? footprint_of(argument) : all, argument.access != Access::read});
     }
-    if (job.partitioner) visit(job.partitioner.get(), {&job, kAll, true});
+    if (job.partitioner) visit(job.partitioner.get(), {&job, all, true});
   }
 
   std::unordered_map<const void*, std::vector<Use>> uses_;

@@ -9,8 +9,9 @@ Rerun::Rerun(const JobState& job, Range items, std::size_t piece_items)
     : arguments_(job.launch.arguments), items_(items), piece_items_(piece_items), next_(items.begin) {
   for (const Argument& argument : arguments_) {
     const bool has_results = argument.access == Access::write || argument.access == Access::read_write;
-    results_.push_back(has_results ? Storage::allocate(argument.bytes_of(items).size(), argument.storage->secret())
-                                   : nullptr);
+    results_.push_back(
+        has_results ? Storage::allocate(footprint_of(argument, items).extent().size(), argument.storage->secret())
+                    : nullptr);
   }
 }
 
@@ -26,26 +27,27 @@ void Rerun::finish(const Piece& piece) {
 }
 
 std::byte* Rerun::results_of(std::size_t argument, Range piece) const {
-  const std::size_t offset = arguments_[argument].bytes_of(piece).begin - arguments_[argument].bytes_of(items_).begin;
+  const std::size_t offset =
+      footprint_of(arguments_[argument], piece).begin - footprint_of(arguments_[argument], items_).begin;
   return static_cast<std::byte*>(results_[argument]->host()) + offset;
 }
 
-void Rerun::add_part(std::size_t argument, const std::shared_ptr<Storage>& part) {
-  add_to_reduction(arguments_[argument], results_[argument], part);
+void Rerun::add_part(std::size_t argument, Range piece, const std::shared_ptr<Storage>& part) {
+  totals_[argument].add(*arguments_[argument].reduction, piece, part);
 }
 
 void Rerun::commit(JobState& job) const {
+  for (const auto& [argument, total] : totals_) job.totals[argument].add(*arguments_[argument].reduction, total);
   for (std::size_t i = 0; i < results_.size(); ++i) {
-    const Argument& argument = arguments_[i];
-    const Range bytes = argument.bytes_of(items_);
+    Storage& buffer = *arguments_[i].storage;
+    const Footprint bytes = footprint_of(arguments_[i], items_);
     if (!results_[i] || bytes.empty()) continue;
-    if (argument.access == Access::reduce) {
-      add_to_reduction(argument, job.totals[i], results_[i]);
-      continue;
-    }
-    argument.storage->touch(bytes);
-    argument.storage->lost_ranges.forget(bytes);
-    std::memcpy(static_cast<std::byte*>(argument.storage->host()) + bytes.begin, results_[i]->host(), bytes.size());
+    bytes.for_each_row([&](Range row) {
+      buffer.touch(row);
+      buffer.lost_ranges.forget(row);
+      std::memcpy(static_cast<std::byte*>(buffer.host()) + row.begin,
+                  static_cast<const std::byte*>(results_[i]->host()) + (row.begin - bytes.begin), row.size());
+    });
   }
 }
 

@@ -28,7 +28,7 @@ class Rerun {
   /// Returns where a piece puts its items of an argument that the job writes.
   std::byte* results_of(std::size_t argument, Range piece) const;
   /// Adds a piece's part of a reduction to those of the other pieces.
-  void add_part(std::size_t argument, const std::shared_ptr<Storage>& part);
+  void add_part(std::size_t argument, Range piece, const std::shared_ptr<Storage>& part);
 
   /// Copies a complete rerun's results into the job's buffers, and adds its reductions to the job's totals.
   void commit(JobState& job) const;
@@ -40,7 +40,8 @@ class Rerun {
   std::size_t next_;
   std::size_t items_done_ = 0;
   std::vector<Piece> pieces_;
-  std::vector<std::shared_ptr<Storage>> results_;  // by argument; null for one that is only read
+  std::vector<std::shared_ptr<Storage>> results_;  // by argument; null for a reduction, and one that is only read
+  std::map<std::size_t, ReductionTotal> totals_;   // by argument
 };
 
 /// Returns the items in each piece of a rerun, if a device's chunk of `items` is late enough for one, and otherwise 0.

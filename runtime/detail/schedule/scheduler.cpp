@@ -6,24 +6,12 @@
 #include <ranges>
 #include <utility>
 
+#include "yoke/runtime/detail/starpu/residency.hpp"
+
 namespace yoke::detail {
 namespace {
 
 constexpr std::size_t kMostJobsCompared = 16;  // the oldest; otherwise n running jobs would cost n squared
-
-// Returns the items whose data the device holds, going by the first buffer that the job reads item by item.
-std::vector<Range> resident_items(const Launch& launch, unsigned node) {
-  std::vector<Range> items;
-  for (const Argument& argument : launch.arguments) {
-    if (argument.item_bytes == 0 || argument.access == Access::write || !items.empty()) continue;
-    for (const Range held : argument.storage->resident(node)) {
-      const Range inside = argument.items_within(held);
-      const bool usable = argument.bytes_of(inside) == held || argument.storage->unified() != nullptr;
-      if (!inside.empty() && usable) items.push_back(inside);
-    }
-  }
-  return items;
-}
 
 }  // namespace
 
@@ -116,18 +104,19 @@ void Scheduler::finalize(JobState& job) {
   }
   for (const auto& entry : job.totals) {
     const Argument& target = job.launch.arguments[entry.first];
-    const Storage* total = entry.second.get();
-    if (const std::optional<std::string> cause = target.storage->lost_ranges.cause(target.extent())) {
+    const Range bytes{0, target.storage->bytes()};
+    if (const std::optional<std::string> cause = target.storage->lost_ranges.cause(bytes)) {
       job.fail(fmt::format("job '{}' failed: what it adds to is lost: {}", job.batch.label, *cause));
     }
-    target.storage->touch(target.extent());
-    if (!job.error) job.guard([&] { target.combine(target.storage->host(), total->host(), total->bytes()); });
+    target.storage->touch(bytes);
+    if (!job.error) job.guard([&] { entry.second.finish(*target.reduction, target.storage->host()); });
   }
   for (const Argument& argument : job.launch.arguments) {
-    const bool covers_all = argument.extent().size() == argument.storage->bytes();
+    const bool covers_all = footprint_of(argument).size() == argument.storage->bytes();
     if (argument.access != Access::read && (job.error || covers_all)) argument.storage->error = job.error;
     if (argument.access != Access::read && argument.item_bytes != 0) {
-      job.report.shared_pages += job.writers.shared_pages([&](Range items) { return argument.bytes_of(items); });
+      job.report.shared_pages +=
+          job.writers.shared_pages([&](Range items) { return footprint_of(argument, items).extent(); });
     }
     for (const auto& thread : threads_) {
       if (!thread->worker().is_device()) continue;
@@ -331,7 +320,7 @@ void Scheduler::leave_to_starpu(const std::shared_ptr<JobState>& job, const Chun
   std::vector<WorkerThread*> candidates;
   candidates.reserve(job->worker_states.size());
   for (const auto& [index, state] : job->worker_states) candidates.push_back(threads_[index].get());
-  wake_devices(unassigned_.emplace_back(job, plan, candidates).submit());
+  wake_devices(unassigned_.emplace_back(job, plan, candidates).submit(threads_));
   ++job->chunks_out;
   for (const WorkerThread* each : candidates) each->wakeup()->notify();
 }
@@ -377,7 +366,7 @@ std::size_t Scheduler::deal(const std::shared_ptr<JobState>& job, WorkerThread& 
     for (; plan && !plan->assigned; plan = take()) leave_to_starpu(job, *plan);
     if (!plan) return;
     plan->may_take_back = thread.worker().is_device() && readiness_.can_do_without(worker, *job);
-    wake_devices(thread.chunks.emplace_back(job, *plan, std::vector{&thread}).submit());
+    wake_devices(thread.chunks.emplace_back(job, *plan, std::vector{&thread}).submit(threads_));
     ++job->chunks_out;
     items = plan->range.size();
   });

@@ -33,7 +33,8 @@ void Scheduler::help_late_chunk(WorkerThread& cpu) {
     if (job.error || !job.worker_states.contains(cpu.worker().index)) continue;
     const Range piece = late->rerun->take();
     if (piece.empty()) continue;
-    cpu.chunks.emplace_back(late->job, ChunkPlan{.range = piece, .piece_of = late->rerun}, std::vector{&cpu}).submit();
+    cpu.chunks.emplace_back(late->job, ChunkPlan{.range = piece, .piece_of = late->rerun}, std::vector{&cpu})
+        .submit(threads_);
     ++job.chunks_out;
     return;
   }

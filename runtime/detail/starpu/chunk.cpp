@@ -75,7 +75,7 @@ std::function<void()> Chunk::add_pending() {
   };
 }
 
-std::uint64_t Chunk::submit() {
+std::uint64_t Chunk::submit(const WorkerThreads& threads) {
   starpu_task* task = starpu_task_create();
   task->cl = codelet(plan_.assigned);
   task->cl_arg = this;
@@ -94,7 +94,7 @@ std::uint64_t Chunk::submit() {
     if (each->worker().is_device()) nodes |= std::uint64_t{1} << each->starpu().memory_node;
   }
   const WorkerThread* device = candidates_.size() == 1 && nodes != 0 ? candidates_.front() : nullptr;
-  const std::uint64_t senders = data_->attach(*task, nodes, device, notifier());
+  const std::uint64_t senders = data_->attach(*task, {nodes, device, notifier(), threads});
   // Submitting cannot fail, since the worker exists, and the codelet has a function for every kind.
   if (starpu_task_submit(task) != 0) std::abort();
   data_->submitted();
@@ -146,7 +146,7 @@ void Chunk::execute(void** interfaces) noexcept {
   } else {
     end_work();
   }
-  attempt([&] { data_->close(thread); });
+  attempt([&] { data_->close(thread, interfaces); });
   if (error && job->counter && !(unfinished && inputs_intact())) job->counter->stop();
 }
 
@@ -226,15 +226,15 @@ void Chunk::claim_on_cpu(std::span<const Memory> memory) {
   for (Range range; !(range = job->counter->claim(plan_.claim)).empty();) {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (arguments[i].item_bytes != 0) {
-        const Range bytes = arguments[i].bytes_of(range);
-        own[i] = {static_cast<std::byte*>(memory[i].address) + (bytes.begin - arguments[i].extent().begin),
+        const Range bytes = footprint_of(arguments[i], range).extent();
+        own[i] = {static_cast<std::byte*>(memory[i].address) + (bytes.begin - footprint_of(arguments[i]).begin),
                   bytes.size()};
       }
-      if (arguments[i].access == Access::reduce) arguments[i].fill_identity(own[i].address, own[i].bytes);
+      if (arguments[i].access == Access::reduce) arguments[i].reduction->start(own[i].address);
     }
     job->launch.cpu(range, own);
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (arguments[i].access == Access::reduce) arguments[i].combine(memory[i].address, own[i].address, own[i].bytes);
+      if (arguments[i].access == Access::reduce) arguments[i].reduction->combine(memory[i].address, own[i].address);
     }
     claimed_.push_back(range);
     job->items_done += range.size();

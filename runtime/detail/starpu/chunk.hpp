@@ -24,8 +24,9 @@ class Chunk {
   Chunk(const Chunk&) = delete;
   Chunk& operator=(const Chunk&) = delete;
 
-  /// Submits the task. Returns the devices' memory nodes that may have to send data, one bit each.
-  std::uint64_t submit();
+  /// Submits the task. `threads` are all the runtime's. Returns the devices' memory nodes that may have to send data,
+  /// one bit each.
+  std::uint64_t submit(const WorkerThreads& threads);
 
   /// Returns the worker thread that runs the chunk, or null until it is launched.
   WorkerThread* thread() const { return thread_; }

@@ -8,6 +8,7 @@ struct starpu_task;  // NOLINT(readability-identifier-naming)
 namespace yoke::detail {
 
 class WorkerThread;
+using WorkerThreads = std::vector<std::unique_ptr<WorkerThread>>;
 
 class ChunkData {
  public:
@@ -18,13 +19,16 @@ class ChunkData {
       : job_(job), items_(items), add_pending_(std::move(add_pending)) {}
   virtual ~ChunkData() = default;
 
-  /// Gives a task its handles, before it is submitted. `nodes` has a bit for each device memory in which it may run.
-  /// `device` is the one on which it is sure to run, or null. Returns the device memories that may have to send data,
-  /// and calls `moved` when some has arrived.
-  virtual std::uint64_t attach(starpu_task& /*task*/, std::uint64_t /*nodes*/, const WorkerThread* /*device*/,
-                               const std::function<void()>& /*moved*/) {
-    return 0;
-  }
+  /// Where a task may run.
+  struct Destination {
+    std::uint64_t nodes;           ///< a bit for each device memory
+    const WorkerThread* device;    ///< the device on which it is sure to run, or null
+    std::function<void()> moved;   ///< to be called when some of its data has arrived
+    const WorkerThreads& threads;  ///< all the runtime's
+  };
+
+  /// Gives a task its handles, before it is submitted. Returns the device memories that may have to send data.
+  virtual std::uint64_t attach(starpu_task& /*task*/, const Destination& /*to*/) { return 0; }
   virtual void submitted() {}
 
   /// Returns where each argument lies, just before the codelet runs. Throws DeviceError if the device has not got the
@@ -33,8 +37,8 @@ class ChunkData {
   virtual std::vector<Memory> open(WorkerThread& thread, void** interfaces) = 0;
   /// Marks the outputs as written, if the codelet has run without an error.
   virtual void written(void** /*interfaces*/) {}
-  /// Starts the moves that follow the codelet, whether or not it failed.
-  virtual void close(WorkerThread& /*thread*/) {}
+  /// Starts the moves that follow the codelet, whether or not it ran.
+  virtual void close(WorkerThread& /*thread*/, void** /*interfaces*/) {}
 
   /// Returns true if some of what a settled chunk wrote could not be copied to the host.
   virtual bool results_lost() const { return false; }
@@ -51,7 +55,10 @@ class ChunkData {
 
  protected:
   const std::vector<Argument>& arguments() const { return job_.launch.arguments; }
-  Range bytes_of(const Argument& argument) const { return argument.bytes_of(items_); }
+  /// Returns the chunk's bytes of an argument's buffer, or of its own part of a reduction.
+  Footprint bytes_of(const Argument& argument) const {
+    return argument.reduction ? Range{0, argument.reduction->part_bytes} : footprint_of(argument, items_);
+  }
   /// Readies the chunk's bytes of an argument, which lie in `storage`. Throws std::runtime_error if they are lost.
   void begin_use(const Argument& argument, Storage& storage, const WorkerThread& thread) const;
   /// Adds a chunk's part to the job's total. It does nothing unless the argument is a reduction.
@@ -66,6 +73,9 @@ class ChunkData {
   Range items_;
   AddPending add_pending_;
 };
+
+/// Returns the data of a chunk whose part of each buffer is a StarPU handle.
+std::unique_ptr<ChunkData> make_copied_data(JobState& job, Range items, ChunkData::AddPending add_pending);
 
 /// `is_for_cpu` says that the chunk is sure to run on a CPU worker.
 std::unique_ptr<ChunkData> make_chunk_data(JobState& job, const ChunkPlan& plan, bool is_for_cpu,

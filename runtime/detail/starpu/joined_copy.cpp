@@ -9,7 +9,7 @@ namespace yoke::detail {
 JoinedCopy::JoinedCopy(Storage& storage, Range bytes, const std::vector<const Segment*>& pieces)
     : handle_(register_empty_slice(bytes.size(), storage.traffic, storage.secret())) {
   for (const Segment* piece : pieces) {
-    const Range held = piece->bytes;
+    const Range held = piece->bytes.extent();
     wanted_.push_back({std::max(bytes.begin, held.begin) - held.begin, std::min(bytes.end, held.end) - held.begin});
   }
 }

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "yoke/runtime/detail/memory/footprint.hpp"
+
 namespace yoke::detail {
 
 inline constexpr unsigned kHostNode = 0;
@@ -24,7 +26,7 @@ struct NodeCopy {
   unsigned from_node;
   void* to;
   unsigned to_node;
-  std::size_t bytes;
+  Footprint bytes;  ///< as they lie on the host, where the address is that of the first; a device has them packed
 };
 
 bool is_host_node(unsigned node);

@@ -15,10 +15,9 @@ namespace {
 /// One memory node's copy.
 struct Slice {
   std::uintptr_t address;  // a pointer, or a cl_mem; 0 until allocated, and if the device had no memory
-  std::size_t bytes;
+  Footprint bytes;         // in the buffer
   Traffic* traffic;
   bool secret;
-  std::size_t offset = 0;             // where it starts in the buffer
   LostRanges* lost_ranges = nullptr;  // the buffer's; null for a handle that is part of no buffer
   PinnedBlock* pinned = nullptr;      // the buffer's host memory, if that is from the pool
   Slice* on_host = nullptr;
@@ -37,7 +36,7 @@ Backend& this_device() { return *WorkerThread::current()->backend(); }
 Slice& as_slice(void* interface) { return *static_cast<Slice*>(interface); }
 
 std::size_t size_of(starpu_data_handle_t handle) {
-  return as_slice(starpu_data_get_interface_on_node(handle, STARPU_MAIN_RAM)).bytes;
+  return as_slice(starpu_data_get_interface_on_node(handle, STARPU_MAIN_RAM)).bytes.size();
 }
 
 void register_handle(starpu_data_handle_t handle, int first_node, void* interface) {
@@ -54,19 +53,19 @@ starpu_ssize_t allocate(void* interface, unsigned node) {
   Slice& slice = as_slice(interface);
   slice.filled() = false;
   if (is_host_node(node)) {
-    slice.address = starpu_malloc_on_node(node, slice.bytes);
-    return slice.address != 0 ? static_cast<starpu_ssize_t>(slice.bytes) : -ENOMEM;
+    slice.address = starpu_malloc_on_node(node, slice.bytes.size());
+    return slice.address != 0 ? static_cast<starpu_ssize_t>(slice.bytes.size()) : -ENOMEM;
   }
 
   Backend& device = this_device();
-  slice.address = DevicePool::on(node).take(slice.bytes, !WorkerThread::current()->kernel_running());
+  slice.address = DevicePool::on(node).take(slice.bytes.size(), !WorkerThread::current()->kernel_running());
   if (slice.address == 0) {
     ++device.failed_allocations;
     if (!device.out_of_memory) return -ENOMEM;
     device.record_failure(
-        {fmt::format("it has no memory for {} bytes, which another program may be holding", slice.bytes)});
+        {fmt::format("it has no memory for {} bytes, which another program may be holding", slice.bytes.size())});
   }
-  return static_cast<starpu_ssize_t>(slice.bytes);
+  return static_cast<starpu_ssize_t>(slice.bytes.size());
 }
 
 void deallocate(void* interface, unsigned node) {
@@ -74,10 +73,10 @@ void deallocate(void* interface, unsigned node) {
   slice.filled().exchange(false);  // an exchange shows ThreadSanitizer the order that StarPU's spin lock keeps
   if (slice.address == 0) return;
   if (!is_host_node(node)) {
-    DevicePool::on(node).give_back(slice.address, slice.bytes, slice.secret);
+    DevicePool::on(node).give_back(slice.address, slice.bytes.size(), slice.secret);
   } else {  // where a handle with no host memory was evicted to
-    if (slice.secret) explicit_bzero(slice_memory(interface).address, slice.bytes);
-    starpu_free_on_node(node, slice.address, slice.bytes);
+    if (slice.secret) explicit_bzero(slice_memory(interface).address, slice.bytes.size());
+    starpu_free_on_node(node, slice.address, slice.bytes.size());
   }
 }
 
@@ -89,24 +88,23 @@ bool copy_slice(void* from, unsigned from_node, void* to, unsigned to_node, cons
   Slice& target = as_slice(to);
   bool started = false;
   if (source.filled() && target.address != 0) {
-    if (target.pinned != nullptr && is_host_node(to_node))
-      target.pinned->touch({target.offset, target.offset + target.bytes});
+    if (target.pinned != nullptr && is_host_node(to_node)) target.pinned->touch(target.bytes.extent());
     const NodeCopy request{slice_memory(from).address, from_node, slice_memory(to).address, to_node, source.bytes};
     const std::optional<std::string> error = failure_of([&] { start(request); });
     if (error) this_device().record_failure({*error});
     started = !error;
   }
   if (started) {
-    source.traffic->out[from_node] += source.bytes;
-    source.traffic->in[to_node] += source.bytes;
+    source.traffic->out[from_node] += source.bytes.size();
+    source.traffic->in[to_node] += source.bytes.size();
   }
 
   const bool is_buffer_memory = &target == target.on_host && target.lost_ranges != nullptr;
   if (is_buffer_memory && !started && !target.filled()) {
     const Backend& device = this_device();
-    target.lost_ranges->add(
-        {target.offset, target.offset + target.bytes},
-        fmt::format("{} held the only current copy, and {}", device.worker().name, device.last_error()));
+    const std::string cause =
+        fmt::format("{} held the only current copy, and {}", device.worker().name, device.last_error());
+    target.bytes.for_each_row([&](Range row) { target.lost_ranges->add(row, cause); });
   }
   target.filled() = started || is_buffer_memory;
   return started;
@@ -134,8 +132,15 @@ int copy_on_cuda(void* from, unsigned from_node, void* to, unsigned to_node, cud
 int copy_by_starpu(void* from, unsigned from_node, void* to, unsigned to_node, void* channel) {
   int status = 0;
   copy_slice(from, from_node, to, to_node, [&](const NodeCopy& request) {
-    status = starpu_interface_copy(as_slice(from).address, 0, from_node, as_slice(to).address, 0, to_node,
-                                   request.bytes, channel);
+    std::size_t packed = 0;
+    request.bytes.for_each_row([&](Range row) {
+      const auto offset_on = [&](unsigned node) {
+        return is_host_node(node) ? row.begin - request.bytes.begin : packed;
+      };
+      status = starpu_interface_copy(as_slice(from).address, offset_on(from_node), from_node, as_slice(to).address,
+                                     offset_on(to_node), to_node, row.size(), channel);
+      packed += row.size();
+    });
   });
   return status;
 }
@@ -181,17 +186,22 @@ struct Gathering {
 
 }  // namespace
 
-starpu_data_handle_t register_slice(std::byte* host, Range bytes, Traffic& traffic, LostRanges& lost_ranges,
+// The bit is set for every device that dmda might have chosen, and outlasts an eviction, so StarPU is asked too.
+bool Segment::is_on(unsigned node) const {
+  return (device_nodes >> node & 1) != 0 && starpu_data_is_on_node(handle, node) != 0;
+}
+
+starpu_data_handle_t register_slice(std::byte* host, const Footprint& bytes, Traffic& traffic, LostRanges& lost_ranges,
                                     PinnedBlock* pinned, bool secret) {
   const auto address = reinterpret_cast<std::uintptr_t>(host + bytes.begin);
-  Slice slice{address, bytes.size(), &traffic, secret, bytes.begin, &lost_ranges, pinned};
+  Slice slice{address, bytes, &traffic, secret, &lost_ranges, pinned};
   starpu_data_handle_t handle = nullptr;
   starpu_data_register(&handle, STARPU_MAIN_RAM, &slice, operations());
   return handle;
 }
 
 starpu_data_handle_t register_empty_slice(std::size_t bytes, Traffic& traffic, bool secret) {
-  Slice slice{0, bytes, &traffic, secret};
+  Slice slice{0, Range{0, bytes}, &traffic, secret};
   starpu_data_handle_t handle = nullptr;
   starpu_data_register(&handle, -1, &slice, operations());
   return handle;
@@ -199,7 +209,8 @@ starpu_data_handle_t register_empty_slice(std::size_t bytes, Traffic& traffic, b
 
 Memory slice_memory(void* interface) {
   const Slice& slice = as_slice(interface);
-  return {reinterpret_cast<void*>(slice.address), slice.bytes};  // NOLINT(performance-no-int-to-ptr)
+  const std::size_t bytes = &slice == slice.on_host ? slice.bytes.extent().size() : slice.bytes.size();
+  return {reinterpret_cast<void*>(slice.address), bytes};  // NOLINT(performance-no-int-to-ptr)
 }
 
 bool slice_is_usable(void* interface, bool reads) {

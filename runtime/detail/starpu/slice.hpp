@@ -1,5 +1,6 @@
-// A StarPU data interface for a run of bytes. Unlike StarPU's vector, it counts copies, and outlives a device's failure
-// to allocate or copy: StarPU is told that all went well, and each node's copy records whether it really has the data.
+// A StarPU data interface for a run of bytes, or a box of them. Unlike StarPU's vector, it counts copies, and outlives
+// a device's failure to allocate or copy: StarPU is told that all went well, and each node's copy records whether it
+// really has the data.
 #pragma once
 
 #include <starpu.h>
@@ -7,6 +8,7 @@
 #include <functional>
 #include <vector>
 
+#include "yoke/runtime/detail/memory/footprint.hpp"
 #include "yoke/runtime/detail/memory/lost_ranges.hpp"
 #include "yoke/runtime/detail/memory/pinned_pool.hpp"
 #include "yoke/runtime/detail/starpu/memory_nodes.hpp"
@@ -21,7 +23,10 @@ inline starpu_data_access_mode starpu_mode(Access access) {
 
 /// Some bytes of a buffer under one StarPU handle.
 struct Segment {
-  Range bytes;
+  /// Returns true if the device with this memory node holds a current copy, or is fetching one.
+  bool is_on(unsigned node) const;
+
+  Footprint bytes;                        ///< a device's copy has the rows one after another
   starpu_data_handle_t handle = nullptr;  ///< null once the segment is retired
   std::size_t users = 0;                  ///< the chunks that use it and have not settled
   std::uint64_t device_nodes = 0;         ///< a bit for each device's memory node that may hold a copy
@@ -31,7 +36,7 @@ struct Segment {
 /// Registers some bytes of the buffer that starts at `host`. `traffic`, `lost_ranges` and `pinned`, which is the block
 /// at `host` or null, must live as long as the handle can be copied. The copies of a secret are zeroed before their
 /// memory is freed or used again.
-starpu_data_handle_t register_slice(std::byte* host, Range bytes, Traffic& traffic, LostRanges& lost_ranges,
+starpu_data_handle_t register_slice(std::byte* host, const Footprint& bytes, Traffic& traffic, LostRanges& lost_ranges,
                                     PinnedBlock* pinned, bool secret);
 
 /// Registers a handle with no host memory, and no contents until a task writes it.

@@ -68,6 +68,18 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   return call([&] { copy(to, from, bytes, kind, *find_stream(stream), false); });
 }
 
+// Each row counts as a copy.
+cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                              std::size_t row_bytes, std::size_t rows, cudaMemcpyKind kind, cudaStream_t stream) {
+  return call([&] {
+    require(row_bytes <= to_pitch && row_bytes <= from_pitch, cudaErrorInvalidPitchValue, "a row passes its pitch");
+    for (std::size_t row = 0; row < rows; ++row) {
+      copy(static_cast<std::byte*>(to) + row * to_pitch, static_cast<const std::byte*>(from) + row * from_pitch,
+           row_bytes, kind, *find_stream(stream), false);
+    }
+  });
+}
+
 cudaError_t cudaMemsetAsync(void* address, int value, std::size_t bytes, cudaStream_t stream) {
   return call([&] { fill(address, value, bytes, *find_stream(stream)); });
 }
@@ -85,7 +97,7 @@ cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_d
   return cudaMemcpyPeerAsync(to, to_device, from, from_device, bytes, nullptr);
 }
 
-// StarPU links these, for mapped memory and strided data, and yoke has neither.
+// StarPU links these, for mapped memory and its own strided data, and yoke uses neither.
 #define UNSUPPORTED(name, ...)                                                             \
   cudaError_t name(__VA_ARGS__) {                                                          \
     return call([] { throw Error{cudaErrorNotSupported, "the stand-in has no " #name}; }); \
@@ -93,7 +105,6 @@ cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_d
 UNSUPPORTED(cudaHostGetDevicePointer, void**, void*, unsigned)
 UNSUPPORTED(cudaPointerGetAttributes, cudaPointerAttributes*, const void*)
 UNSUPPORTED(cudaMemcpy2D, void*, size_t, const void*, size_t, size_t, size_t, cudaMemcpyKind)
-UNSUPPORTED(cudaMemcpy2DAsync, void*, size_t, const void*, size_t, size_t, size_t, cudaMemcpyKind, cudaStream_t)
 UNSUPPORTED(cudaMemcpy3DPeer, const cudaMemcpy3DPeerParms*)
 UNSUPPORTED(cudaMemcpy3DPeerAsync, const cudaMemcpy3DPeerParms*, cudaStream_t)
 
