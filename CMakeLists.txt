@@ -79,6 +79,7 @@ if(YOKE_SANITIZE)
   target_link_options(yoke PUBLIC -fsanitize=${YOKE_SANITIZE})
 endif()
 yoke_embed(yoke runtime/dialect.cl runtime/claims.cl runtime/group_dialect.cl
+           runtime/maths.cl runtime/folds.cl runtime/host_dialect.hpp
            codelets/montgomery/montgomery.cl codelets/modexp/groups.cl
            codelets/modexp/modexp.cl codelets/modular/program.cl codelets/stencil/stencil.cl
            codelets/himeno/formula.cl codelets/himeno/himeno.cl codelets/himeno/streaming.cl
@@ -126,5 +127,6 @@ endif()
 if(YOKE_TESTS)
   enable_testing()
   add_subdirectory(examples)
+  add_subdirectory(benchmarks/own_programs)
   add_subdirectory(tests)
 endif()

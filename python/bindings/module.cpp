@@ -16,6 +16,8 @@ void bind_parts(nb::module_& module) {
   void bind_stencil(nb::module_&);         bind_stencil(module);
   void bind_ckks(nb::module_&);            bind_ckks(module);
   void bind_fhe(nb::module_&);             bind_fhe(module);
+  void bind_kernel(nb::module_&);          bind_kernel(module);
+  void bind_study(nb::module_&);           bind_study(module);
   // NOLINTEND(readability-redundant-declaration)
   // clang-format on
 }

@@ -20,6 +20,8 @@ from ._session import devices as devices
 from ._session import report as report
 from ._session import shutdown as shutdown
 from ._stencil import stencil as stencil
+from ._kernel import *  # noqa
+from ._study import *  # noqa
 
 __version__ = _version
 

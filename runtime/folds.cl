@@ -1,0 +1,1 @@
+// How a device folds its threads values into a sum, a minimum or a maximum.

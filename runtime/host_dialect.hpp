@@ -1,0 +1,1 @@
+// The part of the dialect that item kernels need on the host.
