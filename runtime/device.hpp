@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <functional>
 #include <span>
 #include <string>
@@ -42,12 +43,26 @@ class DeviceSpan {
 /// A kernel in the dialect of runtime/dialect.cl, or in PTX. Each device compiles it at first use, so Device::launch,
 /// and not a constructor, reports a kernel that does not build.
 struct Kernel {
+  /// A constant for a kernel's source, written exactly and with its type. An integer is usable in #if. A std::size_t is
+  /// taken for a count and written bare, so it is an `int` if it fits one; pass an `unsigned long long` for a yoke_u64.
+  /// A NaN loses its sign and payload. Throws std::invalid_argument if the name is not an identifier.
   struct Define {
-    std::string_view name;
-    std::size_t value;
+    Define(std::string_view identifier, int value);
+    Define(std::string_view identifier, unsigned value);
+    Define(std::string_view identifier, long value);
+    Define(std::string_view identifier, unsigned long value);
+    Define(std::string_view identifier, long long value);
+    Define(std::string_view identifier, unsigned long long value);
+    Define(std::string_view identifier, float value);
+    Define(std::string_view identifier, double value);
+
+    std::string name;
+    std::string text;  ///< the value, which reads the same in C++, OpenCL C and CUDA
   };
 
-  /// `entry_point` names a YOKE_KERNEL function in `source`. Each define becomes a #define before the source.
+  /// `entry_point` names a YOKE_KERNEL function in `source`. Each define becomes a #define before the source. Errors
+  /// count lines from the top of the source, or from a `#line N "file"` in it. Lines of the file "<yoke>" are not
+  /// shown.
   Kernel(std::string entry_point, std::string_view source, const std::vector<Define>& defines = {});
   /// Makes a kernel from PTX text, which only CUDA workers can launch.
   static Kernel from_ptx(std::string entry_point, std::string ptx);
@@ -58,7 +73,8 @@ struct Kernel {
   static Kernel claiming(std::string entry_point, std::string_view source, const std::vector<Define>& defines = {});
 
   std::string name;
-  std::string text;  ///< the defines, the dialect and the source; or the PTX, or the binary
+  std::string text;               ///< the defines, the dialect and the source; or the PTX, or the binary
+  std::size_t source_offset = 0;  ///< where the source starts in `text`
   bool is_ptx = false;
   bool is_binary = false;
   bool claims = false;
@@ -113,6 +129,25 @@ inline constexpr std::size_t kEntries = 5;  ///< from here on, the first item of
 /// Work given to a Device is queued, not waited for. The runtime notices when the queue has drained.
 class Device {
  public:
+  /// One argument of a kernel. It points to what it was made from, which must last until launch() has returned.
+  struct Value {
+    const void* address;
+    std::size_t bytes;
+    bool unified = false;  ///< `address` is that of a pointer into unified memory
+  };
+
+  /// These make an argument from a plain value, from a plain value's bytes, and from a DeviceSpan.
+  template <class T>
+  static Value value_of(const T& value) {
+    static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>, "pass plain values and DeviceSpans");
+    return {&value, sizeof(T)};
+  }
+  static Value value_of_bytes(std::span<const std::byte> bytes) { return {bytes.data(), bytes.size()}; }
+  template <class T>
+  static Value value_of(const DeviceSpan<T>& span) {
+    return {static_cast<const void*>(&span.handle()), sizeof(void*), span.unified()};
+  }
+
   virtual ~Device() = default;
 
   virtual const Worker& worker() const = 0;
@@ -121,9 +156,15 @@ class Device {
   /// naming the call that failed, with the compiler's log if the kernel does not build. Under a partitioner that does
   /// not wait for devices, it also throws while the kernel is compiled in the background, and the chunk is dealt again.
   template <class... Arguments>
+    requires(!(std::is_convertible_v<const Arguments&, std::span<const Value>> || ...))
   void launch(const Kernel& kernel, Grid grid, const Arguments&... arguments) {
     const std::array<Value, sizeof...(Arguments)> values{value_of(arguments)...};
-    if (grid.groups != 0) enqueue(kernel, grid, values);
+    launch(kernel, grid, std::span<const Value>(values));
+  }
+
+  /// Does the same with a list of arguments that is made at run time.
+  void launch(const Kernel& kernel, Grid grid, std::span<const Value> arguments) {
+    if (grid.groups != 0) enqueue(kernel, grid, arguments);
   }
 
   /// Returns a grid of at least this many threads, in groups of up to 128.
@@ -149,25 +190,8 @@ class Device {
   virtual _cl_command_queue* opencl_queue() const { return nullptr; }
 
  protected:
-  struct Value {
-    const void* address;
-    std::size_t bytes;
-    bool unified = false;  ///< `address` is that of a pointer into unified memory
-  };
-
   virtual void enqueue(const Kernel& kernel, Grid grid, std::span<const Value> arguments) = 0;
   virtual void* reserve_scratch(std::size_t bytes) = 0;
-
- private:
-  template <class T>
-  static Value value_of(const T& value) {
-    static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>, "pass plain values and DeviceSpans");
-    return {&value, sizeof(T)};
-  }
-  template <class T>
-  static Value value_of(const DeviceSpan<T>& span) {
-    return {static_cast<const void*>(&span.handle()), sizeof(void*), span.unified()};
-  }
 };
 
 struct CudaBinary {

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
 #include <utility>
 
 #include "embedded/claims.hpp"
@@ -9,17 +13,68 @@
 #include "yoke/runtime/detail/machine/cache.hpp"
 
 namespace yoke {
+namespace {
+
+bool is_digit_in_source(char letter) { return letter >= '0' && letter <= '9'; }
+
+bool is_part_of_identifier(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || is_digit_in_source(letter) ||
+         letter == '_';
+}
+
+std::string checked_define_name(std::string_view name) {
+  if (name.empty() || is_digit_in_source(name.front()) || !std::ranges::all_of(name, is_part_of_identifier))
+    throw std::invalid_argument(fmt::format("a kernel's constant needs an identifier for its name, not '{}'", name));
+  return std::string(name);
+}
+
+// A minus sign is an operator, and the lowest value's magnitude does not fit its type.
+template <class Signed>
+std::string signed_literal(Signed value, std::string_view suffix) {
+  if (value == std::numeric_limits<Signed>::min()) return fmt::format("({}{} - 1)", value + 1, suffix);
+  return value < 0 ? fmt::format("({}{})", value, suffix) : fmt::format("{}{}", value, suffix);
+}
+
+// Hexadecimal is exact whatever a compiler's way of rounding decimals. NVRTC has no INFINITY or NAN.
+std::string floating_literal(double value, std::string_view suffix) {
+  if (std::isnan(value)) return fmt::format("(0.0{0} / 0.0{0})", suffix);
+  if (std::isinf(value)) return fmt::format("({1}1.0{0} / 0.0{0})", suffix, value < 0 ? "-" : "");
+  return std::signbit(value) ? fmt::format("({:a}{})", value, suffix) : fmt::format("{:a}{}", value, suffix);
+}
+
+}  // namespace
+
+// The suffix L means 64 bits on every worker, and OpenCL C has no LL.
+Kernel::Define::Define(std::string_view identifier, int value)
+    : name(checked_define_name(identifier)), text(signed_literal(value, "")) {}
+Kernel::Define::Define(std::string_view identifier, unsigned value)
+    : name(checked_define_name(identifier)), text(fmt::format("{}U", value)) {}
+Kernel::Define::Define(std::string_view identifier, long value)
+    : name(checked_define_name(identifier)), text(signed_literal(value, "L")) {}
+Kernel::Define::Define(std::string_view identifier, unsigned long value)
+    : name(checked_define_name(identifier)), text(fmt::format("{}{}", value, std::in_range<long>(value) ? "" : "UL")) {}
+Kernel::Define::Define(std::string_view identifier, long long value) : Define(identifier, static_cast<long>(value)) {}
+Kernel::Define::Define(std::string_view identifier, unsigned long long value)
+    : name(checked_define_name(identifier)), text(fmt::format("{}UL", value)) {}
+Kernel::Define::Define(std::string_view identifier, float value)
+    : name(checked_define_name(identifier)), text(floating_literal(value, "f")) {}
+Kernel::Define::Define(std::string_view identifier, double value)
+    : name(checked_define_name(identifier)), text(floating_literal(value, "")) {}
 
 Kernel::Kernel(std::string entry_point, std::string_view source, const std::vector<Define>& defines)
     : name(std::move(entry_point)) {
-  for (const Define& define : defines) text += fmt::format("#define {} {}\n", define.name, define.value);
+  for (const Define& define : defines) text += fmt::format("#define {} {}\n", define.name, define.text);
   // #line makes the compiler's messages count from the top of the caller's source.
-  text += fmt::format("{}\n#line 1\n{}\n", embedded::dialect, source);
+  text += fmt::format("{}\n#line 1\n", embedded::dialect);
+  source_offset = text.size();
+  text += fmt::format("{}\n", source);
   digest = detail::digest(name + '\n' + text);
 }
 
 Kernel Kernel::claiming(std::string entry_point, std::string_view source, const std::vector<Define>& defines) {
-  Kernel kernel(std::move(entry_point), fmt::format("{}\n#line 1\n{}", embedded::claims, source), defines);
+  const std::string macros = fmt::format("{}\n#line 1\n", embedded::claims);
+  Kernel kernel(std::move(entry_point), macros + std::string(source), defines);
+  kernel.source_offset += macros.size();
   kernel.claims = true;
   return kernel;
 }
