@@ -13,6 +13,10 @@
 #include "yoke/runtime/device.hpp"
 #include "yoke/runtime/machine.hpp"
 
+namespace yoke {
+struct Launch;
+}  // namespace yoke
+
 namespace yoke::detail {
 
 /// Only the worker's own thread uses a Backend, apart from the calls that pin memory.
@@ -83,6 +87,9 @@ class Backend : public Device {
 
   /// The time spent compiling kernels since this was last cleared.
   double compile_seconds = 0;
+
+  /// The launch whose device function is running, which says who answers for a kernel that does not compile.
+  const Launch* running_launch = nullptr;
 
   Deferring deferring = Deferring::never;
   /// The load for which a launch threw KernelNotReady, since this was last cleared.
