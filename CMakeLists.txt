@@ -61,14 +61,14 @@ add_library(yoke_headers INTERFACE)
 add_library(yoke::headers ALIAS yoke_headers)
 target_compile_features(yoke_headers INTERFACE cxx_std_20)
 target_include_directories(yoke_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+# With no contraction, a kernel compiled for the host rounds as it does on a device.
+target_compile_options(yoke_headers INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
 
 add_library(yoke STATIC ${library_sources})
 add_library(yoke::yoke ALIAS yoke)
 yoke_join_by_part(yoke)
 include(cmake/BuildRecord.cmake)
 target_include_directories(yoke SYSTEM PRIVATE ${YOKE_XXHASH_DIR})
-# With no contraction, a kernel compiled for the host rounds as it does on a device.
-target_compile_options(yoke PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
 target_link_libraries(
   yoke
   PUBLIC yoke_headers PkgConfig::YOKE_GMP nlohmann_json::nlohmann_json

@@ -10,6 +10,7 @@
 
 #include "yoke/runtime/box.hpp"
 #include "yoke/runtime/buffer.hpp"
+#include "yoke/runtime/element_type.hpp"
 #include "yoke/runtime/tiling.hpp"
 
 namespace yoke {
@@ -50,6 +51,7 @@ struct Argument {
   std::optional<Box> box{};
   std::size_t item_rows = 0;      ///< of the box, on its first axis; 0 when every chunk sees all of it
   std::size_t element_bytes = 0;  ///< the size of what the neighbours, the tiling or the box count
+  ElementType element{};          ///< set when a launch binds the argument
 
   bool is_written_anywhere() const { return access == Access::read_write && item_bytes == 0; }
 };

@@ -31,6 +31,7 @@ struct Parameter<BufferArgument<T, Mode>> {
 
   Parameter(const BufferArgument<T, Mode>& given, Launch& launch) : slot(launch.arguments.size()) {
     launch.arguments.push_back(given.argument);
+    launch.arguments.back().element = kElementType<T>;
   }
   OnHost on_host(std::span<const Memory> memory) const {
     return {static_cast<Element*>(memory[slot].address), memory[slot].bytes / sizeof(T)};

@@ -42,7 +42,7 @@ const std::map<std::string, std::set<std::string>> kLayers{
     {"study", {"workloads", "codelets", "runtime", "partitioners", "formats"}},
     {"workloads", {"codelets", "runtime", "partitioners", "formats"}},
     {"codelets", {"runtime", "partitioners", "formats"}},
-    {"runtime", {"partitioners"}},
+    {"runtime", {"partitioners", "formats"}},
     {"partitioners", {}},
     {"formats", {}}};
 

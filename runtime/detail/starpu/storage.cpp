@@ -87,7 +87,8 @@ Storage::Segments Storage::overlapping(const Footprint& bytes) const {
   for (auto run = runs_.upper_bound(extent.begin); run != runs_.end() && run->second->bytes.begin < extent.end; ++run) {
     if (run->second->bytes.overlaps(bytes)) found.push_back(run->second);
   }
-  for (auto box = boxes_.upper_bound(extent.begin); box != boxes_.end(); ++box) {
+  for (auto box = boxes_.upper_bound(extent.begin); box != boxes_.end() && box->first < extent.end + longest_box_;
+       ++box) {
     if (box->second->bytes.overlaps(bytes)) found.push_back(box->second);
   }
   return found;
@@ -108,6 +109,7 @@ std::shared_ptr<Segment> Storage::cut(const Footprint& bytes) {
   auto segment =
       std::make_shared<Segment>(Segment{bytes, register_slice(host_, bytes, traffic, lost_ranges, pinned_, secret_)});
   (bytes.is_strided() ? boxes_ : runs_)[bytes.extent().end] = segment;
+  if (bytes.is_strided()) longest_box_ = std::max(longest_box_, bytes.extent().size());
   return segment;
 }
 
@@ -179,6 +181,14 @@ std::vector<const Segment*> Storage::pieces_on(unsigned node, Range bytes) const
     covered = segment->bytes.extent().end;
   }
   return covered >= bytes.end ? pieces : std::vector<const Segment*>{};
+}
+
+bool Storage::is_on(unsigned node, const Footprint& bytes) const {
+  if (unified_ != nullptr)
+    return std::ranges::any_of(unified_->resident(node), [&](Range held) { return Footprint(held).covers(bytes); });
+  const auto& segments = bytes.is_strided() ? boxes_ : runs_;
+  const auto found = segments.find(bytes.extent().end);
+  return found != segments.end() && found->second->bytes == bytes && found->second->is_on(node);
 }
 
 bool Storage::has_only_runs() const { return boxes_.empty() && on_their_way(Range{0, bytes_}).empty(); }

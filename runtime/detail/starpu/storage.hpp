@@ -73,6 +73,9 @@ class Storage {
   /// none.
   std::vector<const Segment*> pieces_on(unsigned node, Range bytes) const;
 
+  /// Returns true if a chunk on the device with this memory node would find these bytes in place.
+  bool is_on(unsigned node, const Footprint& bytes) const;
+
   /// Returns true if no segment is a box, or is on its way to the host after a new cut.
   bool has_only_runs() const;
   /// Returns the segments that are runs and overlap these bytes, in order.
@@ -146,6 +149,7 @@ class Storage {
   // Both hold segments by the end of their bytes.
   std::map<std::size_t, std::shared_ptr<Segment>> runs_;
   std::map<std::size_t, std::shared_ptr<Segment>> boxes_;
+  std::size_t longest_box_ = 0;  // no box's extent is longer, which bounds a search
   std::vector<std::shared_ptr<Displaced>> displaced_;
   std::shared_ptr<PartialCopies> partial_copies_;  // null until a job reads neighbours
 };
