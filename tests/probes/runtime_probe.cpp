@@ -238,13 +238,14 @@ struct VectorBytes {
   }
 };
 
-YOKE_GROUP_KERNEL(Nothing, (yoke_u32 value), { (void)value; });
+YOKE_ITEM_KERNEL(Nothing, (yoke_u32 value), { (void)value; });
 
-// What big numbers, CKKS, stencils and group kernels run on.
+// What big numbers, CKKS, stencils, and item and group kernels run on.
 void cpu_paths() {
   std::cout << montgomery::chosen_path().name << ' ' << ckks::chosen_path().name << ' ';
   simd::Widths<VectorBytes>::chosen()();
-  const bool portable = detail::chosen_loop<Nothing, yoke_u32>() == &detail::run_portably<Nothing, yoke_u32>;
+  using Loop = detail::ItemLoop<Nothing>;
+  const bool portable = detail::chosen_loop<Loop, Range, yoke_u32>() == &detail::run_portably<Loop, Range, yoke_u32>;
   std::cout << (portable ? " portable" : " avx2");
 }
 
