@@ -77,4 +77,7 @@ struct Report {
   std::string summary() const;
 };
 
+/// Returns the message for a wrong result. `worker` is empty if it is not known. No argument may hold a secret.
+std::string wrong_result(std::string_view operation, std::string_view place, std::string_view worker);
+
 }  // namespace yoke

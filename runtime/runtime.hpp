@@ -15,13 +15,14 @@ namespace yoke {
 
 namespace detail {
 struct JobState;
-}
+struct SlabContext;
+}  // namespace detail
 
 /// A launch that was submitted. Dropping it does not stop the job.
 class Job {
  public:
-  Job(std::shared_ptr<detail::Engine> engine, std::shared_ptr<detail::JobState> state)
-      : engine_(std::move(engine)), state_(std::move(state)) {}
+  Job(std::shared_ptr<detail::Engine> engine, std::shared_ptr<detail::JobState> state, bool hides_timeline = false)
+      : engine_(std::move(engine)), state_(std::move(state)), hides_timeline_(hides_timeline) {}
 
   /// Waits for the job to end, and returns its report. Throws std::runtime_error if the job failed, or one whose
   /// results it reads.
@@ -37,6 +38,7 @@ class Job {
  private:
   std::shared_ptr<detail::Engine> engine_;
   std::shared_ptr<detail::JobState> state_;
+  bool hides_timeline_;  // only the runtime asked for it, for its trace or to verify
 };
 
 /// Runs jobs on the CPU cores and devices that this process may use. Any thread may call it, except from inside a
@@ -46,12 +48,13 @@ class Job {
 class Runtime {
  public:
   /// Starts the workers. It changes environment variables meanwhile, so no other thread may read or set them. Throws
-  /// std::invalid_argument for a malformed option, and std::runtime_error if a named device cannot be used or the
-  /// process already has a runtime.
+  /// std::invalid_argument for a malformed option or variable, or a report or trace that cannot be written, and
+  /// std::runtime_error if a named device cannot be used or the process already has a runtime.
   explicit Runtime(const RuntimeOptions& options = {});
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
-  /// Waits for submitted jobs. The workers stop when the last Buffer and Job are gone too.
+  /// Waits for submitted jobs, and writes RuntimeOptions::report and trace, or warns that it could not. The workers
+  /// stop when the last Buffer and Job are gone too.
   ~Runtime();
 
   /// Returns the workers: CPU workers first, then devices.
@@ -97,12 +100,18 @@ class Runtime {
   /// what it uses, read what it writes, or have the same partitioner object. Throws std::invalid_argument if the
   /// partitioner is null, if the arguments do not agree with each other, or if a shared counter cannot serve the
   /// launch. Throws std::runtime_error if the workers cannot run the launch.
+  ///
+  /// Under RuntimeOptions::verify it does wait, and checks the job, if a device may run a launch of the program's own.
+  /// A wrong result fails the job.
   Job submit(Launch launch, std::shared_ptr<Partitioner> partitioner);
+
+  /// Starts a job as above, with a new partitioner of the kind that RuntimeOptions::partitioner names.
+  Job submit(Launch launch) { return submit(std::move(launch), default_partitioner()); }
 
   /// Starts a job as above. A temporary partitioner is kept by the job; a named one must outlive it.
   template <class Policy = Adaptive>
     requires std::derived_from<std::remove_cvref_t<Policy>, Partitioner>
-  Job submit(Launch launch, Policy&& partitioner = {}) {
+  Job submit(Launch launch, Policy&& partitioner) {
     if constexpr (std::is_lvalue_reference_v<Policy>) {
       return submit(std::move(launch), std::shared_ptr<Partitioner>(std::shared_ptr<void>(), &partitioner));
     } else {
@@ -110,12 +119,19 @@ class Runtime {
     }
   }
 
-  /// Submits a job and waits for it. `body` gets ranges that cover `items` once, on several threads. What it throws is
-  /// thrown here. Throws what submit() and Job::wait() throw.
+  /// These submit a job and wait for it. They throw what submit() and Job::wait() throw.
   template <class Policy = Adaptive>
-  Report run(Launch launch, Policy&& partitioner = {}) {
+  Report run(Launch launch, Policy&& partitioner) {
     return submit(std::move(launch), std::forward<Policy>(partitioner)).wait();
   }
+  Report run(Launch launch) { return submit(std::move(launch)).wait(); }
+
+  /// Waits for earlier jobs, calls `work`, and returns the sum of the jobs that any thread has submitted meanwhile,
+  /// once they have ended. Its time, and its phase "compute", is the wall time in which some job was running.
+  ///
+  /// Meanwhile, jobs and runs that choose no partitioner get that of `options`, and jobs keep to its workers if one of
+  /// those can run them. Its `timeline` counts too. Throws what `work` throws, and std::runtime_error if a job failed.
+  Report measure(const RunOptions& options, const std::function<void()>& work);
 
   /// Splits host-side work, such as parsing or checking, among the job's own cores, and waits for it. `body` gets
   /// ranges that cover `items` once, on several threads. What it throws is thrown here.
@@ -128,9 +144,14 @@ class Runtime {
   Report empty_report() const;
 
  private:
-  struct HostThreads;
+  friend struct detail::SlabContext;
+  struct State;
+
+  /// A grid's jobs are not verified, since their CPU functions take the slab from its device.
+  Job start_job(Launch launch, std::shared_ptr<Partitioner> partitioner, bool may_verify);
+
   std::shared_ptr<detail::Engine> engine_;
-  std::unique_ptr<HostThreads> host_threads_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace yoke

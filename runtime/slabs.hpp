@@ -51,6 +51,7 @@ struct HaloCodelet {
   std::size_t parts = 1;  ///< the parts of a row, which CPU workers may take separately
   /// The most steps that a call on this worker can make; by default 1.
   std::function<std::size_t(const Worker&)> most_steps{};
+  Origin origin = Origin::program;  ///< says what a kernel that does not compile leads to; a grid is never verified
 };
 
 namespace detail {
@@ -157,7 +158,7 @@ class Slabs {
     return [&visit](Range rows, std::span<const Word> words) { visit(rows, cast<const T>(words)); };
   }
   static HaloCodelet<Word> in_words(const HaloCodelet<T>& given) {
-    HaloCodelet<Word> codelet{given.name, given.halo, {}, {}, given.parts, given.most_steps};
+    HaloCodelet<Word> codelet{given.name, given.halo, {}, {}, given.parts, given.most_steps, given.origin};
     if (given.cpu)
       codelet.cpu = [cpu = given.cpu](const Pass& pass, const auto& words) { cpu(pass, typed<DynamicSpan>(words)); };
     if (given.device) {

@@ -25,16 +25,18 @@ struct SweepOptions {
   std::vector<Placement> placements{};       ///< by default Placement::home
   std::vector<std::string> sizes{};  ///< default: the workload's, or what keeps a simulated machine busy for 3 s
 
-  std::size_t warmups = 1;             ///< untimed runs of each case; a simulation makes none
-  std::size_t repeats = 5;             ///< timed runs of each case, 1 or more
-  std::uint64_t seed = 1;              ///< seeds the input, the order of the runs, and a simulation's jitter
-  Parameters parameters{};             ///< the workload's own options
-  std::string devices = "auto";        ///< as RuntimeOptions::devices
-  std::optional<Platform> platform{};  ///< simulate this machine, and start no Runtime
-  SweepPart part{};                    ///< make only this share of the runs, as --part does
-  std::string command{};               ///< the command line, which is only recorded in the result
+  std::size_t warmups = 1;  ///< untimed runs of each case; a simulation makes none
+  std::size_t repeats = 5;  ///< timed runs of each case, 1 or more
+  std::uint64_t seed = 1;   ///< seeds the input, the order of the runs, and a simulation's jitter
+  Parameters parameters{};  ///< the workload's own options
+  std::string devices = from_environment::devices();  ///< as RuntimeOptions::devices
+  std::optional<Platform> platform{};                 ///< simulate this machine, and start no Runtime
+  SweepPart part{};                                   ///< make only this share of the runs, as --part does
+  std::string command{};                              ///< the command line, which is only recorded in the result
   /// The sweep calls this between runs. Once it returns true, the sweep returns what it has.
   std::function<bool()> stop = [] { return false; };
+  /// Policies that are not registered, by name. `partitioners` may name them, and they join its default.
+  std::map<std::string, PartitionerFactory> own_policies{};
 };
 
 /// A planned sweep, which can be run any number of times.

@@ -78,6 +78,7 @@ Job JobRunner::submit(Launch launch, Team team, std::size_t queue) {
   launch.timeline = launch.timeline || options_.timeline;
   launch.priority = options_.priority;
   launch.run = options_.name;
+  launch.origin = options_.origin.value_or(launch.origin);
   return runtime_.submit(std::move(launch).on(std::move(workers)), partitioner);
 }
 

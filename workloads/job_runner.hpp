@@ -29,8 +29,8 @@ class JobRunner {
   /// Makes a launch. The flag is set when its job is cancelled, so that a long chunk can give up before its end.
   using MakeLaunch = std::function<Launch(std::shared_ptr<const std::atomic<bool>> cancelled)>;
 
-  /// The runtime must outlive the runner. Of the options, it uses partitioner, workers, progress, timeline, priority
-  /// and name.
+  /// The runtime must outlive the runner. Of the options, it uses partitioner, workers, progress, timeline, priority,
+  /// name and origin.
   explicit JobRunner(Runtime& runtime, RunOptions options = {});
 
   Runtime& runtime() const { return runtime_; }

@@ -9,6 +9,8 @@
 
 namespace yoke {
 
+class Sampler;
+
 /// Returns whether one item's result equals the reference's. It runs on several threads at once.
 using ItemCheck = std::function<bool(std::size_t item)>;
 
@@ -21,9 +23,6 @@ template <class T>
 std::span<const T> contents_of(const Buffer<T>* buffer) {
   return buffer != nullptr ? buffer->read() : std::span<const T>();
 }
-
-/// Returns the message for a wrong result. `worker` is empty if it is not known. No argument may hold a secret.
-std::string wrong_result(std::string_view operation, std::string_view place, std::string_view worker);
 
 /// Checks finished jobs as RuntimeOptions::verify asks. Any thread may use it, and copies share their state.
 ///
@@ -46,8 +45,6 @@ class Verifier {
   void check(Report& job, const MakeCheck& make, const Hooks& hooks) const;
 
  private:
-  class Sampler;
-
   Runtime* runtime_;
   std::shared_ptr<Sampler> sampler_;
 };

@@ -68,14 +68,17 @@ Trips between_kernels(Runtime& runtime, const Ranks& ranks, std::size_t bytes, s
   for (std::uint32_t next = 0; std::uint32_t& word : words.write()) word = next++;
   Trips result;
   const Codelet<InOut<std::uint32_t>> codelet{
-      .name = "pingpong", .opencl = [&](Device& device, Range /*range*/, DeviceSpan<std::uint32_t> on_device) {
-        const auto launch = [&](std::size_t count) {
-          device.launch(kernel, {1, 1}, on_device, static_cast<std::uint32_t>(on_device.size()),
-                        static_cast<std::uint32_t>(count));
-        };
-        launch(1);  // The first trip waits until both sides have compiled.
-        result.seconds = device.seconds_of([&] { launch(trips); }) / static_cast<double>(2 * trips);
-      }};
+      .name = "pingpong",
+      .opencl =
+          [&](Device& device, Range /*range*/, DeviceSpan<std::uint32_t> on_device) {
+            const auto launch = [&](std::size_t count) {
+              device.launch(kernel, {1, 1}, on_device, static_cast<std::uint32_t>(on_device.size()),
+                            static_cast<std::uint32_t>(count));
+            };
+            launch(1);  // The first trip waits until both sides have compiled.
+            result.seconds = device.seconds_of([&] { launch(trips); }) / static_cast<double>(2 * trips);
+          },
+      .origin = Origin::library};
   runtime.run(codelet(inout(words, words.size())).on({worker.name}), Static(0.0));
   channels.finish();
   for (auto next = static_cast<std::uint32_t>(trips + (sends_first ? 1 : 0)); const std::uint32_t word : words.read()) {

@@ -10,7 +10,6 @@
 #include "yoke/cli/common/sweep_files.hpp"
 #include "yoke/cli/common/workload_command.hpp"
 #include "yoke/study/report/text.hpp"
-#include "yoke/study/report/trace.hpp"
 #include "yoke/study/sweep/axis.hpp"
 #include "yoke/study/sweep/parts.hpp"
 
@@ -53,7 +52,7 @@ study::SweepPart parse_part(const std::string& text) {
 
 // A part of a sweep writes one file of its own, in place of the three of a whole sweep.
 std::vector<std::string> sweep_outputs_in(const std::string& directory, const SweepArguments& arguments) {
-  if (!arguments.part) return sweep_files_in(directory);
+  if (!arguments.part) return study::sweep_files_in(directory);
   return {std::filesystem::path(directory) / study::part_file_name(parse_part(*arguments.part))};
 }
 
@@ -84,20 +83,17 @@ study::SweepOptions sweep_options(const ComputeArguments& compute, const SweepAr
 
 // Returns an observer that writes one timed run to --trace: the first of the first policy that is not a static split,
 // or of the first policy if all are static.
-study::Sweep::Observer trace_writer(const study::SweepResult& plan, formats::OutputFile& file) {
+study::Sweep::Observer trace_writer(const study::SweepResult& plan, ReportFiles& files) {
   const study::SweepGroup& group = plan.groups.front();
   const auto dynamic =
       std::ranges::find_if(group.cases, [](const study::SweepCase& one) { return !one.alpha && one.solo.empty(); });
   const std::string policy = (dynamic != group.cases.end() ? *dynamic : group.cases.front()).policy;
-  return [&plan, &file, policy, written = false](const study::SweepGroup& ran, const study::SweepCase& one,
-                                                 const Report& report) mutable {
+  return [&plan, &files, policy, written = false](const study::SweepGroup& ran, const study::SweepCase& one,
+                                                  const Report& report) mutable {
     if (written || one.policy != policy || !one.solo.empty()) return;
     written = true;
-    study::write_trace(report,
-                       fmt::format("{}: {}, {}, {}", study::machine_text(plan, &ran), plan.label,
-                                   study::group_text(plan, ran), policy),
-                       file);
-    file.commit();
+    files.write_trace(report, fmt::format("{}: {}, {}, {}", study::machine_text(plan, &ran), plan.label,
+                                          study::group_text(plan, ran), policy));
   };
 }
 
@@ -111,15 +107,14 @@ int sweep_command(const ComputeArguments& compute, const SweepArguments& argumen
   const study::Sweep sweep(find_workload(arguments.workload), options);
 
   const std::vector<std::string> paths = sweep_outputs_in(arguments.output.path, arguments);
-  make_directory(arguments.output.path);
-  std::optional<SweepFiles> files;
+  study::make_directory(arguments.output.path);
+  std::optional<study::SweepFiles> files;
   std::optional<formats::OutputFile> part;
   std::optional<formats::OutputFile> report;
-  std::optional<formats::OutputFile> trace;
   if (arguments.part) part.emplace(paths[0]);
-  if (!arguments.part) files.emplace(paths);
+  if (!arguments.part) files.emplace(arguments.output.path);
   if (!compute.report.empty()) report.emplace(compute.report.path);
-  if (!compute.trace.empty()) trace.emplace(compute.trace.path);
+  ReportFiles trace("", compute.trace.path);
 
   stop_on_signals();
   if (!compute.quiet) {
@@ -129,7 +124,7 @@ int sweep_command(const ComputeArguments& compute, const SweepArguments& argumen
   }
   ProgressBar bar(!compute.quiet);
   const study::SweepResult result = sweep.run([&bar](std::size_t done, std::size_t total) { bar.show(done, total); },
-                                              trace ? trace_writer(sweep.plan(), *trace) : nullptr);
+                                              trace.has_trace() ? trace_writer(sweep.plan(), trace) : nullptr);
   bar.clear();
 
   const std::string json = files ? files->write(result) : study::part_text(result);

@@ -13,8 +13,7 @@ struct SweepMergeArguments {
 
 int sweep_merge_command(const SweepMergeArguments& given) {
   const study::SweepResult result = study::merge_parts(given.parts, warn);
-  make_directory(given.directory.path);
-  SweepFiles files(sweep_files_in(given.directory.path));
+  study::SweepFiles files(given.directory.path);
   files.write(result);
   return conclude_sweep(result, files.summary(result));
 }

@@ -5,10 +5,11 @@
 #include "yoke/cli/common/file_guards.hpp"
 #include "yoke/cli/common/output_claims.hpp"
 #include "yoke/cli/common/parser.hpp"
-#include "yoke/cli/common/plugins.hpp"
 #include "yoke/cli/common/rank_agreement.hpp"
 #include "yoke/partitioners/registry.hpp"
+#include "yoke/runtime/plugins.hpp"
 #include "yoke/runtime/provenance.hpp"
+#include "yoke/workloads/workload.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -24,7 +25,7 @@ void add_computing_options(Command& command, ComputeArguments& compute) {
   command.setting("--memory", compute.memory, "explicit (default) or unified").from_variable("YOKE_MEMORY");
   command.setting("--placement", compute.placement, "Where a worker's chunks lie: home (default) or interleaved")
       .from_variable("YOKE_PLACEMENT");
-  command.input("--plugin", compute.plugins, "A shared library of partitioners; may be repeated")
+  command.input("--plugin", compute.plugins, "A shared library of partitioners or workloads; may be repeated")
       .from_variable("YOKE_PLUGIN");
   command.output("--report", compute.report, "Write a JSON report to this file")
       .is_public()
@@ -49,6 +50,18 @@ void add_computing_options(Command& command, ComputeArguments& compute) {
 
 bool will_save_checkpoints(const Command& command) {
   return command.saves_checkpoints && !command.argument("--checkpoint")->paths().empty();
+}
+
+// Loads the plugins of a command whose options depend on them, which must happen before its words are parsed.
+void declare_plugin_options(const CommandLine& line) {
+  if (!line.command().after_plugins) return;
+  std::vector<std::string> paths;
+  for (const TypedWord& word : line.words()) {
+    if (word.argument != nullptr && word.argument->has_name("--plugin")) paths.push_back(word.text);
+  }
+  if (paths.empty()) paths = from_environment::plugins();
+  load_plugins(paths, register_workload);
+  line.command().after_plugins();
 }
 
 }  // namespace
@@ -86,7 +99,7 @@ Command& CommandSet::add_computing(Command& parent, const std::string& name, con
   Command& command = add(parent, name, help, [this, &compute, action = std::move(action)] {
     ComputeArguments now = compute;
     static_cast<Invocation&>(now) = invocation_;
-    now.plugin_policies = load_plugins(now.plugins);
+    now.plugin_policies = load_plugins(now.plugins, register_workload);
     return action(now);
   });
   add_computing_options(command, compute);
@@ -116,14 +129,20 @@ int CommandSet::run_chosen(const CommandLine& line, const Ranks& ranks) {
 }
 
 int CommandSet::run(const std::vector<std::string>& words) {
+  std::exception_ptr parse_error;
+  try {
+    declare_plugin_options(CommandLine(top(), words));
+  } catch (...) {
+    parse_error = std::current_exception();
+  }
   const CommandLine line(top(), words);
   // MPI ends after the message is out, since a launcher kills every rank as soon as one has left with an error.
   Ranks ranks;
   try {
     // Parsing comes before MPI starts, so that a signal meanwhile ends the command as it would later.
     std::optional<std::string> help;
-    std::exception_ptr parse_error;
     try {
+      if (parse_error) std::rethrow_exception(parse_error);
       help = parse_arguments(top(), line);
       if (!help && will_save_checkpoints(line.command())) invocation_.stop_signals = &stop_signals_.emplace();
     } catch (const std::invalid_argument&) {

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "yoke/cli/common/command_line.hpp"
-#include "yoke/cli/common/launcher.hpp"
 #include "yoke/cli/common/session.hpp"
 #include "yoke/cli/common/stop_signals.hpp"
+#include "yoke/runtime/launcher.hpp"
 
 namespace yoke::cli {
 

@@ -148,6 +148,8 @@ struct Command {
   bool runs_by_itself = false;  ///< It starts runtimes or times the workers, so it cannot be a line of a mix.
   std::deque<Argument> arguments{};
   std::vector<Command*> subcommands{};
+  /// If this is set, plugins are loaded before the words are parsed, and it then adds the arguments that they bring.
+  std::function<void()> after_plugins{};
 
  private:
   template <class Value>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "yoke/cli/common/descriptor.hpp"
-#include "yoke/cli/common/launcher.hpp"
+#include "yoke/runtime/launcher.hpp"
 
 namespace yoke::cli {
 

@@ -36,10 +36,6 @@ TextCapture::TextCapture(CapturedText& text) { captured_text = &text; }
 
 TextCapture::~TextCapture() { captured_text = nullptr; }
 
-std::string json_text(const nlohmann::ordered_json& json) {
-  return json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
-}
-
 std::string plain_text(const nlohmann::ordered_json& value) {
   if (value.is_null()) return "-";
   if (!value.is_object()) return value.is_string() ? value.get<std::string>() : value.dump();

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "yoke/runtime/report_files.hpp"
+
 namespace yoke::cli {
 
 /// Writes "yoke: warning: " and the text, as one line on standard error.
@@ -30,9 +32,6 @@ class TextCapture {
   TextCapture& operator=(const TextCapture&) = delete;
   ~TextCapture();
 };
-
-/// Returns indented JSON that ends in a newline. It is valid even if a driver's text is not UTF-8.
-std::string json_text(const nlohmann::ordered_json& json);
 
 /// Returns a value as a table shows it: text without quotes, and an object as name=value words.
 std::string plain_text(const nlohmann::ordered_json& value);

@@ -8,17 +8,10 @@
 #include "yoke/cli/common/stop_signals.hpp"
 #include "yoke/partitioners/registry.hpp"
 #include "yoke/runtime/phase_timer.hpp"
-#include "yoke/study/report/trace.hpp"
 #include "yoke/workloads/workload.hpp"
 
 namespace yoke::cli {
 namespace {
-
-double parse_seconds(const std::string& text, const std::string& option) {
-  const double seconds = parse_real(text, option);
-  if (seconds < 0 || seconds > 1e9) throw std::invalid_argument(fmt::format("{} must be from 0 to 1e9", option));
-  return seconds;
-}
 
 void check_static_split(Partitioner& partitioner, const std::vector<Worker>& workers) {
   const std::string policy = partitioner.name();
@@ -48,25 +41,23 @@ void refuse_trace(const ComputeArguments& arguments, std::string_view command) {
       fmt::format("{} has no timeline to write, so leave out --trace (or YOKE_TRACE)", command));
 }
 
-Machine survey_machine() { return Runtime({.devices = "cpu"}).machine(); }
+Machine survey_machine() {
+  RuntimeOptions options = RuntimeOptions::unsteered();
+  options.devices = "cpu";
+  return Runtime(options).machine();
+}
 
 ComputeSession::ComputeSession(const ComputeArguments& arguments)
-    : arguments_(arguments),
-      options_{.devices = arguments.devices.value_or("auto")},
-      bar_(!arguments.quiet && arguments.ranks.rank() == 0 && arguments.mix_line == nullptr) {
-  if (arguments.cpus) options_.cpus = parse_count(*arguments.cpus, "--cpus", 0, 256);
-  if (arguments.cpus && options_.cpus == 0 &&
-      (options_.devices == "auto" || options_.devices.find("cpu") != std::string::npos)) {
-    throw std::invalid_argument("--cpus must be 1 or more; for no CPU workers, leave cpu out of --devices");
-  }
+    : arguments_(arguments), bar_(!arguments.quiet && arguments.ranks.rank() == 0 && arguments.mix_line == nullptr) {
+  options_.devices = arguments.devices.value_or(options_.devices);
+  if (arguments.cpus) options_.cpus = parse_cpus(*arguments.cpus, "--cpus", options_.devices);
   options_.memory = parse_memory_mode(arguments.memory);
   options_.placement = parse_placement(arguments.placement);
   options_.verify = parse_verify(arguments.verify);
   options_.device_timeout_seconds = parse_seconds(arguments.device_timeout, "--device-timeout");
   make_partitioner(arguments.partitioner);
   options_.timeline = !arguments.trace.empty();
-  if (arguments.ranks.rank() == 0 && !arguments.report.empty()) report_file_.emplace(arguments.report.path);
-  if (arguments.ranks.rank() == 0 && options_.timeline) trace_file_.emplace(arguments.trace.path);
+  if (arguments.ranks.rank() == 0) files_.emplace(arguments.report.path, arguments.trace.path);
   open_checkpoint();
 }
 
@@ -124,9 +115,7 @@ RunOptions ComputeSession::run_options() {
 }
 
 void ComputeSession::write_report(const nlohmann::ordered_json& json) {
-  if (!report_file_) return;
-  report_file_->write(json_text(json));
-  report_file_->commit();
+  if (files_) files_->write_report(json);
 }
 
 // Other ranks' devices are not known here, so with ranks this says nothing.
@@ -156,15 +145,12 @@ int ComputeSession::finish(Report report, const nlohmann::ordered_json& more) {
   report.phases["other"] = seconds - start_seconds_ - report.seconds;
   report.seconds = seconds;
   if (checkpoint_) report.result.merge(checkpoint_->figures());
-  if (report_file_) {
+  if (files_ && files_->has_report()) {
     nlohmann::ordered_json json = report.to_json();
     json.update(more);
-    write_report(json);
+    files_->write_report(json);
   }
-  if (trace_file_) {
-    study::write_trace(report, fmt::format("yoke {}, {}", report.workload, report.partitioner), *trace_file_);
-    trace_file_->commit();
-  }
+  if (files_) files_->write_trace(report, fmt::format("yoke {}, {}", report.workload, report.partitioner));
 
   if (!arguments_.quiet || !right) std::fputs((report.summary() + unopened_devices_text()).c_str(), stderr);
   return right ? 0 : 1;

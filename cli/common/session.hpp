@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "yoke/cli/common/descriptor.hpp"
-#include "yoke/cli/common/launcher.hpp"
 #include "yoke/cli/common/printing.hpp"
 #include "yoke/cli/common/progress_bar.hpp"
 #include "yoke/formats/io/output_file.hpp"
+#include "yoke/runtime/launcher.hpp"
 #include "yoke/runtime/ranks.hpp"
 #include "yoke/runtime/runtime.hpp"
 #include "yoke/workloads/checkpoint.hpp"
@@ -99,9 +99,9 @@ class ComputeSession {
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   ComputeArguments arguments_;
-  RuntimeOptions options_;
-  std::optional<formats::OutputFile> report_file_;
-  std::optional<formats::OutputFile> trace_file_;
+  // The arguments have had the variables already, and the session writes the files itself.
+  RuntimeOptions options_ = RuntimeOptions::unsteered();
+  std::optional<ReportFiles> files_;  // set on rank 0
   std::optional<Runtime> own_runtime_;
   Runtime* runtime_ = nullptr;
   // The checkpoint is destroyed first, so the last progress is saved before the runtime waits for any device.

@@ -38,6 +38,24 @@ void add_workload_option(Command& command, const Workload::Option& option, Param
   if (option.name == "weights") argument.or_one_of({"heat", "jacobi"});
 }
 
+using DeclaredOptions = std::map<std::string, Workload::Option::Kind>;
+
+// Adds those of all workloads' options that the command lacks. Workloads may share an option, if it is of one kind.
+void add_workload_options(Command& command, Parameters& parameters, DeclaredOptions& declared) {
+  for (const Workload* workload : workloads()) {
+    for (const Workload::Option& option : workload->options()) {
+      const auto [known, is_new] = declared.try_emplace(option.name, option.kind);
+      const bool is_taken = option.name == "help" || command.argument("--" + option.name) != nullptr;
+      if (is_new ? is_taken : known->second != option.kind) {
+        throw std::invalid_argument(
+            fmt::format("workload '{}' cannot have the option --{}, which has another meaning in yoke {}",
+                        workload->name(), option.name, command.name));
+      }
+      if (is_new) add_workload_option(command, option, parameters);
+    }
+  }
+}
+
 }  // namespace
 
 Command& add_workload_command(CommandSet& commands, const std::string& name, const std::string& help,
@@ -48,11 +66,9 @@ Command& add_workload_command(CommandSet& commands, const std::string& name, con
   command.runs_by_itself = true;
   command.setting("WORKLOAD", given.workload, "One that `yoke run --list` names");
   command.count("--seed", given.seed, "The seed of the generated input (default 1)");
-  for (const Workload* workload : workloads()) {
-    for (const Workload::Option& option : workload->options()) {
-      if (command.argument("--" + option.name) == nullptr) add_workload_option(command, option, given.parameters);
-    }
-  }
+  const auto declared = std::make_shared<DeclaredOptions>();
+  command.after_plugins = [&command, &given, declared] { add_workload_options(command, given.parameters, *declared); };
+  command.after_plugins();
   return command;
 }
 

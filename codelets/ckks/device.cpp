@@ -20,7 +20,7 @@ std::vector<Kernel> make_kernels(Op op, std::size_t word_bits, std::size_t sprea
   const auto kernel = [&](const char* name, std::string_view source) {
     return Kernel(name, std::string(embedded::rows).append(source),
                   {{"WORD_BITS", word_bits},
-                   {"BLOCK_BITS", kBlockBits},
+                   {"BLOCK_BITS", std::size_t{kBlockBits}},
                    {"BLOCK", kBlockWords},
                    {"SPREAD_BITS", spread_bits},
                    {"SPREAD", std::size_t{1} << spread_bits}});

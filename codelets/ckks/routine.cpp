@@ -85,7 +85,8 @@ Launch Routine::launch(std::size_t items, const Inputs& inputs, Words& results, 
       .min_chunk =
           [prepared = prepared_](const Worker& worker) {
             return worker.is_device() ? min_chunk_on_device(prepared->program, worker) : 1;
-          }};
+          },
+      .origin = Origin::library};
   // A kernel needs some buffer even where it reads none.
   const auto own = [&](const Words* words) {
     return words != nullptr ? in(*words, words->size() / items) : whole(scalars_);

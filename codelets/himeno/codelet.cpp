@@ -100,7 +100,12 @@ HaloCodelet<float> codelet_for(const Size& size) {
               arrays.notes, narrow(size.i), narrow(size.j), narrow(size.k), narrow(pass.origin),
               narrow(pass.rows.begin), narrow(plane.groups));
   };
-  return {.name = "himeno", .halo = 1, .cpu = cpu, .device = device, .parts = divide_up(size.j, lines)};
+  return {.name = "himeno",
+          .halo = 1,
+          .cpu = cpu,
+          .device = device,
+          .parts = divide_up(size.j, lines),
+          .origin = Origin::library};
 }
 
 }  // namespace yoke::himeno

@@ -72,7 +72,8 @@ Launch power(const Shape& shape, const Buffer<std::uint64_t>& bases, const Buffe
       .claiming =
           [shape, settings](Device& device, Worklist& worklist, auto... rows) {
             power_on_device(device, settings->of(device.worker()), shape, rows..., &worklist);
-          }};
+          },
+      .origin = Origin::library};
   return codelet(in(bases, shape.words), rows_or_one(exponents, shape.exponent_words(), shape.shared_exponent),
                  rows_or_one(moduli, shape.words, shape.shared_modulus), out(results, shape.words).copied_back());
 }

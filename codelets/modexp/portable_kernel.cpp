@@ -67,7 +67,7 @@ Kernel make_kernel(const std::string& entry_point, std::string_view body, const 
       {"LIMBS", mapping.limbs},
       {"TEAM", mapping.team},
       {"GROUP", mapping.group},
-      {"UNROLLED", mapping.group > 1 && mapping.limbs <= kMostLimbsInRegisters ? 1U : 0U}};
+      {"UNROLLED", mapping.group > 1 && mapping.limbs <= kMostLimbsInRegisters ? 1 : 0}};
   return claims ? Kernel::claiming(entry_point, source, defines) : Kernel(entry_point, source, defines);
 }
 

@@ -124,7 +124,8 @@ Launch Routine::launch(const Inputs& inputs, Buffer<Word>& results, bool copy_ba
                                     auto... arrays) { on_device(device, nullptr, arrays...); },
               .min_chunk = [prepared = prepared_](const Worker& worker) { return prepared->min_chunk(worker); },
               .claiming = [on_device](Device& device, Worklist& worklist,
-                                      auto... arrays) { on_device(device, &worklist, arrays...); }};
+                                      auto... arrays) { on_device(device, &worklist, arrays...); },
+              .origin = Origin::library};
   const Out<Word> written = out(results, program().results * program().modulus.words());
   return codelet(whole(steps_), whole(rows_), argument_for(inputs.first, strides.first, unused_),
                  argument_for(inputs.second, strides.second, unused_),

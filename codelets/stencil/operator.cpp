@@ -96,7 +96,8 @@ HaloCodelet<T> codelet_for(const Operator& step, std::size_t most_steps) {
           .most_steps =
               [cpu, device](const Worker& worker) {
                 return worker.is_device() ? device->most_steps(worker) : cpu->most_steps();
-              }};
+              },
+          .origin = Origin::library};
 }
 
 template HaloCodelet<float> codelet_for(const Operator&, std::size_t);

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <stdexcept>
+
+#include "yoke/partitioners/parse_number.hpp"
 
 namespace yoke {
 namespace {
@@ -29,6 +32,28 @@ Placement parse_placement(std::string_view text) {
 
 Verify parse_verify(std::string_view text) {
   return one_of(text, "extent of verification", {Verify::none, Verify::sample, Verify::all});
+}
+
+std::size_t parse_cpus(std::string_view text, std::string_view option, std::string_view devices) {
+  constexpr std::size_t kMostCpus = 256;
+  const std::optional<std::size_t> cpus = parse_number<std::size_t>(text);
+  if (!cpus || *cpus > kMostCpus) {
+    throw std::invalid_argument(
+        fmt::format("{} must be a whole number from 0 to {}, not '{}'", option, kMostCpus, text));
+  }
+  if (*cpus == 0 && (devices == "auto" || devices.find("cpu") != std::string_view::npos)) {
+    throw std::invalid_argument(fmt::format("{} must be 1 or more; for no CPU workers, leave cpu out of {}", option,
+                                            option.starts_with("--") ? "--devices" : "YOKE_DEVICES"));
+  }
+  return *cpus;
+}
+
+double parse_seconds(std::string_view text, std::string_view option) {
+  const std::optional<double> seconds = parse_number<double>(text);
+  if (!seconds || !std::isfinite(*seconds))
+    throw std::invalid_argument(fmt::format("{} must be a number, not '{}'", option, text));
+  if (*seconds < 0 || *seconds > 1e9) throw std::invalid_argument(fmt::format("{} must be from 0 to 1e9", option));
+  return *seconds;
 }
 
 }  // namespace yoke

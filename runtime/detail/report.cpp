@@ -89,4 +89,9 @@ std::string Report::summary() const {
   return text;
 }
 
+std::string wrong_result(std::string_view operation, std::string_view place, std::string_view worker) {
+  return fmt::format("verification failed: {}: {}{} differs from the reference", operation, place,
+                     worker.empty() ? "" : fmt::format(", computed by {},", worker));
+}
+
 }  // namespace yoke

@@ -32,7 +32,8 @@ double typical_seconds(const std::function<double()>& run) {
 
 void measure_fixed_costs(Runtime& runtime, WorkerModel& model) {
   const Worker& worker = model.worker;
-  const auto nothing = item_codelet<DoNothing, yoke_u32>();
+  auto nothing = item_codelet<DoNothing, yoke_u32>();
+  nothing.origin = Origin::library;
   const auto empty_chunks = [&](std::size_t chunks) {
     return typical_seconds([&] { return runtime.run(nothing(0).over(chunks).on({worker.name}), Dynamic(1)).seconds; });
   };
@@ -40,7 +41,8 @@ void measure_fixed_costs(Runtime& runtime, WorkerModel& model) {
   model.launch_seconds = to_four_digits(empty_chunks(kChunks) / kChunks);
   if (!worker.is_device()) return;
 
-  const auto touch = item_codelet<TouchItem, InOut<yoke_u32>>();
+  auto touch = item_codelet<TouchItem, InOut<yoke_u32>>();
+  touch.origin = Origin::library;
   const auto there_and_back = [&](std::size_t bytes) {
     auto words = runtime.buffer<yoke_u32>(bytes / sizeof(yoke_u32), HostMemory::pageable);  // as the workloads' are
     return typical_seconds([&] {

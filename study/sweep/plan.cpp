@@ -28,6 +28,7 @@ std::vector<std::string> policies_in(const SweepOptions& options) {
     names = {"static", "adaptive", "hguided", "guided", "dynamic"};
     if (!options.platform) names.emplace_back("dmda");
     names.insert(names.end(), options.more_defaults.begin(), options.more_defaults.end());
+    for (const auto& own : options.own_policies) names.push_back(own.first);
   }
   // Giving alphas or chunks implies the policy that takes them.
   if (!options.alphas.empty()) names.emplace_back("static");
@@ -59,7 +60,7 @@ std::string choices_for_simulation() {
 std::vector<SweepCase> joint_cases(const SweepOptions& options) {
   std::vector<SweepCase> cases;
   for (const std::string& policy : policies_in(options)) {
-    if (make_swept_partitioner(policy)->dispatch() != Dispatch::dealt && options.platform) {
+    if (make_swept_partitioner(policy, options.own_policies)->dispatch() != Dispatch::dealt && options.platform) {
       throw std::invalid_argument(fmt::format("{} needs a real runtime, and cannot be simulated; choose from {}",
                                               policy, choices_for_simulation()));
     }
@@ -91,8 +92,8 @@ std::vector<SweepCase> with_solos(std::vector<SweepCase> cases, std::size_t cpus
 
 // On a grid with two sides or more, one case stands for all policies whose balancers make the same cuts, or the sweep
 // would rank their noise. Each alpha is a point of a curve, so those stay.
-std::vector<SweepCase> without_twins(const std::vector<SweepCase>& cases, const JobModel& job, std::size_t cpus,
-                                     const std::vector<Worker>& devices) {
+std::vector<SweepCase> without_twins(const std::vector<SweepCase>& cases, const SweepOptions& options,
+                                     const JobModel& job, std::size_t cpus, const std::vector<Worker>& devices) {
   std::vector<Worker> workers(cpus);
   workers.insert(workers.end(), devices.begin(), devices.end());
   if (!job.grid || count_sides(workers) < 2) return cases;
@@ -106,7 +107,9 @@ std::vector<SweepCase> without_twins(const std::vector<SweepCase>& cases, const 
   for (const SweepCase& one : cases) {
     std::string name;
     // A policy that throws keeps its case, whose run then reports that.
-    const auto find_name = [&] { name = balancer_for(*make_swept_partitioner(one.policy), rows)->name(); };
+    const auto find_name = [&] {
+      name = balancer_for(*make_swept_partitioner(one.policy, options.own_policies), rows)->name();
+    };
     if (one.alpha || failure_of(find_name) || by_balancer.try_emplace(name, kept.size()).second) {
       kept.push_back(one);
     } else {
@@ -165,6 +168,13 @@ Sweep::Sweep(const Workload& workload, SweepOptions options) : workload_(workloa
                                             count_text(groups, "group"), count_text(options_.repeats, "repeat"),
                                             count_text(groups * options_.repeats, "part"), part.count));
   }
+  for (const auto& own : options_.own_policies) {
+    const std::string& name = own.first;
+    if (name.empty() || name.find(':') != std::string::npos || !own.second)
+      throw std::invalid_argument(fmt::format("policy '{}' needs a function, and a name with no colon", name));
+    if (!failure_of([&] { make_swept_partitioner(name, {}); }))
+      throw std::invalid_argument(fmt::format("there is already a partitioner named '{}'", name));
+  }
   const std::vector<SweepCase> cases = joint_cases(options_);
 
   plan_.command = options_.command;
@@ -196,7 +206,9 @@ void Sweep::find_workers() {
     const auto cpus = options_.cpus.empty() ? std::nullopt : std::optional(options_.cpus.front());
     for (const WorkerModel& model : options_.platform->workers_for(plan_.label, cpus)) workers.push_back(model.worker);
   } else {
-    workers = Runtime({.devices = options_.devices}).workers();
+    RuntimeOptions plain = RuntimeOptions::unsteered();
+    plain.devices = options_.devices;
+    workers = Runtime(plain).workers();
   }
   std::ranges::copy_if(workers, std::back_inserter(plan_.devices), &Worker::is_device);
   const std::size_t cpus = workers.size() - plan_.devices.size();
@@ -233,8 +245,9 @@ void Sweep::plan_groups(const std::vector<SweepCase>& cases) {
       for (const Placement placement : options_.placements) {
         for (const std::string& size : options_.sizes) {
           const JobModel& job = jobs_.at(size);
-          plan_.groups.push_back({size, job.items, cpus, memory, placement,
-                                  with_solos(without_twins(cases, job, cpus, plan_.devices), cpus, plan_.devices)});
+          plan_.groups.push_back(
+              {size, job.items, cpus, memory, placement,
+               with_solos(without_twins(cases, options_, job, cpus, plan_.devices), cpus, plan_.devices)});
           runs_of_a_round += plan_.groups.back().cases.size();
         }
       }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <map>
+#include <stdexcept>
 #include <tuple>
 
 #include "yoke/partitioners/adaptive.hpp"
 #include "yoke/partitioners/registry.hpp"
+#include "yoke/runtime/options.hpp"
 
 namespace yoke::study {
 
@@ -46,10 +48,15 @@ class RememberedAdaptive : public Adaptive {
   std::size_t unfinished_ = 0;
 };
 
-/// Does as make_partitioner, and also knows kRememberedPolicy.
-inline std::unique_ptr<Partitioner> make_swept_partitioner(
-    const std::string& policy,
+/// Does as make_partitioner, and also knows kRememberedPolicy and SweepOptions::own_policies.
+inline std::shared_ptr<Partitioner> make_swept_partitioner(
+    const std::string& policy, const std::map<std::string, PartitionerFactory>& own,
     std::shared_ptr<RememberedAdaptive::Records> records = std::make_shared<RememberedAdaptive::Records>()) {
+  if (const auto found = own.find(policy); found != own.end()) {
+    std::shared_ptr<Partitioner> made = found->second();
+    if (!made) throw std::invalid_argument("the function for '" + policy + "' made no partitioner");
+    return made;
+  }
   if (policy == kRememberedPolicy) return std::make_unique<RememberedAdaptive>(std::move(records));
   return make_partitioner(policy);
 }

@@ -51,8 +51,8 @@ void Sweep::run_rounds(SweepResult& result, Range groups, const std::function<vo
   for (std::size_t i = groups.begin; i < groups.end; ++i) {
     if (repeats_in(i).empty()) continue;
     for (SweepCase& one : result.groups[i].cases) {
-      const auto make = [&one, records = std::make_shared<RememberedAdaptive::Records>()] {
-        return std::shared_ptr(make_swept_partitioner(one.policy, records));
+      const auto make = [this, &one, records = std::make_shared<RememberedAdaptive::Records>()] {
+        return make_swept_partitioner(one.policy, options_.own_policies, records);
       };
       order.push_back({&result.groups[i], &one, repeats_in(i), make});
     }
@@ -62,12 +62,14 @@ void Sweep::run_rounds(SweepResult& result, Range groups, const std::function<vo
   const std::optional<std::string> no_runtime = failure_of([&] {
     if (order.empty() || options_.platform || options_.stop()) return;
     const SweepGroup& first = *order.front().group;
-    runtime = std::make_unique<Runtime>(RuntimeOptions{.devices = options_.devices,
-                                                       .cpus = first.cpus,
-                                                       .timeline = true,
-                                                       .memory = first.memory,
-                                                       .placement = first.placement,
-                                                       .remembers_costs = false});
+    RuntimeOptions plain = RuntimeOptions::unsteered();
+    plain.devices = options_.devices;
+    plain.cpus = first.cpus;
+    plain.timeline = true;
+    plain.memory = first.memory;
+    plain.placement = first.placement;
+    plain.remembers_costs = false;
+    runtime = std::make_unique<Runtime>(plain);
     runtime->wait_for_devices();
   });
   for (const PlannedCase& planned : order) planned.one->error = no_runtime.value_or("");

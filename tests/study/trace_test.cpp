@@ -1,8 +1,7 @@
-#include "yoke/study/report/trace.hpp"
-
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "yoke/runtime/report_files.hpp"
 #include "yoke/tests/support/catch.hpp"
 #include "yoke/tests/support/shell.hpp"
 
@@ -12,7 +11,7 @@ namespace {
 nlohmann::json traced_events(const Report& report) {
   const Sandbox sandbox;
   formats::OutputFile file(sandbox.path("trace.json"));
-  study::write_trace(report, "a \"title\"", file);
+  write_trace(report, "a \"title\"", file);
   file.commit();
   return nlohmann::json::parse(sandbox.read("trace.json")).at("traceEvents");
 }

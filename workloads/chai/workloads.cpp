@@ -34,6 +34,7 @@ class PatternWorkload : public Workload {
     if (pattern_.needs_doubles) options.workers = capable_workers(runtime, "fp64", options.workers);
     options.timeline = true;
     if (request.output == "-") options.progress = {};  // The results would run into a progress bar.
+    options.origin = Origin::library;
     JobRunner runner(runtime, std::move(options));
     timer.end("read");
 

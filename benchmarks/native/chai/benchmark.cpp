@@ -40,7 +40,8 @@ nlohmann::ordered_json benchmark(Runtime& runtime, const Pattern& pattern, const
       RunContext context(runtime, request, size);
       const std::unique_ptr<Instance> instance = pattern.make(context);
       return seconds_to_solve(*instance, checks, [&] {
-        JobRunner runner(runtime, {.partitioner = request.run.partitioner, .workers = workers});
+        JobRunner runner(runtime,
+                         {.partitioner = request.run.partitioner, .workers = workers, .origin = Origin::library});
         instance->solve(runner);
       });
     };

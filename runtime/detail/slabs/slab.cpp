@@ -9,7 +9,9 @@ namespace yoke::detail {
 Job SlabContext::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) const {
   launch.priority = options.priority;
   launch.run = options.name;
-  return runtime.submit(std::move(launch), std::move(partitioner));
+  launch.timeline = launch.timeline || options.timeline;
+  launch.origin = codelet->origin;
+  return runtime.start_job(std::move(launch), std::move(partitioner), false);
 }
 
 Job SlabContext::submit_on(const Side& device, Launch launch) const {

@@ -13,6 +13,7 @@ struct DeviceWhenReady : Partitioner {
 
 Job submit_warm_up(JobRunner& runner, const Worker& device, Launch launch) {
   launch.priority = runner.options().priority;
+  launch.origin = Origin::library;
   launch.run = runner.options().name;
   return runner.runtime().submit(std::move(launch).on({runner.cpus().front(), device.name}), DeviceWhenReady{});
 }

@@ -34,17 +34,17 @@ Planes run_streaming(Runtime& runtime, const InitialArrays& initial, std::size_t
   if (has_low) source += channels.declare_input("from_low", "float", rank - 1);
   if (has_high) source += channels.declare_output("to_high", "float", rank + 1);
   if (has_high) source += channels.declare_input("from_high", "float", rank + 1);
-  const Kernel kernel("himeno_streaming", source.append(kernel_formula()).append(embedded::streaming),
-                      {{"NI", size.i},
-                       {"NJ", size.j},
-                       {"NK", size.k},
-                       {"HAS_LOW", has_low ? 1U : 0U},
-                       {"HAS_HIGH", has_high ? 1U : 0U}});
+  const Kernel kernel(
+      "himeno_streaming", source.append(kernel_formula()).append(embedded::streaming),
+      {{"NI", size.i}, {"NJ", size.j}, {"NK", size.k}, {"HAS_LOW", has_low ? 1 : 0}, {"HAS_HIGH", has_high ? 1 : 0}});
   const Codelet<InOut<float>, In<float>, InOut<float>> codelet{
-      .name = "himeno", .opencl = [&](Device& device, Range /*range*/, auto... arrays) {
-        device.launch(kernel, {1, 1}, arrays..., static_cast<std::int32_t>(planes.begin),
-                      static_cast<std::int32_t>(planes.size()), static_cast<std::int32_t>(iterations));
-      }};
+      .name = "himeno",
+      .opencl =
+          [&](Device& device, Range /*range*/, auto... arrays) {
+            device.launch(kernel, {1, 1}, arrays..., static_cast<std::int32_t>(planes.begin),
+                          static_cast<std::int32_t>(planes.size()), static_cast<std::int32_t>(iterations));
+          },
+      .origin = Origin::library};
   report = runtime.run(codelet(inout(p, p.size()), whole(constants), inout(notes, notes.size())).on({worker.name}),
                        Static(0.0));
   channels.finish();

@@ -37,8 +37,12 @@ YOKE_ITEM_KERNEL(EscapeSteps,
 }  // namespace
 
 const EscapeCodelet& escape_codelet() {
-  static const EscapeCodelet codelet =
-      item_codelet<EscapeSteps, yoke_u32, yoke_i32, yoke_i32, yoke_i32, yoke_i32, yoke_u32, Out<yoke_u32>>();
+  static const EscapeCodelet codelet = [] {
+    EscapeCodelet made =
+        item_codelet<EscapeSteps, yoke_u32, yoke_i32, yoke_i32, yoke_i32, yoke_i32, yoke_u32, Out<yoke_u32>>();
+    made.origin = Origin::library;
+    return made;
+  }();
   return codelet;
 }
 

@@ -38,11 +38,14 @@ double KernelTimer::seconds(const Setting& setting, std::size_t waves) {
   const Shape shape{.words = words_, .shortest_words = words_, .exponent_bits = 64 * words_};
   double elapsed = 0;
   const Codelet<In<std::uint64_t>, In<std::uint64_t>, In<std::uint64_t>, Out<std::uint64_t>> timed{
-      .name = "modexp-kernel", .device = [&](Device& device, Range /*range*/, auto... numbers) {
-        // A launch with the least exponent compiles the kernel and sets its memory aside.
-        power_on_device(device, setting, {.words = words_, .shortest_words = words_}, numbers...);
-        elapsed = device.seconds_of([&] { power_on_device(device, setting, shape, numbers...); });
-      }};
+      .name = "modexp-kernel",
+      .device =
+          [&](Device& device, Range /*range*/, auto... numbers) {
+            // A launch with the least exponent compiles the kernel and sets its memory aside.
+            power_on_device(device, setting, {.words = words_, .shortest_words = words_}, numbers...);
+            elapsed = device.seconds_of([&] { power_on_device(device, setting, shape, numbers...); });
+          },
+      .origin = Origin::library};
   Buffer<std::uint64_t> results = runtime_.buffer<std::uint64_t>(rows * words_, HostMemory::pageable);
   runtime_.run(
       timed(whole(bases_), whole(exponents_), whole(moduli_), out(results, results.size())).on({device_.name}));

@@ -100,14 +100,16 @@ class Blockings : public SearchSpace {
     double seconds = 0;
     const Codelet<In<T>, Out<T>> timed{
         .name = "stencil-kernel",
-        .device = [&](Device& device, Range /*range*/, DeviceSpan<const T> before, DeviceSpan<T> after) {
-          // Heat has no constants and no notes, so any arrays stand for them.
-          const PassArrays<DeviceSpan, T> arrays{before, after, before, after};
-          kernel.run(device, pass, arrays);  // This launch compiles it.
-          seconds = device.seconds_of([&] {
-            for (std::size_t launch = 0; launch < launches; ++launch) kernel.run(device, pass, arrays);
-          });
-        }};
+        .device =
+            [&](Device& device, Range /*range*/, DeviceSpan<const T> before, DeviceSpan<T> after) {
+              // Heat has no constants and no notes, so any arrays stand for them.
+              const PassArrays<DeviceSpan, T> arrays{before, after, before, after};
+              kernel.run(device, pass, arrays);  // This launch compiles it.
+              seconds = device.seconds_of([&] {
+                for (std::size_t launch = 0; launch < launches; ++launch) kernel.run(device, pass, arrays);
+              });
+            },
+        .origin = Origin::library};
     Buffer<T> result = runtime_.buffer<T>(grid.size(), HostMemory::pageable);
     runtime_.run(timed(whole(grid), out(result, result.size())).on({device_.name}));
     return {std::move(result), seconds};

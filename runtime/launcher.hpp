@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-namespace yoke::cli {
+namespace yoke {
 
 struct LauncherTask {
   std::size_t index = 0;
@@ -18,4 +18,4 @@ struct LauncherTask {
 /// gives each such process variables of its own.
 std::optional<LauncherTask> launcher_task();
 
-}  // namespace yoke::cli
+}  // namespace yoke

@@ -1,12 +1,15 @@
-#include "yoke/study/report/trace.hpp"
+#include "yoke/runtime/report_files.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
-namespace yoke::study {
+#include "yoke/runtime/launcher.hpp"
+
+namespace yoke {
 namespace {
 
 // Returns a JSON string, which is valid even if a driver's text is not UTF-8.
@@ -18,7 +21,19 @@ std::string trace_string(const std::string& text) {
 // overlap.
 std::int64_t trace_time(double seconds) { return std::llround(seconds * 1e6); }
 
+// Returns true for what OutputFile writes directly, and so never replaces.
+bool is_output_stream(const std::string& path) {
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+  return path == "-" || path == "/dev/stdout" || path == "/dev/stderr" ||
+         (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status));
+}
+
 }  // namespace
+
+std::string json_text(const nlohmann::ordered_json& json) {
+  return json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
+}
 
 void write_trace(const Report& report, const std::string& title, formats::OutputFile& file) {
   constexpr std::size_t kBlockBytes = std::size_t{64} << 10;
@@ -64,4 +79,37 @@ void write_trace(const Report& report, const std::string& title, formats::Output
   file.write(text.append("\n]}\n"));
 }
 
-}  // namespace yoke::study
+std::string path_for_this_task(const std::string& path) {
+  const std::optional<LauncherTask> task = launcher_task();
+  if (path.empty() || !task || task->index == 0 || is_output_stream(path)) return path;
+  std::filesystem::path own = path;
+  return own.replace_extension(fmt::format("{}{}", task->index, own.extension().string()));
+}
+
+ReportFiles::ReportFiles(const std::string& report, const std::string& trace) {
+  if (!report.empty() && !trace.empty() && !is_output_stream(report) &&
+      formats::resolved_target(report) == formats::resolved_target(trace)) {
+    throw std::invalid_argument(fmt::format("{}: the report and the trace cannot be one file", report));
+  }
+  if (!report.empty()) report_.emplace(report);
+  if (!trace.empty()) trace_.emplace(trace);
+}
+
+void ReportFiles::write_report(const nlohmann::ordered_json& json) {
+  if (!report_) return;
+  report_->write(json_text(json));
+  report_->commit();
+}
+
+void ReportFiles::write_trace(const Report& report, const std::string& title) {
+  if (!trace_) return;
+  yoke::write_trace(report, title, *trace_);
+  trace_->commit();
+}
+
+void ReportFiles::write(const Report& report) {
+  if (report_) write_report(report.to_json());
+  write_trace(report, fmt::format("yoke {}, {}", report.workload, report.partitioner));
+}
+
+}  // namespace yoke

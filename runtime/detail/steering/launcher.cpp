@@ -1,11 +1,11 @@
-#include "yoke/cli/common/launcher.hpp"
+#include "yoke/runtime/launcher.hpp"
 
 #include <array>
 #include <cstdlib>
 
 #include "yoke/partitioners/parse_number.hpp"
 
-namespace yoke::cli {
+namespace yoke {
 namespace {
 
 struct TaskVariables {
@@ -51,4 +51,4 @@ std::optional<LauncherTask> launcher_task() {
   return std::nullopt;
 }
 
-}  // namespace yoke::cli
+}  // namespace yoke
