@@ -301,16 +301,20 @@ void Adaptive::State::measured(const Worker& worker, const Timing& timing) {
   for (WorkerState& state : states_) state.has_declined = false;
 }
 
-Adaptive::Adaptive() : state_(std::make_unique<State>()) {}
-Adaptive::Adaptive(const Adaptive& other) : Partitioner(other), state_(std::make_unique<State>(*other.state_)) {}
+Adaptive::Adaptive() = default;
+Adaptive::Adaptive(const Adaptive& other) : Partitioner(other) { *this = other; }
 Adaptive::~Adaptive() = default;
 
 Adaptive& Adaptive::operator=(const Adaptive& other) {
-  if (this != &other) *state_ = *other.state_;
+  if (this != &other) state_ = other.state_ ? std::make_unique<State>(*other.state_) : nullptr;
   return *this;
 }
 
-void Adaptive::start(const Batch& batch) { state_->start(batch); }
+void Adaptive::start(const Batch& batch) {
+  if (!state_) state_ = std::make_unique<State>();
+  state_->start(batch);
+}
+
 std::size_t Adaptive::next(const Worker& worker, const Progress& progress) { return state_->next(worker, progress); }
 void Adaptive::dealt(const Worker& worker, Range chunk) { state_->dealt(worker, chunk); }
 void Adaptive::measured(const Worker& worker, const Timing& timing) { state_->measured(worker, timing); }
@@ -318,6 +322,6 @@ void Adaptive::returned(const Worker& worker, std::size_t items, double seconds)
   state_->tracker(worker).returned(items, seconds);
 }
 void Adaptive::taken_back(const Worker& worker, Range chunk) { state_->taken_back(worker, chunk); }
-std::string Adaptive::record() const { return detail::to_record(state_->learnt()); }
+std::string Adaptive::record() const { return state_ ? detail::to_record(state_->learnt()) : std::string(); }
 
 }  // namespace yoke

@@ -29,7 +29,7 @@ class Adaptive : public Partitioner {
 
  private:
   class State;
-  std::unique_ptr<State> state_;  // never null
+  std::unique_ptr<State> state_;  // null until the first batch, since a task's partitioner never starts
 };
 
 }  // namespace yoke

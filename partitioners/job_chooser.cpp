@@ -13,7 +13,7 @@ constexpr double kServiceHalfLifeSeconds = 0.25;
 constexpr double kLevelServiceSeconds = 1e-3;
 
 // A job that arrives waits for the chunks that a worker holds. These are their lengths while a run has a side to
-// itself, and while it has a rival or lately had one. A task costs tens of microseconds.
+// itself, and while it has a rival or lately had one. A chunk costs some microseconds, and tens on a device.
 constexpr double kLoneChunkSeconds = 0.025;
 constexpr double kContestedChunkSeconds = 0.005;
 constexpr double kContestLastsSeconds = 1;
@@ -36,13 +36,14 @@ JobChooser::JobChooser(std::span<const Worker> workers) : sides_(count_sides(wor
   }
 }
 
-std::vector<std::size_t> JobChooser::sides_used_by(const Running& job) const {
-  std::vector<std::size_t> sides;
+// Only side 0 can have several workers.
+template <class Visit>
+void JobChooser::for_each_side(const Running& job, const Visit& visit) const {
+  bool has_first = false;
   for (std::size_t worker = 0; worker < workers_.size(); ++worker) {
     const std::size_t side = workers_[worker].side;
-    if (job.min_chunks[worker] != 0 && std::ranges::count(sides, side) == 0) sides.push_back(side);
+    if (job.min_chunks[worker] != 0 && (side != 0 || !std::exchange(has_first, true))) visit(side);
   }
-  return sides;
 }
 
 void JobChooser::forget_unused(double now) {
@@ -63,6 +64,7 @@ void JobChooser::forget_unused(double now) {
 JobChooser::Id JobChooser::add(const Job& job, double now) {
   forget_unused(now);
   Run& run = runs_[job.run];
+  if (run.serial == 0) run.serial = ++last_serial_;
   run.served.resize(sides_.size());
   run.jobs.resize(sides_.size());
   Kind& kind = kinds_[job.kind];
@@ -76,17 +78,16 @@ JobChooser::Id JobChooser::add(const Job& job, double now) {
   }
   const Id id = next_id_++;
   const Running& added =
-      jobs_.emplace(id, Running{{&run, &kind, job.priority}, job.min_chunks, now, is_link}).first->second;
-  queues_[{job.priority, &run}].emplace(id, &added);
-  for (const std::size_t side : sides_used_by(added)) {
+      jobs_.emplace(id, Running{{&run, &kind, job.priority}, job.min_chunks, now, is_link, job.is_queue}).first->second;
+  queues_[key_of(added.standing)].emplace(id, &added);
+  for_each_side(added, [&](std::size_t side) {
     if (run.jobs[side]++ == 0) ++sides_[side].runs;
-  }
+  });
   return id;
 }
 
 void JobChooser::leave_queue(Id id) {
-  const Standing& standing = jobs_.at(id).standing;
-  const auto queue = queues_.find({standing.priority, standing.run});
+  const auto queue = queues_.find(key_of(jobs_.at(id).standing));
   queue->second.erase(id);
   if (queue->second.empty()) queues_.erase(queue);
 }
@@ -94,10 +95,10 @@ void JobChooser::leave_queue(Id id) {
 void JobChooser::remove(Id id, double now) {
   const Running& job = jobs_.at(id);
   Run& run = *job.standing.run;
-  for (const std::size_t side : sides_used_by(job)) {
+  for_each_side(job, [&](std::size_t side) {
     if (sides_[side].runs > 1) sides_[side].contested_at = now;
     if (--run.jobs[side] == 0) --sides_[side].runs;
-  }
+  });
   --job.standing.kind->jobs;
   run.used_at = job.standing.kind->used_at = now;
   if (now - job.started_at <= kShortJobSeconds) short_job_ended_at_ = now;
@@ -110,7 +111,7 @@ void JobChooser::set_priority(Id id, int priority) {
   leave_queue(id);
   Running& job = jobs_.at(id);
   job.standing.priority = priority;
-  queues_[{priority, job.standing.run}].emplace(id, &job);
+  queues_[key_of(job.standing)].emplace(id, &job);
 }
 
 // Without a rate that it trusts, a side counts only its own time. The run then soon gets a chunk there, and a new rate.
@@ -128,16 +129,34 @@ JobChooser::Rank JobChooser::rank(const Standing& standing, std::size_t side, do
           std::max(faded_service(seconds, now - run.served_at), kLevelServiceSeconds)};
 }
 
-std::vector<std::pair<JobChooser::Rank, const JobChooser::Queue*>> JobChooser::ranked_queues(std::size_t worker,
-                                                                                             double now) const {
-  std::vector<std::pair<Rank, const Queue*>> ranked;
-  for (const auto& [key, queue] : queues_) {
-    const auto first =
-        std::ranges::find_if(queue, [&](const auto& entry) { return entry.second->min_chunks[worker] != 0; });
-    if (first != queue.end()) ranked.emplace_back(rank(first->second->standing, workers_[worker].side, now), &queue);
+// Ranking every run would make n tasks with n labels cost n squared. So a priority's runs are ranked a group at a time,
+// starting after the one that was last served.
+template <class Visit>
+void JobChooser::visit_ranked(std::size_t worker, double now, const Visit& visit) {
+  constexpr std::size_t kMostRanked = 32;
+  for (auto level = queues_.begin(); level != queues_.end();) {
+    const auto level_end = queues_.lower_bound({level->first.first + 1, 0});
+    auto start = queues_.upper_bound({level->first.first, served_serial_});
+    if (start == level_end) start = level;
+    auto next = start;
+    do {
+      ranked_.clear();
+      do {
+        const Queue& queue = next->second;
+        const auto first =
+            std::ranges::find_if(queue, [&](const auto& entry) { return entry.second->min_chunks[worker] != 0; });
+        if (first != queue.end())
+          ranked_.emplace_back(rank(first->second->standing, workers_[worker].side, now), &queue);
+        if (++next == level_end) next = level;
+      } while (next != start && ranked_.size() < kMostRanked);
+      std::ranges::sort(ranked_, {},
+                        [](const auto& each) { return std::pair(each.first, each.second->begin()->first); });
+      for (const auto& [queue_rank, queue] : ranked_) {
+        if (visit(queue_rank, *queue)) return;
+      }
+    } while (next != start);
+    level = level_end;
   }
-  std::ranges::sort(ranked, {}, [](const auto& each) { return std::pair(each.first, each.second->begin()->first); });
-  return ranked;
 }
 
 // Returns the rank of the chain that the worker has just served, if that is likely to need the worker again. Were the
@@ -158,20 +177,22 @@ JobChooser::Outcome JobChooser::offer(std::size_t worker, double now, const Deal
   const std::optional<Rank> chain = rank_of_awaited_chain(state, now);
   const Run* chain_run = state.link ? state.link->run : nullptr;
   Outcome outcome = Outcome::no_work;
-  for (const auto& [queue_rank, queue] : ranked_queues(worker, now)) {
-    for (const auto& [id, job] : *queue) {
+  visit_ranked(worker, now, [&](const Rank& queue_rank, const Queue& queue) {
+    for (const auto& [id, job] : queue) {
       if (job->min_chunks[worker] == 0) continue;
-      const bool is_long = now - job->started_at > kShortJobSeconds;
+      const bool is_long = !job->is_queue && now - job->started_at > kShortJobSeconds;
       if (is_long && chain && *chain < queue_rank && job->standing.run != chain_run) {
         outcome = Outcome::held;
         break;
       }
       if (const std::size_t items = deal(id); items != 0) {
         record_deal(id, worker, items, now);
-        return Outcome::dealt;
+        outcome = Outcome::dealt;
+        return true;
       }
     }
-  }
+    return false;
+  });
   if (outcome == Outcome::held && state.chunks.empty()) state.held_since = now;
   return outcome;
 }
@@ -184,6 +205,7 @@ void JobChooser::record_deal(Id id, std::size_t worker, std::size_t items, doubl
   state.chunks.push_back({id, rate > 0 ? static_cast<double>(std::max(items, job.min_chunks[worker])) / rate : 0});
   state.link = job.is_link ? std::optional(job.standing) : std::nullopt;
   state.dealt_at = now;
+  served_serial_ = job.standing.run->serial;
 }
 
 void JobChooser::charge(Run& run, std::size_t side, double seconds, double now) const {

@@ -29,6 +29,7 @@ class JobChooser {
     std::string kind;  ///< jobs of one kind cost about the same per item
     int priority = 0;
     std::vector<std::size_t> min_chunks;  ///< by worker; 0 for one that takes no part
+    bool is_queue = false;  ///< its items are tasks that come and go, so its age does not show that its chunks are long
   };
 
   enum class Outcome : std::uint8_t {
@@ -60,6 +61,8 @@ class JobChooser {
 
   /// Returns about how many seconds of other jobs' chunks the worker holds.
   double busy_elsewhere(Id id, std::size_t worker, double now) const;
+  /// Returns about how many seconds of all chunks it holds.
+  double busy_seconds(std::size_t worker, double now) const { return busy_elsewhere(next_id_, worker, now); }
 
  private:
   static constexpr double kNever = -std::numeric_limits<double>::infinity();
@@ -67,6 +70,7 @@ class JobChooser {
   struct Run {
     std::vector<double> served;     // by side, the seconds of that whole side that it had lately, as of `served_at`
     std::vector<std::size_t> jobs;  // by side, its running jobs that may use the side
+    std::uint64_t serial = 0;       // runs count from 1 as they first appear
     double served_at = 0;
     double used_at = 0;
   };
@@ -89,6 +93,7 @@ class JobChooser {
     std::vector<std::size_t> min_chunks;
     double started_at;
     bool is_link;  // it started just after a short job had ended, so it is likely part of a chain
+    bool is_queue;
   };
 
   struct Side {
@@ -115,13 +120,21 @@ class JobChooser {
   using Rank = std::pair<std::int64_t, double>;
   using Queue = std::map<Id, const Running*>;
 
+  /// The priority, negated, and the run's serial number.
+  using QueueKey = std::pair<std::int64_t, std::uint64_t>;
+  using Queues = std::map<QueueKey, Queue>;
+
+  static QueueKey key_of(const Standing& standing) { return {-std::int64_t{standing.priority}, standing.run->serial}; }
   Rank rank(const Standing& standing, std::size_t side, double now) const;
-  std::vector<std::pair<Rank, const Queue*>> ranked_queues(std::size_t worker, double now) const;
+  /// Calls `visit` for the queues in which the worker has a job, in order of preference, until that returns true.
+  template <class Visit>
+  void visit_ranked(std::size_t worker, double now, const Visit& visit);
   std::optional<Rank> rank_of_awaited_chain(const WorkerState& state, double now) const;
   void charge(Run& run, std::size_t side, double seconds, double now) const;
   void record_deal(Id id, std::size_t worker, std::size_t items, double now);
   void leave_queue(Id id);
-  std::vector<std::size_t> sides_used_by(const Running& job) const;
+  template <class Visit>
+  void for_each_side(const Running& job, const Visit& visit) const;
   void forget_unused(double now);
 
   std::vector<WorkerState> workers_;
@@ -129,7 +142,10 @@ class JobChooser {
   std::map<std::string, Run> runs_;
   std::map<std::string, Kind> kinds_;
   std::unordered_map<Id, Running> jobs_;
-  std::map<std::pair<int, const Run*>, Queue> queues_;  // by priority and run; none is empty
+  Queues queues_;                                      // none is empty
+  std::vector<std::pair<Rank, const Queue*>> ranked_;  // kept only for its memory
+  std::uint64_t last_serial_ = 0;
+  std::uint64_t served_serial_ = 0;  // of the run that had the last chunk
   Id next_id_ = 0;
   double short_job_ended_at_ = kNever;
   double link_started_at_ = kNever;

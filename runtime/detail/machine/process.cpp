@@ -1,13 +1,23 @@
 #include "yoke/runtime/detail/machine/process.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <stdexcept>
 #include <string_view>
 
 namespace yoke::detail {
 namespace {
+
+// Every submission asks whether the process has forked, and getpid() is a system call. The first to ask is the
+// original.
+std::atomic<bool> has_original_process = false;
+std::atomic<bool> has_forked = false;
+// This comes before the handlers of the library's users, which may ask.
+[[maybe_unused]] const int fork_handler_added =
+    pthread_atfork(nullptr, nullptr, [] { has_forked = has_original_process.load(); });
 
 void assign(const std::string& name, const std::optional<std::string>& value) {
   if (value) {
@@ -60,8 +70,8 @@ ScopedSignalHandlers::~ScopedSignalHandlers() {
 }
 
 bool is_forked_child() {
-  static const pid_t original = getpid();
-  return getpid() != original;
+  if (!has_original_process) has_original_process = true;
+  return has_forked;
 }
 
 void require_original_process() {

@@ -122,6 +122,23 @@ class CounterSource : public ChunkSource {
   std::vector<bool> has_task_;
 };
 
+// Gives all of a task's items to the first worker that asks.
+class TaskSource : public ChunkSource {
+ public:
+  explicit TaskSource(Range items) : rest_(items) {}
+
+  std::size_t remaining() const override { return rest_.size(); }
+  std::vector<Range> rest() const override { return rest_.empty() ? std::vector<Range>{} : std::vector{rest_}; }
+
+  std::optional<ChunkPlan> take(const WorkerState& /*state*/, double /*now*/) override {
+    return rest_.empty() ? std::nullopt : std::optional(ChunkPlan{std::exchange(rest_, {})});
+  }
+  void take_back(const WorkerState& /*state*/, Range chunk) override { rest_ = chunk; }
+
+ private:
+  Range rest_;
+};
+
 /// Deals what is left after a device has failed. A worker takes half of its share of that, going by the rates in this
 /// job so far.
 class RecoverySource : public ChunkSource {
@@ -162,7 +179,7 @@ class RecoverySource : public ChunkSource {
     double own = 0;
     double all = 0;
     for (const auto& [index, each] : job_.worker_states) {
-      const WorkerReport& done = job_.report.workers[index];
+      const WorkerTally& done = job_.tallies[index];
       if (each.exclusion_reason || done.busy_seconds <= 0) continue;
       const double rate = static_cast<double>(done.items) / done.busy_seconds;
       all += rate;
@@ -182,12 +199,14 @@ class RecoverySource : public ChunkSource {
 }  // namespace
 
 std::unique_ptr<ChunkSource> make_chunk_source(JobState& job, ChunkTimes& times) {
+  if (job.is_task) return std::make_unique<TaskSource>(Range{0, job.batch.items});
   if (job.counter) return std::make_unique<CounterSource>(job);
   if (job.partitioner->dispatch() == Dispatch::starpu_dmda) return std::make_unique<DmdaSource>(job, times);
   return std::make_unique<DealerSource>(job);
 }
 
 std::unique_ptr<ChunkSource> make_recovery_source(const JobState& job, std::vector<Range> items) {
+  if (job.is_task) return std::make_unique<TaskSource>(items.empty() ? Range{} : items.front());
   return std::make_unique<RecoverySource>(job, std::move(items));
 }
 

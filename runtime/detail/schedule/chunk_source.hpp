@@ -25,8 +25,8 @@ struct ChunkPlan {
   std::shared_ptr<Rerun> piece_of{};  ///< set if a CPU worker runs items that a late device holds too
 };
 
-/// Gives out one job's chunks. There is one kind for each Dispatch, and one for a job that has lost a worker. Times are
-/// seconds since the job started.
+/// Gives out one job's chunks. There is one kind for each Dispatch, one for a task, and one for a job that has lost a
+/// worker. Times are seconds since the job started.
 class ChunkSource {
  public:
   virtual ~ChunkSource() = default;

@@ -13,6 +13,9 @@ namespace {
 // Pinning costs about as much as one slow copy, so outside the pool it does not pay for small buffers.
 constexpr std::size_t kSmallestPinnedBytes = std::size_t{256} << 10;
 
+// The jobs that this thread has submitted since it last waited for one, or was held back.
+thread_local std::size_t jobs_submitted_ahead = 0;
+
 // The engine's mutex is held for a few microseconds, and a thread that sleeps on it takes far longer to wake.
 std::unique_lock<std::mutex> spin_then_lock(std::mutex& mutex) {
   std::unique_lock lock(mutex, std::try_to_lock);
@@ -35,7 +38,11 @@ WorkerThread::Next Engine::schedule(WorkerThread& thread) {
   if ((!stopping_ || !thread.chunks.empty()) && !abandoned_) {
     const bool has_work = scheduler_->schedule(thread);
     review_demand(!has_work);
-    return has_work || stopping_ ? WorkerThread::Next::step : WorkerThread::Next::sleep;
+    const WorkerThread::Next next = has_work || stopping_ ? WorkerThread::Next::step : WorkerThread::Next::sleep;
+    const bool has_news = scheduler_->take_news();
+    lock.unlock();  // first, or the thread that wakes would go back to sleep on the mutex
+    if (has_news) changed_.notify_all();
+    return next;
   }
   count_as_stopped(thread);
   changed_.wait(lock, [&] { return stopped_ == threads_.size(); });
@@ -86,7 +93,9 @@ class Engine::CallerLock : public std::unique_lock<std::mutex> {
   CallerLock& operator=(const CallerLock&) = delete;
   ~CallerLock() {
     const auto ended = engine_.scheduler_->take_ended();
+    const bool has_news = engine_.scheduler_->take_news();
     unlock();
+    if (has_news) engine_.changed_.notify_all();
   }
 
  private:
@@ -230,19 +239,33 @@ void Engine::limit_kernels(JobState& job) {
   }
 }
 
+// The jobs may be waiting for something that this thread has yet to do, so it goes on when they stop ending.
+void Engine::hold_back(std::unique_lock<std::mutex>& lock) {
+  constexpr std::chrono::seconds kPatience{1};
+  constexpr std::size_t kMostAhead = Scheduler::kMostOutstanding - Scheduler::kResumedAt;
+  if (++jobs_submitted_ahead < kMostAhead || scheduler_->outstanding() < Scheduler::kMostOutstanding) return;
+  jobs_submitted_ahead = 0;
+  const auto has_room = [&] { return scheduler_->outstanding() <= Scheduler::kResumedAt; };
+  for (std::size_t before = scheduler_->outstanding(); !changed_.wait_for(lock, kPatience, has_room);) {
+    if (std::exchange(before, scheduler_->outstanding()) <= scheduler_->outstanding()) return;
+  }
+}
+
 std::shared_ptr<JobState> Engine::submit(Launch launch, std::shared_ptr<Partitioner> partitioner) {
   if (opening_rule_ && partitioner) prepare_cards(launch, *partitioner);
-  if (partitioner) spare_kept_cores(launch, *partitioner);
-  auto job = std::make_shared<JobState>(std::move(launch), std::move(partitioner), workers_, options_, unified());
-  if (job->partitioner->dispatch() == Dispatch::shared_counter) {
+  const Range spared = partitioner ? spared_workers(launch, *partitioner) : Range{};
+  auto job =
+      std::make_shared<JobState>(std::move(launch), std::move(partitioner), workers_, options_, unified(), spared);
+  if (!job->is_task && job->partitioner->dispatch() == Dispatch::shared_counter) {
     require_original_process();
     require_shared_counter(*job);
     job->counter =
         std::make_unique<Counter>(job->batch.items, count_devices(job->batch.workers) != 0 ? unified() : nullptr);
   }
-  const auto lock = lock_for_caller();
+  auto lock = lock_for_caller();
+  hold_back(lock);
   if (abandoned_) throw std::runtime_error(*abandoned_);
-  limit_kernels(*job);
+  if (!job->is_task) limit_kernels(*job);
   scheduler_->add(job);
   review_demand();
   return job;
@@ -251,8 +274,11 @@ std::shared_ptr<JobState> Engine::submit(Launch launch, std::shared_ptr<Partitio
 bool Engine::wait(const JobState& job, std::optional<std::chrono::milliseconds> limit) {
   auto lock = lock_for_caller();
   job.awaited = true;
-  if (limit) return changed_.wait_for(lock, *limit, [&] { return job.ended; });
-  changed_.wait(lock, [&] { return job.ended; });
+  const auto has_ended = [&] { return job.ended; };
+  if (limit && !changed_.wait_for(lock, *limit, has_ended)) return false;
+  changed_.wait(lock, has_ended);
+  jobs_submitted_ahead = 0;
+  job.complete_report(workers_);
   return true;
 }
 

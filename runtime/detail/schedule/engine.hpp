@@ -90,11 +90,14 @@ class Engine {
   void review_demand(bool some_worker_is_idle = false);
   /// Waits for the cards if the launch cannot start without them, and takes those that were left out from its workers.
   void prepare_cards(Launch& launch, const Partitioner& partitioner);
-  /// Takes the kept cores' workers from a flexible launch that an open GPU and some other CPU worker may run.
-  void spare_kept_cores(Launch& launch, const Partitioner& partitioner) const;
+  /// Returns the kept cores' workers for a flexible launch that an open GPU and some other CPU worker may run, and
+  /// otherwise none.
+  Range spared_workers(const Launch& launch, const Partitioner& partitioner) const;
   void report_left_out(WorkerThread& thread);
   class CallerLock;
   CallerLock lock_for_caller();
+  /// Makes a thread that has submitted far ahead of the workers wait for them.
+  void hold_back(std::unique_lock<std::mutex>& lock);
   /// Runs the host's own access to a buffer as a job, so that it is ordered among the others. Returns the error, if
   /// some of the contents are lost.
   std::optional<std::string> access_on_host(std::unique_lock<std::mutex>& lock, const std::shared_ptr<Storage>& storage,

@@ -82,7 +82,7 @@ std::shared_ptr<Engine> Engine::start(const RuntimeOptions& options) {
 }
 
 Engine::Engine(const RuntimeOptions& options)
-    : options_(options), scheduler_(std::make_unique<Scheduler>(threads_, changed_, options_)) {
+    : options_(options), scheduler_(std::make_unique<Scheduler>(threads_, options_)) {
   if (std::isnan(options.device_timeout_seconds) || options.device_timeout_seconds < 0) {
     throw std::invalid_argument("the device time-out must be a number of seconds, or 0 for none");
   }

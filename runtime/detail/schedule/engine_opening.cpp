@@ -72,7 +72,8 @@ void Engine::prepare_cards(Launch& launch, const Partitioner& partitioner) {
   };
   const auto is_cpu = [](const WorkerThread& thread) { return !thread.worker().is_device(); };
   const auto is_lost = [](const WorkerThread& thread) { return thread.stage == WorkerThread::Stage::left_out; };
-  const bool can_start_without = !partitioner.waits_for_devices() && partitioner.dispatch() == Dispatch::dealt;
+  const bool can_start_without =
+      launch.is_one_task || (!partitioner.waits_for_devices() && partitioner.dispatch() == Dispatch::dealt);
   if (may_use_one(std::mem_fn(&WorkerThread::may_yet_open)) && (!can_start_without || !may_use_one(is_cpu)))
     wait_for_devices();
   if (!may_use_one(is_lost)) return;
@@ -91,18 +92,14 @@ void Engine::prepare_cards(Launch& launch, const Partitioner& partitioner) {
   }
 }
 
-void Engine::spare_kept_cores(Launch& launch, const Partitioner& partitioner) const {
-  if (kept_workers_.empty() || !has_open_gpu_ || partitioner.waits_for_devices()) return;
+Range Engine::spared_workers(const Launch& launch, const Partitioner& partitioner) const {
+  if (kept_workers_.empty() || !has_open_gpu_ || (!launch.is_one_task && partitioner.waits_for_devices())) return {};
   const auto is_allowed = [&](const Worker& worker) { return may_use(launch, worker); };
   const auto is_allowed_gpu = [&](const Worker& worker) { return worker.is_accelerator() && is_allowed(worker); };
   const std::span<const Worker> all(workers_);
-  if (std::ranges::none_of(all.first(kept_workers_.begin), is_allowed) || std::ranges::none_of(all, is_allowed_gpu))
-    return;
-  if (launch.workers.empty()) {
-    for (const Worker& worker : all) launch.workers.push_back(worker.name);
-  }
-  for (const Worker& kept : all.subspan(kept_workers_.begin, kept_workers_.size()))
-    std::erase(launch.workers, kept.name);
+  const bool has_both =
+      std::ranges::any_of(all.first(kept_workers_.begin), is_allowed) && std::ranges::any_of(all, is_allowed_gpu);
+  return has_both ? kept_workers_ : Range{};
 }
 
 bool Engine::await_demand(WorkerThread& thread) {

@@ -2,14 +2,17 @@
 #pragma once
 
 #include <atomic>
+#include <list>
 #include <map>
 #include <mutex>
 
 #include "yoke/partitioners/job_chooser.hpp"
 #include "yoke/partitioners/shared_pages.hpp"
+#include "yoke/partitioners/task_costs.hpp"
 #include "yoke/runtime/detail/schedule/chunk_source.hpp"
 #include "yoke/runtime/detail/schedule/chunk_times.hpp"
 #include "yoke/runtime/detail/schedule/counter.hpp"
+#include "yoke/runtime/detail/schedule/job_dependencies.hpp"
 #include "yoke/runtime/detail/schedule/kernel_limit.hpp"
 #include "yoke/runtime/detail/schedule/reduction_total.hpp"
 #include "yoke/runtime/failure.hpp"
@@ -19,9 +22,22 @@
 namespace yoke::detail {
 
 class JoinedCopy;
+struct TaskLane;
 
 /// Returns a report of no work, with an entry for each worker.
 Report report_for(const std::vector<Worker>& workers, const RuntimeOptions& options);
+
+/// Returns true if the launch is a task: one chunk, whose worker the runtime chooses with no partitioner.
+bool runs_as_task(const Launch& launch, const Partitioner& partitioner, std::size_t items);
+
+/// What a worker has done in a job. The members are WorkerReport's.
+struct WorkerTally {
+  std::size_t items = 0;
+  std::size_t chunks = 0;
+  double busy_seconds = 0;
+  std::size_t bytes_in = 0;
+  std::size_t bytes_out = 0;
+};
 
 /// A worker's part in a job.
 struct WorkerState {
@@ -48,9 +64,9 @@ struct JobState : std::enable_shared_from_this<JobState> {
   explicit JobState(Argument use);
 
   /// Checks the launch and picks its workers. Throws std::invalid_argument for a launch that makes no sense, and
-  /// std::runtime_error when the workers cannot run it.
+  /// std::runtime_error when the workers cannot run it. The `spared` workers take no part.
   JobState(Launch given, std::shared_ptr<Partitioner> policy, const std::vector<Worker>& workers,
-           const RuntimeOptions& options, UnifiedMemory* memory);
+           const RuntimeOptions& options, UnifiedMemory* memory, Range spared);
 
   void fail(const std::string& reason) {
     if (!error) error = reason;
@@ -68,31 +84,54 @@ struct JobState : std::enable_shared_from_this<JobState> {
     return std::ranges::count_if(worker_states, [](const auto& entry) { return !entry.second.exclusion_reason; });
   }
 
+  bool allows(std::size_t worker) const { return allowed[worker] != 0; }
+  /// Returns the state of a worker that takes part.
+  const WorkerState& state_of(std::size_t worker) const {
+    const auto own = worker_states.find(worker);
+    return (own != worker_states.end() ? own : worker_states.begin())->second;
+  }
+
+  /// Returns the name under which the job shares a turn with others.
+  const std::string& run() const { return launch.run.empty() ? launch.label : launch.run; }
   /// Returns ChunkReport::job.
   std::string name() const { return launch.run.empty() ? launch.label : launch.run + ": " + launch.label; }
   /// Returns the job as the JobChooser sees it.
   JobChooser::Job for_chooser() const;
+  /// Gives the report of a job that has ended its workers and its phases, once. Most tasks' reports are never read.
+  void complete_report(const std::vector<Worker>& workers) const;
 
   Launch launch;
   std::shared_ptr<Partitioner> partitioner;  ///< null for a host job
   Batch batch;
-  std::map<std::size_t, WorkerState> worker_states;  ///< by the runtime's worker index
-  UnifiedMemory* unified = nullptr;                  ///< null in explicit memory, and when the runtime has no device
-  std::unique_ptr<Counter> counter;                  ///< set only for Dispatch::shared_counter
+  /// By the runtime's worker index. In a task the first CPU worker stands for all, here and in the batch.
+  std::map<std::size_t, WorkerState> worker_states;
+  std::vector<std::uint8_t> allowed;  ///< by the same index, 1 for each worker that the launch may use
+  std::vector<WorkerTally> tallies;   ///< by the same index
+  bool runtime_has_device = false;
+  UnifiedMemory* unified = nullptr;  ///< null in explicit memory, and when the runtime has no device
+  std::unique_ptr<Counter> counter;  ///< set only for Dispatch::shared_counter
   /// Under a shared counter, the first chunk to run clears the preferred location of the buffers that the job writes.
   std::once_flag locations_cleared;
   std::unique_ptr<ChunkSource> source;  ///< set from the job's start to its end
 
-  /// Its partitioner deals the chunks and does not wait for devices, so it allows for chunks that are taken back or cut
-  /// short, and for workers that are busy elsewhere.
+  bool is_task = false;              ///< see runs_as_task()
+  TaskLane* lane = nullptr;          ///< set from a task's start to its end
+  std::shared_ptr<TaskCosts> costs;  ///< set for a task that has started, if it has several sides to choose from
+  double copy_seconds = 0;           ///< the copies that were foreseen when a device took the task
+
+  /// It is a task, or its partitioner deals the chunks and does not wait for devices. So it allows for chunks that are
+  /// taken back or cut short, and for workers that are busy elsewhere.
   bool is_flexible = false;
   /// The highest of its own priority and those of the jobs that wait for it. A host job has none of its own.
   int priority = std::numeric_limits<int>::min();
-  std::optional<JobChooser::Id> chooser_id;  ///< set while workers may ask for its chunks
+  std::optional<JobChooser::Id> chooser_id;  ///< set while workers may ask for its chunks; a task has its lane's
 
-  std::vector<std::weak_ptr<JobState>> predecessors;  ///< the jobs that it waits for, until it starts
-  std::size_t blockers = 0;                           ///< earlier jobs that must end first
-  std::vector<std::shared_ptr<JobState>> dependents;  ///< later jobs that wait for this one
+  std::uint64_t number = 0;  ///< jobs count from 1 in the order of their submission
+  std::vector<JobDependencies::Use> uses;
+  std::list<std::shared_ptr<JobState>>::iterator place;  ///< among the running jobs, once it has started
+  std::vector<std::weak_ptr<JobState>> predecessors;     ///< the jobs that it waits for, until it starts
+  std::size_t blockers = 0;                              ///< earlier jobs that must end first
+  std::vector<std::shared_ptr<JobState>> dependents;     ///< later jobs that wait for this one
 
   std::size_t items_following = 0;  ///< see Progress::following; brought up to date before a chunk is dealt
   std::size_t chunks_out = 0;       ///< submitted, and not settled
@@ -111,8 +150,8 @@ struct JobState : std::enable_shared_from_this<JobState> {
   std::atomic<std::uint64_t> failed_nodes = 0;
   /// A bit for each device memory whose pool has been told of the job's size.
   std::uint64_t announced_nodes = 0;
-  Writers writers;  ///< kept only when a device shares the batch
-  Report report;
+  Writers writers;        ///< kept only when a device shares the batch
+  mutable Report report;  ///< see complete_report()
 };
 
 }  // namespace yoke::detail

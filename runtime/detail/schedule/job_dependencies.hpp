@@ -1,60 +1,79 @@
 // Orders jobs by the bytes that they read and write, and by their partitioners.
 #pragma once
 
-#include <limits>
+#include <map>
 #include <unordered_map>
 
-#include "yoke/runtime/detail/schedule/job.hpp"
+#include "yoke/runtime/detail/memory/footprint.hpp"
+
+namespace yoke {
+class Partitioner;
+}
 
 namespace yoke::detail {
 
+struct JobState;
+
 /// Makes jobs that conflict run in the order of their submission. StarPU orders tasks that way, but a job's tasks do
 /// not exist until its partitioner has dealt them.
+///
+/// Each distinct footprint in a buffer is a region, which knows its last writer, its readers since, and the regions
+/// that it overlaps. So a job costs time for those regions and for the jobs that it must follow, and for no other job.
 class JobDependencies {
+  struct Region;
+  struct BufferRegions;
+
  public:
-  /// Makes the job a dependent of those it must follow.
-  void add(const std::shared_ptr<JobState>& job) {
-    for_each_use(*job, [&](const void* resource, const Use& use) {
-      std::vector<Use>& uses = uses_[resource];
-      for (const Use& earlier : uses) {
-        if (!(use.writes || earlier.writes) || !earlier.bytes.overlaps(use.bytes) || earlier.job == job.get()) continue;
-        earlier.job->dependents.push_back(job);
-        job->predecessors.push_back(earlier.job->weak_from_this());
-        ++job->blockers;
-      }
-      // A use that this one overwrites can be forgotten, since any later job that conflicts with it must follow this
-      // job.
-      std::erase_if(uses, [&](const Use& earlier) { return use.writes && use.bytes.covers(earlier.bytes); });
-      uses.push_back(use);
-    });
-  }
-
-  /// Forgets a job that has ended.
-  void remove(JobState& job) {
-    for_each_use(job, [&](const void* resource, const Use& /*use*/) {
-      std::vector<Use>& uses = uses_[resource];
-      std::erase_if(uses, [&](const Use& use) { return use.job == &job; });
-      if (uses.empty()) uses_.erase(resource);
-    });
-  }
-
- private:
+  /// One job's use of one region. The job keeps these from add() to remove().
   struct Use {
     JobState* job;
-    Footprint bytes;
-    bool writes;
+    BufferRegions* buffer;
+    Region* region;
+    bool is_listed = false;  ///< it is among the region's readers
+    Use* older = nullptr;    ///< the neighbours in that list
+    Use* newer = nullptr;
   };
 
-  static void for_each_use(JobState& job, const std::function<void(const void*, const Use&)>& visit) {
-    const Footprint all = Range{0, std::numeric_limits<std::size_t>::max()};
-    for (const Argument& argument : job.launch.arguments) {
-      visit(argument.storage.get(),
-            {&job, argument.tiling || argument.box ? footprint_of(argument) : all, argument.access != Access::read});
-    }
-    if (job.partitioner) visit(job.partitioner.get(), {&job, all, true});
-  }
+  /// Numbers the job, and makes it a dependent of those it must follow.
+  void add(const std::shared_ptr<JobState>& job);
+  /// Forgets a job that has ended.
+  void remove(JobState& job);
 
-  std::unordered_map<const void*, std::vector<Use>> uses_;
+  /// Returns the number of jobs that were added and not removed.
+  std::size_t outstanding() const { return outstanding_; }
+
+ private:
+  // An unused region is kept for the next job on its tile, until a buffer has this many or twice those in use.
+  static constexpr std::size_t kLeastRegionsSwept = 4096;
+
+  struct Region {
+    Footprint bytes;
+    std::vector<Region*> overlapped{};  // itself too, unless it is empty
+    JobState* writer = nullptr;         // the last, until it ends
+    std::uint64_t written_by = 0;       // the last writer's number, even once it has ended
+    Use* newest_reader = nullptr;
+    std::size_t uses = 0;
+  };
+
+  struct BufferRegions {
+    /// By the bit width of their extent's length, and then by their first byte. The first bounds how far before a
+    /// footprint a region can begin and still reach it.
+    std::map<int, std::multimap<std::size_t, Region>> by_length;
+    std::size_t regions = 0;
+    std::size_t swept_at = kLeastRegionsSwept;
+    std::size_t uses = 0;
+
+    Region& region_for(const Footprint& bytes);
+    void sweep();
+  };
+
+  static void follow(const std::shared_ptr<JobState>& job, JobState* earlier);
+  static void add_use(const std::shared_ptr<JobState>& job, Use& use, bool writes);
+
+  std::unordered_map<const Storage*, BufferRegions> buffers_;
+  std::unordered_map<const Partitioner*, JobState*> last_jobs_;
+  std::uint64_t last_number_ = 0;
+  std::size_t outstanding_ = 0;
 };
 
 }  // namespace yoke::detail

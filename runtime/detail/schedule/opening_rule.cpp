@@ -1,6 +1,7 @@
 #include "yoke/runtime/detail/schedule/opening_rule.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace yoke::detail {
 namespace {
@@ -15,6 +16,8 @@ constexpr double kBreakEvenFactor = 1.5;
 // A job's first chunks are too short to give a rate.
 constexpr double kLeastMeasuredSeconds = 0.01;
 constexpr double kForecastPeriodSeconds = 0.001;
+// Every chunk's end looks at the running jobs, and a graph may have thousands, so only the oldest are seen.
+constexpr std::size_t kMostJobsSeen = 64;
 
 }  // namespace
 
@@ -33,8 +36,8 @@ double OpeningRule::seconds_left(const JobState& job) const {
   double workers = 0;
   for (const auto& [index, state] : job.worker_states) {
     if (index >= first_closed_) break;
-    items += static_cast<double>(job.report.workers[index].items);
-    busy_seconds += job.report.workers[index].busy_seconds;
+    items += static_cast<double>(job.tallies[index].items);
+    busy_seconds += job.tallies[index].busy_seconds;
     ++workers;
   }
   if (items == 0 || busy_seconds < kLeastMeasuredSeconds) return 0;
@@ -44,7 +47,9 @@ double OpeningRule::seconds_left(const JobState& job) const {
 bool OpeningRule::pays(const Jobs& running, double now) {
   spent_seconds_ += now - working_since_.value_or(now);
   working_since_.reset();
-  if (std::ranges::none_of(running, [&](const auto& job) { return could_use_cards(*job); })) return false;
+  if (std::ranges::none_of(running | std::views::take(kMostJobsSeen),
+                           [&](const auto& job) { return could_use_cards(*job); }))
+    return false;
   working_since_ = now;
   if (now < next_forecast_at_) return false;
   next_forecast_at_ = now + kForecastPeriodSeconds;
@@ -57,7 +62,7 @@ bool OpeningRule::is_needed(const Jobs& running) const {
   const auto takes_none = [&](const auto& entry) {
     return entry.first >= first_closed_ || entry.second.declined || entry.second.exclusion_reason;
   };
-  return std::ranges::any_of(running, [&](const auto& job) {
+  return std::ranges::any_of(running | std::views::take(kMostJobsSeen), [&](const auto& job) {
     return job->chunks_out == 0 && could_use_cards(*job) && job->source->remaining() != 0 &&
            std::ranges::all_of(job->worker_states, takes_none);
   });

@@ -64,20 +64,27 @@ std::size_t rerun_piece_items(const JobState& job, std::size_t device, std::size
   double cpu_seconds = 0;
   std::size_t min_chunk = 1;
   for (const auto& [index, state] : job.worker_states) {
-    const WorkerReport& share = job.report.workers[index];
-    if (share.worker.is_device()) continue;
+    const Worker& worker = job.batch.workers[state.index];
+    if (worker.is_device()) continue;
     ++cpus;
-    cpu_items += static_cast<double>(share.items);
-    cpu_seconds += share.busy_seconds;
-    min_chunk = job.batch.workers[state.index].min_chunk;
+    cpu_items += static_cast<double>(job.tallies[index].items);
+    cpu_seconds += job.tallies[index].busy_seconds;
+    min_chunk = worker.min_chunk;
+  }
+  const auto count = static_cast<double>(items);
+  const WorkerTally& own = job.tallies[device];
+  double usual = own.items == 0 ? 0 : own.busy_seconds * count / static_cast<double>(own.items);
+  // A task has only the times of earlier ones, and is one piece.
+  if (job.costs && cpus != 0) {
+    cpu_items = count;
+    cpu_seconds = job.costs->measured_seconds(0, items);
+    usual = job.costs->measured_seconds(device + 1, items) + job.copy_seconds;
   }
   if (cpu_items == 0 || cpu_seconds <= 0) return 0;
   const double item_seconds = cpu_seconds / cpu_items;
-  const std::size_t piece = round_up(static_cast<std::size_t>(kPieceSeconds / item_seconds) + 1, min_chunk);
+  const std::size_t piece =
+      job.is_task ? items : round_up(static_cast<std::size_t>(kPieceSeconds / item_seconds) + 1, min_chunk);
 
-  const WorkerReport& own = job.report.workers[device];
-  const auto count = static_cast<double>(items);
-  const double usual = own.items == 0 ? 0 : own.busy_seconds * count / static_cast<double>(own.items);
   const double overdue = silent_seconds - kLateFactor * usual;
   const bool is_late = overdue >= std::max(kLeastOverdueSeconds, item_seconds * static_cast<double>(piece));
   return is_late && silent_seconds >= kLeastOfRerun * item_seconds * count / cpus ? piece : 0;

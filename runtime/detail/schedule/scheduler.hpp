@@ -1,15 +1,14 @@
 // Scheduler starts jobs in order, deals their chunks to the workers, and keeps their reports.
 #pragma once
 
-#include <condition_variable>
 #include <list>
 #include <unordered_map>
 #include <utility>
 
 #include "yoke/runtime/detail/schedule/cost_records.hpp"
-#include "yoke/runtime/detail/schedule/job_dependencies.hpp"
 #include "yoke/runtime/detail/schedule/readiness.hpp"
 #include "yoke/runtime/detail/schedule/recovery.hpp"
+#include "yoke/runtime/detail/schedule/tasks/ready_tasks.hpp"
 #include "yoke/runtime/detail/starpu/worker_thread.hpp"
 
 namespace yoke::detail {
@@ -18,11 +17,13 @@ namespace yoke::detail {
 /// under the engine's mutex.
 class Scheduler {
  public:
-  /// `changed` is notified when an awaited job or the last one ends, and when a host job starts.
-  Scheduler(const std::vector<std::unique_ptr<WorkerThread>>& threads, std::condition_variable& changed,
-            const RuntimeOptions& options)
+  /// A program that submits without waiting is held back while there are this many jobs that have not ended, until a
+  /// quarter of them have. Each takes about 2 kB.
+  static constexpr std::size_t kMostOutstanding = 8192;
+  static constexpr std::size_t kResumedAt = kMostOutstanding / 4 * 3;
+
+  Scheduler(const std::vector<std::unique_ptr<WorkerThread>>& threads, const RuntimeOptions& options)
       : threads_(threads),
-        changed_(changed),
         timeline_(options.timeline),
         recovery_(threads, options),
         readiness_(threads),
@@ -43,7 +44,7 @@ class Scheduler {
   }
 
   /// Records the worker's computed chunks, releases its settled ones, and gives it new ones. Returns true if its thread
-  /// must keep stepping StarPU, and false if it may sleep.
+  /// must keep stepping, and false if it may sleep.
   bool schedule(WorkerThread& thread);
 
   /// Wakes the devices whose memory nodes are in `nodes`, so that they send what others have asked for.
@@ -59,6 +60,11 @@ class Scheduler {
   /// user's thread, outside the mutex.
   std::vector<std::shared_ptr<JobState>> take_ended() { return std::exchange(ended_, {}); }
 
+  /// Returns true if, since the last call, an awaited job or the last one has ended, a host job has started, or the
+  /// jobs have become few enough for more. The caller must then wake the threads that wait for such things.
+  bool take_news() { return std::exchange(has_news_, false); }
+
+  std::size_t outstanding() const { return dependencies_.outstanding(); }
   bool idle() const { return running_.empty(); }
   const std::list<std::shared_ptr<JobState>>& running() const { return running_; }
   double busy_seconds() const;
@@ -68,10 +74,13 @@ class Scheduler {
   double since_epoch(std::chrono::steady_clock::time_point time) const;
   /// Raises the jobs that this one waits for to its priority.
   void lend_priority(const JobState& job);
-  bool start(const std::shared_ptr<JobState>& job);
+  /// Returns false if the job has nothing to do.
+  bool start(const std::shared_ptr<JobState>& job, double now);
+  /// Ends the job as end() does, but wakes no CPU worker for the tasks that start.
+  void finish(const std::shared_ptr<JobState>& job);
   void start_source(JobState& job, bool has_exclusions);
   /// Combines the job's reductions, marks its buffers if it failed, and completes its report.
-  void finalize(JobState& job);
+  void finalize(JobState& job, double now);
   double started_at(const WorkerThread& thread, const Chunk& chunk) const;
   /// `ranges` is the number that the worker claimed, under a shared counter.
   void add_to_report(JobState& job, std::size_t worker, ChunkReport chunk, std::size_t ranges = 1) const;
@@ -92,9 +101,21 @@ class Scheduler {
   std::size_t items_following(const JobState& job) const;
   /// Asks the job for this worker's next chunk, and submits it. Returns its items, or 0 if the worker got none.
   std::size_t deal(const std::shared_ptr<JobState>& job, WorkerThread& thread);
+  void give_chunk(const std::shared_ptr<JobState>& job, WorkerThread& thread, ChunkPlan plan);
   /// Gives the worker up to this many chunks. Returns true if it is being kept free, and must soon ask again.
   bool fill(WorkerThread& thread, std::size_t chunks);
   void end_if_over(const std::shared_ptr<JobState>& job);
+
+  std::shared_ptr<TaskCosts> costs_for(const JobState& task);
+  /// Queues a task that has started, or that a device has given back.
+  void queue_task(JobState& task, double now);
+  /// Returns true if the worker may run the task, and would finish it first. `ahead` tasks come before it in its lane.
+  bool suits(const JobState& task, const WorkerThread& thread, std::size_t ahead, double now);
+  JobState* pick_task(const TaskLane& lane, const WorkerThread& thread, double now);
+  /// Gives the worker one of the lane's tasks, and returns that, or null. A task that has failed gets no chunk.
+  std::shared_ptr<JobState> deal_task(const TaskLane& lane, WorkerThread& thread, double now);
+  /// Learns from a task's chunk, and does nothing for another job's. `items` is 0 if it was not run.
+  static void record_task(const JobState& task, const Worker& worker, std::size_t items, double seconds, double wait);
 
   /// Starts a rerun of each of the device's chunks that is late, and overtakes those whose rerun is complete.
   void review_late_chunks(WorkerThread& device);
@@ -107,7 +128,6 @@ class Scheduler {
   void end_rerun(Chunk& chunk);
 
   const std::vector<std::unique_ptr<WorkerThread>>& threads_;
-  std::condition_variable& changed_;
   bool timeline_;
   Recovery recovery_;
   Readiness readiness_;
@@ -116,12 +136,17 @@ class Scheduler {
   JobDependencies dependencies_;
   ChunkTimes chunk_times_;
   std::unique_ptr<JobChooser> chooser_;  // made for the first job, since the workers come after the scheduler
-  std::unordered_map<JobChooser::Id, std::shared_ptr<JobState>> chooser_jobs_;
+  std::unordered_map<JobChooser::Id, std::shared_ptr<JobState>> chooser_jobs_;  // those that are not tasks
+  std::unique_ptr<ReadyTasks> tasks_;                                           // made with the chooser
+  // The costs are keyed by a label, and by the bit widths of the numbers of items and of bytes.
+  std::map<std::tuple<std::string, std::size_t, std::size_t>, std::shared_ptr<TaskCosts>> task_costs_;
   std::list<Chunk> unassigned_;                   // dmda's chunks, until some worker has launched them
   std::vector<const Chunk*> late_chunks_;         // those that have a rerun
   std::list<std::shared_ptr<JobState>> running_;  // oldest first
   std::vector<std::shared_ptr<JobState>> ended_;
-  std::optional<std::string> fatal_;  // the error of every job, after fail_all()
+  std::optional<std::string> fatal_;                      // the error of every job, after fail_all()
+  int least_priority_ = std::numeric_limits<int>::max();  // of the launches since there was no job
+  bool has_news_ = false;
   double busy_since_ = 0;
   double busy_before_ = 0;  // seconds in which jobs ran, up to busy_since_
 };

@@ -23,14 +23,16 @@ void Scheduler::review_late_chunks(WorkerThread& device) {
     // Without the memory for a rerun, the job just waits for the device.
     if (piece == 0 || failure_of([&] { chunk.rerun = std::make_shared<Rerun>(job, items, piece); })) continue;
     late_chunks_.push_back(&chunk);
-    for (const auto& [index, state] : job.worker_states) threads_[index]->wakeup()->notify();
+    for (const auto& thread : threads_) {
+      if (job.allows(thread->worker().index)) thread->wakeup()->notify();
+    }
   }
 }
 
 void Scheduler::help_late_chunk(WorkerThread& cpu) {
   for (const Chunk* late : late_chunks_) {
     JobState& job = *late->job;
-    if (job.error || !job.worker_states.contains(cpu.worker().index)) continue;
+    if (job.error || !job.allows(cpu.worker().index)) continue;
     const Range piece = late->rerun->take();
     if (piece.empty()) continue;
     cpu.chunks.emplace_back(late->job, ChunkPlan{.range = piece, .piece_of = late->rerun}, std::vector{&cpu})
@@ -69,6 +71,7 @@ void Scheduler::overtake(WorkerThread& device, Chunk& chunk) {
 
   // The device has taken at least this long, which later batches should know.
   if (const auto id = job.chooser_id) chooser_->finished(*id, worker, 0, seconds, now());
+  record_task(job, device.worker(), items.size(), seconds, 0);
   job.guard([&] { job.source->finish(job.worker_states.at(worker), now() - job.started_at, {items, seconds}); });
   --job.chunks_out;
   end_if_over(chunk.job);

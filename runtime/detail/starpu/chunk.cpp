@@ -76,6 +76,8 @@ std::function<void()> Chunk::add_pending() {
 }
 
 std::uint64_t Chunk::submit(const WorkerThreads& threads) {
+  has_task_ = !plan_.assigned || candidates_.front()->worker().is_device() || !data_->is_in_place();
+  if (!has_task_) return 0;
   starpu_task* task = starpu_task_create();
   task->cl = codelet(plan_.assigned);
   task->cl_arg = this;
@@ -99,6 +101,14 @@ std::uint64_t Chunk::submit(const WorkerThreads& threads) {
   if (starpu_task_submit(task) != 0) std::abort();
   data_->submitted();
   return senders;
+}
+
+bool Chunk::run_in_place() {
+  if (has_task_ || task_ended_) return false;
+  execute(nullptr);
+  task_ended_ = true;
+  --pending_;
+  return true;
 }
 
 // The first error decides whether the device or the codelet is to blame.
@@ -185,6 +195,7 @@ void Chunk::watch(Backend& device) {
 void Chunk::run_on_device(Backend& device, std::span<const Memory> memory) {
   device.compile_seconds = 0;
   const Launch& launch = job->launch;
+  device.running_launch = &launch;
   device.sees_secrets =
       std::ranges::any_of(launch.arguments, [](const Argument& each) { return each.storage->secret(); });
   device.launched = false;

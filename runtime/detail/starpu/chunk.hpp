@@ -1,4 +1,4 @@
-// Chunk runs some of a job's items on one worker, as a StarPU task.
+// Chunk runs some of a job's items on one worker.
 #pragma once
 
 #include <chrono>
@@ -12,9 +12,9 @@ namespace yoke::detail {
 
 class Backend;
 
-/// A range of a job's items as one StarPU task. It is computed when the task and its kernels end, and settled when the
-/// copies that it asked for have arrived too. It is called under the engine's mutex, and once it runs, by that worker's
-/// thread alone.
+/// A range of a job's items as one StarPU task, or with none if a CPU worker finds its data in place. It is computed
+/// when the task and its kernels end, and settled when the copies that it asked for have arrived too. It is called
+/// under the engine's mutex, and once it runs, by that worker's thread alone.
 class Chunk {
  public:
   using Clock = std::chrono::steady_clock;
@@ -27,6 +27,10 @@ class Chunk {
   /// Submits the task. `threads` are all the runtime's. Returns the devices' memory nodes that may have to send data,
   /// one bit each.
   std::uint64_t submit(const WorkerThreads& threads);
+
+  /// Runs the chunk if it was submitted with no task and has not run yet, and then returns true. Call it on the
+  /// worker's thread, outside the engine's mutex.
+  bool run_in_place();
 
   /// Returns the worker thread that runs the chunk, or null until it is launched.
   WorkerThread* thread() const { return thread_; }
@@ -90,6 +94,7 @@ class Chunk {
   std::vector<Range> claimed_;  // the ranges that a CPU worker has claimed
   std::optional<DeviceWorklist> worklist_;
   bool launched_ = false;  // some kernel of the codelet was queued
+  bool has_task_ = true;   // StarPU runs it
   bool task_ended_ = false;
   bool is_overtaken_ = false;
   std::atomic<bool> work_ended_ = false;

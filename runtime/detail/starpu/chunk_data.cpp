@@ -15,6 +15,8 @@ class RerunData : public ChunkData {
   RerunData(JobState& owner, const ChunkPlan& plan, AddPending on_pending)
       : ChunkData(owner, plan.range, std::move(on_pending)), rerun_(plan.piece_of) {}
 
+  bool is_in_place() const override { return true; }
+
   std::vector<Memory> open(WorkerThread& thread, void** /*interfaces*/) override {
     std::vector<Memory> memory;
     for (std::size_t i = 0; i < arguments().size(); ++i) {
@@ -61,9 +63,13 @@ class InPlaceData : public ChunkData {
  public:
   using ChunkData::ChunkData;
 
+  bool is_in_place() const override { return true; }
+
   std::vector<Memory> open(WorkerThread& thread, void** /*interfaces*/) override {
     if (job().counter) std::call_once(job().locations_cleared, [&] { clear_preferred_locations(); });
     std::vector<Memory> memory;
+    memory.reserve(arguments().size());
+    used_.reserve(arguments().size());
     for (const Argument& argument : arguments()) {
       const Range bytes = bytes_of(argument).extent();
       Storage& storage = *used_.emplace_back(argument.reduction ? part_for(argument, thread) : argument.storage);
@@ -166,13 +172,13 @@ std::unique_ptr<ChunkData> make_chunk_data(JobState& job, const ChunkPlan& plan,
                                            ChunkData::AddPending add_pending) {
   if (plan.piece_of) return std::make_unique<RerunData>(job, plan, std::move(add_pending));
   const Range items = plan.range;
-  const bool has_device = job.report.workers.back().worker.is_device();  // the runtime, whose devices come last
   const auto is_on_host = [&](const Argument& each) {
     const auto has_run = [&](const Footprint& bytes) { return each.storage->is_only_on_host(bytes); };
     return has_run(footprint_of(each, items)) ||
            (each.neighbours && std::ranges::all_of(neighbours_of(each, items), has_run));
   };
-  if (job.unified != nullptr || !has_device || (is_for_cpu && std::ranges::all_of(job.launch.arguments, is_on_host))) {
+  if (job.unified != nullptr || !job.runtime_has_device ||
+      (is_for_cpu && std::ranges::all_of(job.launch.arguments, is_on_host))) {
     return std::make_unique<InPlaceData>(job, items, std::move(add_pending));
   }
   return make_copied_data(job, items, std::move(add_pending));

@@ -27,6 +27,8 @@ class ChunkData {
     const WorkerThreads& threads;  ///< all the runtime's
   };
 
+  /// Returns true if the data needs no handles, so that a CPU worker can use it with no task of StarPU's.
+  virtual bool is_in_place() const { return false; }
   /// Gives a task its handles, before it is submitted. Returns the device memories that may have to send data.
   virtual std::uint64_t attach(starpu_task& /*task*/, const Destination& /*to*/) { return 0; }
   virtual void submitted() {}

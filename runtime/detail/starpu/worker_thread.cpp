@@ -164,6 +164,7 @@ WorkerThread::Next WorkerThread::serve() {
       sleep(seen);
       continue;
     }
+    if (std::ranges::any_of(chunks, &Chunk::run_in_place)) continue;
     for (int step = 0; step < kStepsPerPoll && wakeup_->notifications() == seen; ++step) {
       if (backend_) watch_allocations();
       // StarPU would abort on such a fault, or wait forever.

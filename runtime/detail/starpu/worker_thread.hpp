@@ -70,6 +70,7 @@ class WorkerThread {
   std::list<Chunk> chunks;      ///< the chunks that have not settled, oldest first
   double last_computed_at = 0;  ///< when its last chunk was computed, in the scheduler's seconds
   bool is_only_worker = false;  ///< some running job has no other worker; updated only after a failed allocation
+  bool is_stepping = false;     ///< it will ask the scheduler again without being woken
   bool stopped = false;         ///< it calls StarPU no more
   bool unresponsive = false;    ///< it counts as stopped, but is blocked in its device's driver
   Heartbeat heartbeat;
