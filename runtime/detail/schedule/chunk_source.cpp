@@ -63,7 +63,7 @@ class DmdaSource : public ChunkSource {
     constexpr std::size_t kQueueBytes = std::size_t{64} << 20;
     std::size_t chunk_bytes = kQueueBytes / 512;
     for (const Argument& argument : job.launch.arguments) {
-      if (argument.access == Access::reduce) chunk_bytes += argument.storage->bytes();
+      if (argument.access == Access::reduce) chunk_bytes += argument.reduction->part_bytes;
     }
     most_queued_ = std::max(kQueueBytes / chunk_bytes, 2 * job.worker_states.size());
   }

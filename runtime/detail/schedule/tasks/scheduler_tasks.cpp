@@ -15,9 +15,8 @@ std::size_t missing_bytes(const JobState& task, const WorkerThread& thread) {
   for (const Argument& argument : task.launch.arguments) {
     if (argument.access == Access::write || argument.access == Access::reduce) continue;
     const Footprint bytes = footprint_of(argument);
-    const bool is_held = thread.worker().is_device()
-                             ? std::ranges::count(argument.storage->resident(thread.starpu().memory_node), bytes) != 0
-                             : argument.storage->is_current_on_host(bytes);
+    const bool is_held = thread.worker().is_device() ? argument.storage->is_on(thread.starpu().memory_node, bytes)
+                                                     : argument.storage->is_current_on_host(bytes);
     if (!is_held) missing += bytes.size();
   }
   return missing;
