@@ -105,6 +105,9 @@ add_executable(yoke_cli ${cli_sources})
 set_target_properties(yoke_cli PROPERTIES OUTPUT_NAME yoke)
 yoke_join_by_part(yoke_cli)
 target_link_libraries(yoke_cli PRIVATE yoke_benchmarks yoke_options fmt::fmt CLI11::CLI11)
+# A plugin's workload calls the library in this program.
+target_link_options(yoke_cli PRIVATE LINKER:--dynamic-list=${PROJECT_SOURCE_DIR}/cli/exports.list)
+set_property(TARGET yoke_cli APPEND PROPERTY LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cli/exports.list)
 yoke_embed(yoke_cli cli/shells/for_bash.bash cli/shells/for_zsh.zsh cli/shells/for_fish.fish)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
