@@ -3,6 +3,7 @@
 
 #include "yoke/runtime/cpu_path.hpp"
 #include "yoke/runtime/kernel_text.hpp"
+#include "yoke/runtime/maths.cl"
 
 #define YOKE_DETAIL_UNWRAP(...) __VA_ARGS__
 
@@ -54,7 +55,7 @@ namespace yoke {
 namespace detail {
 
 /// What every kernel, and every set of helpers or constants, derives from.
-struct KernelBase {
+struct KernelBase : yoke_maths {
   static void add_to(KernelText& /*text*/) {}
 };
 

@@ -111,11 +111,14 @@ class Backend : public Device {
 
  protected:
   /// Returns what the load of this key gave. If there has been none, `make_load` supplies it, and is told whether it
-  /// may run in the background. Throws what the load throws, or KernelNotReady.
+  /// may run in the background. Throws what the load throws, or KernelNotReady. In a launch of Origin::program, a
+  /// SourceError becomes a plain std::runtime_error, which fails the job.
   void* loaded_kernel(const Kernel& kernel, const std::string& key,
                       const std::function<KernelLoader::Load(bool in_background)>& make_load);
 
  private:
+  void* find_or_load(const Kernel& kernel, const std::string& key,
+                     const std::function<KernelLoader::Load(bool in_background)>& make_load);
   void* reserve_scratch(std::size_t bytes) final;
   /// Frees the scratch area, which queued work may still be using, and allocates another.
   virtual void* replace_scratch(std::size_t bytes) = 0;

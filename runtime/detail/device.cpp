@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <stdexcept>
@@ -10,20 +9,15 @@
 
 #include "embedded/claims.hpp"
 #include "embedded/dialect.hpp"
+#include "yoke/runtime/detail/kernel_maths.hpp"
 #include "yoke/runtime/detail/machine/cache.hpp"
+#include "yoke/runtime/detail/source_text.hpp"
 
 namespace yoke {
 namespace {
 
-bool is_digit_in_source(char letter) { return letter >= '0' && letter <= '9'; }
-
-bool is_part_of_identifier(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || is_digit_in_source(letter) ||
-         letter == '_';
-}
-
 std::string checked_define_name(std::string_view name) {
-  if (name.empty() || is_digit_in_source(name.front()) || !std::ranges::all_of(name, is_part_of_identifier))
+  if (!detail::is_identifier(name))
     throw std::invalid_argument(fmt::format("a kernel's constant needs an identifier for its name, not '{}'", name));
   return std::string(name);
 }
@@ -62,10 +56,16 @@ Kernel::Define::Define(std::string_view identifier, double value)
     : name(checked_define_name(identifier)), text(floating_literal(value, "")) {}
 
 Kernel::Kernel(std::string entry_point, std::string_view source, const std::vector<Define>& defines)
-    : name(std::move(entry_point)) {
-  for (const Define& define : defines) text += fmt::format("#define {} {}\n", define.name, define.text);
+    : name(std::move(entry_point)), text(detail::maths_for(source)) {
+  // A constant must not replace a word of yoke's own text, such as `x` in the maths or `size` in the dialect.
+  static const std::set<std::string_view> dialect_words = detail::identifiers_in(embedded::dialect);
+  std::string after_dialect;
+  for (const Define& define : defines) {
+    (dialect_words.contains(define.name) ? after_dialect : text) +=
+        fmt::format("#define {} {}\n", define.name, define.text);
+  }
   // #line makes the compiler's messages count from the top of the caller's source.
-  text += fmt::format("{}\n#line 1\n", embedded::dialect);
+  text += fmt::format("{}\n{}#line 1\n", embedded::dialect, after_dialect);
   source_offset = text.size();
   text += fmt::format("{}\n", source);
   digest = detail::digest(name + '\n' + text);

@@ -23,8 +23,14 @@ class DeviceError : public std::runtime_error {
   Scope scope_;
 };
 
-/// Returns what `build` returns. A build error becomes a DeviceError for this codelet alone, since a kernel that one
-/// device's compiler refuses says nothing of the device's other kernels.
+/// A device's compiler has refused a kernel's source. The launch's Origin decides whether other workers take over.
+class SourceError : public DeviceError {
+ public:
+  explicit SourceError(const std::string& what) : DeviceError(what, Scope::codelet) {}
+};
+
+/// Returns what `build` returns. An error, such as a missing compiler, becomes a DeviceError for this codelet
+/// alone, since the device's other kernels may be in a cache.
 template <class Build>
 auto building_kernel(const Build& build) {
   try {

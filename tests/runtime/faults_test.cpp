@@ -313,6 +313,7 @@ FAULT_TEST_CASE("faults: a kernel that does not compile costs the device that co
   CHECK_THROWS_WITH(runtime.run(broken, Static{0.5}), has("an odd width"));
   CHECK(warnings.texts().empty());
 
+  broken.origin = Origin::library;
   broken.opencl = broken.cuda = [](Device& device, auto...) {
     device.launch({"k", "YOKE_KERNEL void k() { mystery = 1; }"}, {1, 1});
   };

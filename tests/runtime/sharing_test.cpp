@@ -243,12 +243,14 @@ DEVICE_TEST_CASE("compiling: a chunk that has changed its data, or has no other 
   CHECK(contents(y) == counting(1000, 3));
 }
 
-DEVICE_TEST_CASE("compiling: a kernel that fails in the background is a fault, and the others take over") {
+DEVICE_TEST_CASE("compiling: a library's kernel that fails in the background is a fault, and the others take over") {
   std::atomic<int> warnings = 0;
   Runtime runtime({.devices = "cpu," + kind + ":0", .cpus = 1, .warn = [&](const std::string&) { ++warnings; }});
   auto y = counted_buffer(runtime);
   DeviceFirst policy(false);
-  const Report report = runtime.run(adding({{"k", "YOKE_KERNEL void k() { mystery = 1; }"}})(inout(y)), policy);
+  Launch launch = adding({{"k", "YOKE_KERNEL void k() { mystery = 1; }"}})(inout(y));
+  launch.origin = Origin::library;
+  const Report report = runtime.run(launch, policy);
   CHECK(contents(y) == counting(1000, 1));
   REQUIRE(report.faults.size() == 1);
   CHECK_THAT(report.faults[0].error, has("mystery"));

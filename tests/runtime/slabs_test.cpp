@@ -111,9 +111,10 @@ FAULT_TEST_CASE("slabs: the CPUs take over from a device that fails between two 
   CHECK(slabs.report().workers[2].items <= ring.width * 150 * 2);
 }
 
-TEST_CASE("slabs: the CPUs take over from a device whose compiler refuses the kernel") {
+TEST_CASE("slabs: the CPUs take over from a device whose compiler refuses a library's kernel") {
   const Ring ring{300, 16};
   HaloCodelet<U32> codelet = ring.codelet();
+  codelet.origin = Origin::library;
   codelet.device = [](Device& on, const auto&...) {
     on.launch({"k", "YOKE_KERNEL void k() { mystery = 1; }"}, {1, 1});
   };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "yoke/runtime/detail/cuda/cuda_api.hpp"
+#include "yoke/runtime/detail/device_error.hpp"
 #include "yoke/runtime/detail/machine/cache.hpp"
 
 namespace yoke::detail {
@@ -31,6 +32,8 @@ std::shared_ptr<CUmod_st> load_cuda_module(const Worker& device, const Kernel& k
   std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
   CUmodule module = nullptr;
   const CUresult status = cuda_driver().load(&module, image.c_str(), options.size(), options.data(), values.data());
+  if (status == CUDA_ERROR_INVALID_PTX && kernel.is_ptx)
+    throw SourceError(fmt::format("kernel '{}' does not build:\n{}", kernel.name, log.data()));
   const std::string call = "cuModuleLoadDataEx(" + kernel.name + ")";
   cuda_driver().check(
       status, log[0] == 0 ? call : fmt::format("kernel '{}' does not build:\n{}\n{}", kernel.name, log.data(), call));

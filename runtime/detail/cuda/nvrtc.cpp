@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <memory>
 
+#include "yoke/runtime/detail/compiler_log.hpp"
+#include "yoke/runtime/detail/device_error.hpp"
 #include "yoke/runtime/detail/machine/shared_library.hpp"
 #include "yoke/runtime/device.hpp"
 
@@ -40,15 +42,17 @@ CudaBinary compile_for_cuda(const Kernel& kernel, int architecture) {
     throw std::runtime_error(fmt::format("{} ({})", what, YOKE_FIND(nvrtc, nvrtcGetErrorString)(status)));
   };
 
+  const detail::SourceMap source(kernel.text, kernel.source_offset);
   nvrtcProgram program = nullptr;
-  check(YOKE_FIND(nvrtc, nvrtcCreateProgram)(&program, kernel.text.c_str(), kernel.name.c_str(), 0, nullptr, nullptr),
+  check(YOKE_FIND(nvrtc, nvrtcCreateProgram)(&program, source.text().c_str(), kernel.name.c_str(), 0, nullptr, nullptr),
         "nvrtcCreateProgram failed");
   const std::shared_ptr<nvrtcProgram> owner(&program, YOKE_FIND(nvrtc, nvrtcDestroyProgram));
 
-  // The target is machine code and not PTX, which a driver older than the toolkit would refuse. Contraction is off so
-  // that floating-point results match the other workers'.
+  // The target is machine code and not PTX, which a driver older than the toolkit would refuse. Contraction is off,
+  // rounding is correct and subnormals are kept, so that floating-point results match the other workers'.
   const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
-  const std::array options{target.c_str(), "--fmad=false", "--ptxas-options=-v"};
+  const std::array options{target.c_str(),     "--fmad=false", "--prec-div=true",
+                           "--prec-sqrt=true", "--ftz=false",  "--ptxas-options=-v"};
   const nvrtcResult status = YOKE_FIND(nvrtc, nvrtcCompileProgram)(program, options.size(), options.data());
 
   CudaBinary binary;
@@ -56,7 +60,12 @@ CudaBinary compile_for_cuda(const Kernel& kernel, int architecture) {
   check(YOKE_FIND(nvrtc, nvrtcGetProgramLogSize)(program, &size), "nvrtcGetProgramLogSize failed");
   binary.log.resize(size - 1);  // the size counts the final NUL
   check(YOKE_FIND(nvrtc, nvrtcGetProgramLog)(program, binary.log.data()), "nvrtcGetProgramLog failed");
-  check(status, fmt::format("kernel '{}' does not build for sm_{}:\n{}", kernel.name, architecture, binary.log));
+  if (status != NVRTC_SUCCESS) {
+    const std::string message = fmt::format("kernel '{}' does not build for sm_{}:\n{}", kernel.name, architecture,
+                                            source.errors_in(binary.log));
+    if (status == NVRTC_ERROR_COMPILATION) throw detail::SourceError(message);
+    check(status, message);
+  }
 
   check(YOKE_FIND(nvrtc, nvrtcGetCUBINSize)(program, &size), "nvrtcGetCUBINSize failed");
   binary.cubin.resize(size);

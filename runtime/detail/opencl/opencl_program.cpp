@@ -5,24 +5,40 @@
 
 #include <fstream>
 
+#include "yoke/runtime/detail/compiler_log.hpp"
 #include "yoke/runtime/detail/device_error.hpp"
 #include "yoke/runtime/detail/machine/cache.hpp"
 
 namespace yoke::detail {
 namespace {
 
-Owned<cl_program> built(Owned<cl_program> program, cl_device_id device, const Kernel& kernel) {
+std::string build_options(cl_device_id device, const Kernel& kernel) {
   // Only atomics across devices need more than 1.2.
   const bool is_2x = query_text(clGetDeviceInfo, device, CL_DEVICE_VERSION).starts_with("OpenCL 2.");
   const char* newest = is_2x ? "-cl-std=CL2.0" : "-cl-std=CL3.0";
+  const std::string language = kernel.claims ? newest : "-cl-std=CL1.2";
+  // A device that cannot round so refuses the option.
+  const auto floats = device_property<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG);
+  return (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0 ? language + " -cl-fp32-correctly-rounded-divide-sqrt"
+                                                             : language;
+}
+
+// `source` is null for a program that was made from a binary.
+Owned<cl_program> built(Owned<cl_program> program, cl_device_id device, const Kernel& kernel,
+                        const SourceMap* source = nullptr) {
   const cl_int status =
-      clBuildProgram(program.get(), 1, &device, kernel.claims ? newest : "-cl-std=CL1.2", nullptr, nullptr);
+      clBuildProgram(program.get(), 1, &device, build_options(device, kernel).c_str(), nullptr, nullptr);
   if (status == CL_SUCCESS) return program;
   if (status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY) {
     check_opencl(status, "clBuildProgram(" + kernel.name + ")");
   }
-  throw std::runtime_error(fmt::format("kernel '{}' does not build:\n{}", kernel.name,
-                                       query_text(clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG)));
+  const std::string log = query_text(clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG);
+  const std::string message =
+      fmt::format("kernel '{}' does not build:\n{}", kernel.name, source != nullptr ? source->errors_in(log) : log);
+  // A driver that cannot run its compiler gives the same status, but no complaint.
+  const bool has_complaint = log.find("error") != std::string::npos || log.find("Error") != std::string::npos;
+  if (source != nullptr && status == CL_BUILD_PROGRAM_FAILURE && has_complaint) throw SourceError(message);
+  throw std::runtime_error(message);
 }
 
 Owned<cl_program> program_of_binary(cl_context context, cl_device_id device, const std::string& binary,
@@ -72,10 +88,9 @@ bool is_large_grid(Grid grid) { return grid.groups * grid.group_size >= kLargeGr
 
 // Returns the kernel's source, changed so that a launch of two dimensions returns at once. yoke's own have one. The
 // hint means nothing to PoCL, and lets has_empty_launch() see that the change is in the function that was compiled.
-std::string with_empty_launch(const Kernel& kernel) {
+std::string with_empty_launch(std::string text, const std::string& name) {
   const std::string_view before_name = "YOKE_KERNEL void ";
-  std::string text = kernel.text;
-  const std::size_t start = text.find(fmt::format("{}{}(", before_name, kernel.name));
+  const std::size_t start = text.find(fmt::format("{}{}(", before_name, name));
   const std::size_t body = text.find_first_of("{;#", start);
   if (body == std::string::npos || text[body] != '{') return text;
   // A brace in a comment is not the body's.
@@ -90,6 +105,23 @@ bool has_empty_launch(cl_kernel function) {
   std::string attributes = query_text(clGetKernelInfo, function, CL_KERNEL_ATTRIBUTES);
   std::erase(attributes, ' ');
   return attributes.find("work_group_size_hint(7,5,3)") != std::string::npos;
+}
+
+Owned<cl_program> program_of_source(cl_context context, cl_device_id device, const Kernel& kernel) {
+  const SourceMap source(kernel.text, kernel.source_offset);
+  const auto build = [&](const std::string& text) {
+    cl_int status = CL_SUCCESS;
+    const char* start = text.c_str();
+    Owned<cl_program> program(clCreateProgramWithSource(context, 1, &start, nullptr, &status), clReleaseProgram);
+    check_opencl(status, "clCreateProgramWithSource");
+    return built(std::move(program), device, kernel, &source);
+  };
+  if (!compiles_at_launch(device)) return build(source.text());
+  try {
+    return build(with_empty_launch(source.text(), kernel.name));
+  } catch (const SourceError&) {
+    return build(source.text());  // whose errors have the user's own columns
+  }
 }
 
 Owned<cl_program> opencl_program(cl_context context, cl_device_id device, const Kernel& kernel) {
@@ -110,12 +142,7 @@ Owned<cl_program> opencl_program(cl_context context, cl_device_id device, const 
     throw std::runtime_error(fmt::format("the device has no compiler; compile {0}.cl to {0}.aocx or {0}.bin", stem));
   }
 
-  cl_int status = CL_SUCCESS;
-  const std::string source = compiles_at_launch(device) ? with_empty_launch(kernel) : kernel.text;
-  const char* text = source.c_str();
-  Owned<cl_program> program(clCreateProgramWithSource(context, 1, &text, nullptr, &status), clReleaseProgram);
-  check_opencl(status, "clCreateProgramWithSource");
-  program = built(std::move(program), device, kernel);
+  Owned<cl_program> program = program_of_source(context, device, kernel);
   if (!stem.empty()) leave_file(stem + ".bin", binary_of(program.get()));
   return program;
 }

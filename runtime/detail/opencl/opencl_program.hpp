@@ -25,7 +25,7 @@ class OpenClProgram {
   }
 
   /// Returns a new kernel object. The program is built from the kernel's source or binary, or from the binary that the
-  /// kernel directory has for it. Throws DeviceError with the compiler's log.
+  /// kernel directory has for it. Throws DeviceError, which is a SourceError if the compiler refuses the source.
   Owned<cl_kernel> make_kernel();
 
   /// Has a driver that compiles at launch do so now for this grid, through a launch that does nothing. It does nothing

@@ -4,9 +4,32 @@
 
 #include <algorithm>
 
+#include "yoke/runtime/detail/compile_errors.hpp"
 #include "yoke/runtime/detail/warning.hpp"
 
 namespace yoke::detail {
+namespace {
+
+// Leaves a job only the workers whose indices in the runtime pass the test.
+template <class Test>
+void keep_job_to(JobState& job, const Test& is_kept) {
+  decltype(job.worker_states) worker_states;
+  std::vector<Worker> workers;
+  for (const auto& [index, state] : job.worker_states) {
+    if (!is_kept(index)) continue;
+    workers.push_back(job.batch.workers[state.index]);
+    workers.back().index = workers.size() - 1;
+    worker_states.emplace(index, WorkerState{workers.back().index, state.most_items, state.limit});
+  }
+  job.worker_states = std::move(worker_states);
+  job.batch.workers = std::move(workers);
+}
+
+}  // namespace
+
+Recovery::~Recovery() {
+  for (const std::string& message : CompileErrors::of_process().finish()) give_warning(options_, message);
+}
 
 Recovery::DeviceFailure* Recovery::failure_for(std::size_t worker, const JobState& job) {
   const auto found = std::ranges::find_if(
@@ -36,22 +59,28 @@ void Recovery::wake_workers(JobState& job) const {
   }
 }
 
-bool Recovery::exclude_failed_devices(JobState& job) {
-  if (failures_.empty()) return false;
-  std::map<std::size_t, WorkerState> worker_states;
-  std::vector<Worker> workers;
-  for (const auto& [index, state] : job.worker_states) {
-    if (failure_for(index, job) != nullptr) continue;
-    workers.push_back(job.batch.workers[state.index]);
-    workers.back().index = workers.size() - 1;
-    worker_states.emplace(index, WorkerState{workers.back().index, state.most_items, state.limit});
+// A label does not tell whether the source has been corrected since. With no other worker to finish it, the job waits
+// for the compiler, and fails only if its own kernel does.
+bool Recovery::keep_to_failing_compiler(JobState& job) {
+  if (job.launch.origin != Origin::program) return false;
+  for (const std::size_t device : CompileErrors::of_process().failing_workers(job.batch.label)) {
+    if (!job.worker_states.contains(device) || failure_for(device, job) != nullptr) continue;
+    keep_job_to(job, [&](std::size_t worker) { return worker == device; });
+    return true;
   }
-  if (worker_states.empty() || worker_states.size() == job.worker_states.size()) return false;
+  return false;
+}
+
+bool Recovery::exclude_failed_devices(JobState& job) {
+  if (keep_to_failing_compiler(job)) return true;
+  if (failures_.empty()) return false;
+  const auto has_failed = [&](const auto& entry) { return failure_for(entry.first, job) != nullptr; };
+  if (std::ranges::none_of(job.worker_states, has_failed) || std::ranges::all_of(job.worker_states, has_failed))
+    return false;
   for (const auto& [index, state] : job.worker_states) {
     if (DeviceFailure* known = failure_for(index, job)) warn_once(*known, job);
   }
-  job.worker_states = std::move(worker_states);
-  job.batch.workers = std::move(workers);
+  keep_job_to(job, [&](std::size_t worker) { return failure_for(worker, job) == nullptr; });
   return true;
 }
 

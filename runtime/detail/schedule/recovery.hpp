@@ -13,8 +13,13 @@ class Recovery {
  public:
   Recovery(const std::vector<std::unique_ptr<WorkerThread>>& threads, const RuntimeOptions& options)
       : threads_(threads), options_(options) {}
+  Recovery(const Recovery&) = delete;
+  Recovery& operator=(const Recovery&) = delete;
+  /// Warns of the program's kernels that did not compile, if no job has reported them.
+  ~Recovery();
 
-  /// Takes failed devices out of a job's batch, before its partitioner starts. Returns true if it took any out.
+  /// Takes failed devices out of a job's batch, before its partitioner starts. If a kernel of the program's own with
+  /// this label has failed to compile for a device, it takes every other worker out. Returns true if it took any out.
   bool exclude_failed_devices(JobState& job);
 
   /// Excludes the device from the rest of each running job that the failure affects.
@@ -37,6 +42,7 @@ class Recovery {
     bool affects(const JobState& job) const { return !label || *label == job.batch.label; }
   };
 
+  bool keep_to_failing_compiler(JobState& job);
   DeviceFailure* failure_for(std::size_t worker, const JobState& job);
   void warn_once(DeviceFailure& known, JobState& job);
   DeviceFault& entry_for(JobState& job, std::size_t worker, const std::string& error) const;
