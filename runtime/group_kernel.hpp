@@ -301,7 +301,8 @@ void run_steps(Range items, const Spreading& spread, Values... values) {
 
 /// Returns the launch of a YOKE_GROUP_KERNEL. Give a buffer argument for each pointer among its parameters, and a value
 /// of exactly the parameter's type for each other one. Each thread has its own private array of a sum(), minimum() or
-/// maximum(). Throws as item_codelet() does, and if the body adds to a floating-point sum inside YOKE_EACH.
+/// maximum(). Throws as item_codelet() does, and unless the body uses each sum() only under `if (yoke_thread() == 0)`,
+/// or for integers inside YOKE_EACH.
 template <class Source, class... Given>
 Launch group_launch(Scratch scratch, const Given&... given) {
   static_assert(!detail::kIsSpread<Source>, "a YOKE_SPREAD_KERNEL needs spread_launch");

@@ -83,6 +83,21 @@ template <Fold Kind, std::size_t Count, class T>
 [[gnu::always_inline]] inline T halved(const T* values) {
   if constexpr (Count == 1) {
     return values[0];
+  } else if constexpr (kIsOrdered<Kind, T> && Count * sizeof(T) > 32) {
+    // GCC would take the vectors apart after the first two halvings.
+    using Vector [[gnu::vector_size(32)]] = T;
+    constexpr std::size_t kWidth = 32 / sizeof(T);
+    Vector vectors[Count / kWidth];
+#pragma GCC unroll 32
+    for (std::size_t k = 0; k < Count / kWidth; ++k) __builtin_memcpy(&vectors[k], values + k * kWidth, 32);
+#pragma GCC unroll 8
+    for (std::size_t half = Count / kWidth / 2; half > 0; half /= 2) {
+#pragma GCC unroll 16
+      for (std::size_t k = 0; k < half; ++k) vectors[k] += vectors[k + half];
+    }
+    T last[kWidth];
+    __builtin_memcpy(last, vectors, 32);
+    return halved<Kind, kWidth>(last);
   } else {
     T half[Count / 2];
     for (std::size_t k = 0; k < Count / 2; ++k) half[k] = combined<Kind>(values[k], values[k + Count / 2]);

@@ -21,6 +21,9 @@ struct KernelText {
     Kind kind = Kind::plain;
     Fold fold = Fold::sum;
     FoldType type = FoldType::f64;
+
+    /// Returns true for a floating-point sum.
+    bool is_ordered() const { return kind == Kind::folded && fold == Fold::sum && type <= FoldType::f64; }
   };
 
   std::string name;

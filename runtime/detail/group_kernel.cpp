@@ -76,7 +76,7 @@ void check_spread(const Spreading& spread) {
 class GroupKernel::Variants {
  public:
   Variants(KernelText text, bool is_spread) : source(std::move(text)), is_spread_(is_spread) {
-    source.refuse_shared_sums();
+    source.check_sums_of_group();
   }
 
   // A group's size is a constant in the text, so that the compiler can count and unroll the turns of YOKE_EACH.

@@ -51,14 +51,37 @@ std::string_view after_brackets(std::string_view text) {
   return after_blanks(text.substr(at));
 }
 
-// Returns the statement at the text's start, with its `else` branches.
-std::string_view first_statement(std::string_view text) {
-  for (std::string_view rest = text; !rest.empty();) {
-    const char letter = rest.front();
-    rest = letter == '(' || letter == '{' ? after_brackets(rest) : after_blanks(rest.substr(1));
-    if ((letter == ';' || letter == '{') && !rest.starts_with("else")) return text.substr(0, text.size() - rest.size());
+// Returns what follows the statement at the text's start, up to any `else`.
+std::string_view after_statement(std::string_view text) {
+  while (!text.empty()) {
+    const char letter = text.front();
+    text = letter == '(' || letter == '{' ? after_brackets(text) : after_blanks(text.substr(1));
+    if (letter == ';' || letter == '{') break;
   }
   return text;
+}
+
+// Returns a group kernel's code without the statements that only its first thread runs. With `or_turns`, the loops whose
+// turns the threads share go too.
+std::string run_by_all_threads(std::string_view code, bool or_turns) {
+  std::string kept;
+  for (std::string_view rest = code; !rest.empty();) {
+    const auto length = static_cast<std::size_t>(std::ranges::find_if_not(rest, is_in_name) - rest.begin());
+    const std::string_view word = rest.substr(0, std::max<std::size_t>(1, length));
+    rest.remove_prefix(word.size());
+    kept += word;
+    if (word != "if" && !(or_turns && (word == "YOKE_EACH" || word == "YOKE_EACH_OF_PART"))) continue;
+    const std::string_view statement = after_brackets(after_blanks(rest));
+    std::string head(rest.substr(0, rest.size() - statement.size()));
+    std::erase(head, ' ');
+    if (word != "if") {
+      for (rest = after_statement(statement); rest.starts_with("else");) rest = after_statement(rest);
+    } else if (head == "(yoke_thread()==0)" || (head.starts_with("(yoke_thread()==0&&") && head.find("||") == kNowhere)) {
+      rest = after_statement(statement);
+    }
+    kept += ' ';
+  }
+  return kept;
 }
 
 // Returns true for an element that is assigned to, given the text on either side of its array's name.
@@ -154,20 +177,17 @@ void KernelSource::check_use(const Declared& parameter) const {
   }
 }
 
-void KernelSource::refuse_shared_sums() const {
-  const std::string_view code = code_;
-  for (const std::string_view loop : {"YOKE_EACH", "YOKE_EACH_OF_PART"}) {
-    for (std::size_t at = 0; (at = find_name(code, loop, at)) != kNowhere; at += loop.size()) {
-      const std::string_view turn = first_statement(after_brackets(after_blanks(code.substr(at + loop.size()))));
-      for (const Declared& each : parameters_) {
-        if (each.role.kind != RoleKind::folded || !DeviceFold{each.role, {}, 0, 0, {}}.is_ordered()) continue;
-        if (find_name(turn, each.name) == kNowhere) continue;
-        throw std::invalid_argument(
-            fmt::format("kernel '{0}' adds to '{1}' inside {2}, so its rounding would depend on the worker; write "
-                        "YOKE_GROUP_SUM({3}, total, k, count, value); if (yoke_thread() == 0) {1}[0] += total;",
-                        name(), each.name, loop, type_in_dialect(each.role.type)));
-      }
-    }
+// A statement that all threads run adds once on a CPU and up to 128 times on a device. Shared turns add once each, but
+// in an order that depends on the threads.
+void KernelSource::check_sums_of_group() const {
+  for (const Declared& each : parameters_) {
+    if (each.role.kind != RoleKind::folded || each.role.fold != Fold::sum) continue;
+    const bool is_integer = !each.role.is_ordered();
+    if (find_name(run_by_all_threads(code_, is_integer), each.name) == kNowhere) continue;
+    throw std::invalid_argument(fmt::format(
+        "kernel '{0}' lets all of a group's threads add to '{1}', so the sum would depend on the worker; {3}write "
+        "YOKE_GROUP_SUM({2}, total, k, count, value); if (yoke_thread() == 0) {1}[0] += total;",
+        name(), each.name, type_in_dialect(each.role.type), is_integer ? "add inside YOKE_EACH, or " : ""));
   }
 }
 

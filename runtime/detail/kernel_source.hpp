@@ -24,7 +24,7 @@ struct DeviceFold {
   std::size_t row;  ///< the elements of the folds before it
   Device::Value part;
 
-  bool is_ordered() const { return role.fold == Fold::sum && role.type <= FoldType::f64; }
+  bool is_ordered() const { return role.is_ordered(); }
   /// These return the names in runtime/folds.cl.
   std::string_view fold() const;
   std::string_view type() const;
@@ -59,8 +59,9 @@ class KernelSource {
   const std::string& name() const { return text_.name; }
   /// Returns true if the body or the helpers have this word.
   bool mentions(std::string_view word) const;
-  /// Throws std::invalid_argument if a group's threads share the turns of a loop that adds to a floating-point sum.
-  void refuse_shared_sums() const;
+  /// Throws std::invalid_argument unless a group kernel uses each sum() only under `if (yoke_thread() == 0)`, or for
+  /// integers inside YOKE_EACH.
+  void check_sums_of_group() const;
 
   /// Returns the launch's folds, and throws as ItemKernel::check does.
   std::vector<DeviceFold> folds(std::span<const KernelArgument> arguments) const;

@@ -131,7 +131,7 @@ void check_moments(Runtime& runtime, std::size_t count, unsigned splits) {
     auto got_least = filled<float>(runtime, {1e30F});
     runtime.run(item_launch<Moments>(in(x), out(got_squares), sum(got_moments), sum(got_by_place), sum(got_whole),
                                      minimum(got_least)),
-                seed == 0 ? make_partitioner("static") : std::make_unique<RandomSplits>(seed));
+                seed == 0 ? make_partitioner("dynamic:9001") : std::make_unique<RandomSplits>(seed));
     CHECK(std::ranges::equal(got_squares.read(), squares));
     CHECK(std::ranges::equal(got_moments.read(), moments));
     for (std::size_t k = 0; k < 3; ++k) CHECK(got_by_place.read()[k] == tree_sum(by_place[k]));
@@ -242,13 +242,13 @@ TEST_CASE("folds: on CPUs, every split gives the bits of one tree") {
 
 DEVICE_TEST_CASE("folds: a device gives the same bits, alone or beside a CPU") {
   for (const MemoryMode memory : {MemoryMode::explicit_copies, MemoryMode::unified}) {
-    const bool is_alone = memory == MemoryMode::explicit_copies;
+    const bool is_alone = memory == MemoryMode::unified;
     Runtime runtime({.devices = (is_alone ? "" : "cpu,") + kind + ":0", .cpus = is_alone ? 0U : 1U, .memory = memory});
     // The largest gives each of the device's groups several leaves.
     for (const std::size_t count : {1, 64, 700, 20011}) check_moments(runtime, count, 4);
     check_rows(runtime, 140, 5, 4);
     check_rows(runtime, 9, 300, 5);
-    check_extremes(runtime, is_alone ? "dynamic:200" : "shared");
+    check_extremes(runtime, is_alone ? "shared" : "dynamic:100");
     check_constants(runtime);
   }
 }
@@ -300,6 +300,17 @@ TEST_CASE("folds: the uses of a buffer are read off a kernel's text") {
   }
   CHECK_THROWS_AS(with_reduce("{ add_one(s); }"), std::invalid_argument);
   CHECK_NOTHROW(with_reduce("{ int* p = s + 1; /* s[0] = 1 */ if (s[0] == 0 || s[1] <= 1) yoke_atomic_add(p, 1); }"));
+
+  const auto group_with_sum = [](FoldType type, const std::string& body) {
+    return detail::GroupKernel({"k", "int* s", body, {{KernelText::Role::Kind::folded, Fold::sum, type}}}, false);
+  };
+  for (const FoldType type : {FoldType::f32, FoldType::i64}) {
+    CHECK_NOTHROW(group_with_sum(type, "{ if (yoke_thread()==0 && a) { s[0] += 1; s[1] += f(a); } b = 1; }"));
+    for (const char* body : {"{ s[0] += total; }", "{ if (yoke_thread() == 0) a = 1; else s[0] += 1; }",
+                             "{ if (yoke_thread() == 0 && a || b) s[0] += 1; }", "{ YOKE_EACH(k, n) a += 1; *s += a; }"})
+      CHECK_THROWS_WITH(group_with_sum(type, body), has("all of a group's threads add to 's'"));
+  }
+  CHECK_NOTHROW(group_with_sum(FoldType::i64, "{ YOKE_EACH(k, n) if (a) { s[0] += 1; } else s[1] += 1; }"));
 
   static_assert(detail::elements_named("{ s[0] += xs[7] * a.s; *s += s[2]; }", "s") == 3);
   static_assert(detail::elements_named("{ if (a && s[1] < 0) s[0] = 1; }", "s") == 2);
