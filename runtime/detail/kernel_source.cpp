@@ -61,8 +61,8 @@ std::string_view after_statement(std::string_view text) {
   return text;
 }
 
-// Returns a group kernel's code without the statements that only its first thread runs. With `or_turns`, the loops whose
-// turns the threads share go too.
+// Returns a group kernel's code without the statements that only its first thread runs. With `or_turns`, the loops
+// whose turns the threads share go too.
 std::string run_by_all_threads(std::string_view code, bool or_turns) {
   std::string kept;
   for (std::string_view rest = code; !rest.empty();) {
@@ -76,7 +76,8 @@ std::string run_by_all_threads(std::string_view code, bool or_turns) {
     std::erase(head, ' ');
     if (word != "if") {
       for (rest = after_statement(statement); rest.starts_with("else");) rest = after_statement(rest);
-    } else if (head == "(yoke_thread()==0)" || (head.starts_with("(yoke_thread()==0&&") && head.find("||") == kNowhere)) {
+    } else if (head == "(yoke_thread()==0)" ||
+               (head.starts_with("(yoke_thread()==0&&") && head.find("||") == kNowhere)) {
       rest = after_statement(statement);
     }
     kept += ' ';

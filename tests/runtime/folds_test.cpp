@@ -8,6 +8,7 @@
 #include "yoke/runtime/group_kernel.hpp"
 #include "yoke/runtime/runtime.hpp"
 #include "yoke/tests/cuda/support.hpp"
+#include "yoke/tests/support/shell.hpp"
 
 namespace yoke::test::folds {
 namespace {
@@ -290,6 +291,22 @@ TEST_CASE("folds: wrong forms and sizes are refused") {
   CHECK_THROWS_WITH(runtime.run(item_launch<SecondElement>(sum(one)).over(1)), has("past the end of 's'"));
 }
 
+TEST_CASE("folds: a call that would cut a number to 32 bits does not compile") {
+  const Sandbox sandbox;
+  SKIP_UNLESS(!kSanitized && sandbox.has_program("c++"), "needs a compiler, and a build without sanitizers");
+  sandbox.write("wrong.cpp", R"(#include <yoke/runtime/group_kernel.hpp>
+    YOKE_GROUP_KERNEL(Wrong, (double* d, float* f, yoke_u64* wide), {
+      *d = yoke_group_sum(fast, *d); *f = yoke_group_sum(fast, *f); *wide = yoke_group_sum(fast, *wide);
+      *wide = yoke_sum_before(fast, *wide);
+      yoke_atomic_add(f, 1); yoke_atomic_add(wide, 1); yoke_group_add(fast, *f); yoke_global_add(fast, *f);
+      yoke_global_min(fast, *wide); yoke_abs(*d); yoke_least(*d, 1);
+    });)");
+  const Outcome outcome = sandbox.run("LC_ALL=C c++ -std=c++20 -fsyntax-only -I" YOKE_BIN_DIR
+                                      "/../include wrong.cpp 2>&1 | grep 'error: static.assert' | tee errors | wc -l");
+  CHECK(outcome.out == "11\n");
+  CHECK_THAT(sandbox.read("errors"), has("write YOKE_GROUP_SUM(double"));
+}
+
 TEST_CASE("folds: the uses of a buffer are read off a kernel's text") {
   const auto with_reduce = [](const std::string& body) {
     return ItemKernel({"k", "int* t, // a, b\n int* s", body, {{}, {KernelText::Role::Kind::reduced}}});
@@ -306,8 +323,9 @@ TEST_CASE("folds: the uses of a buffer are read off a kernel's text") {
   };
   for (const FoldType type : {FoldType::f32, FoldType::i64}) {
     CHECK_NOTHROW(group_with_sum(type, "{ if (yoke_thread()==0 && a) { s[0] += 1; s[1] += f(a); } b = 1; }"));
-    for (const char* body : {"{ s[0] += total; }", "{ if (yoke_thread() == 0) a = 1; else s[0] += 1; }",
-                             "{ if (yoke_thread() == 0 && a || b) s[0] += 1; }", "{ YOKE_EACH(k, n) a += 1; *s += a; }"})
+    for (const char* body :
+         {"{ s[0] += total; }", "{ if (yoke_thread() == 0) a = 1; else s[0] += 1; }",
+          "{ if (yoke_thread() == 0 && a || b) s[0] += 1; }", "{ YOKE_EACH(k, n) a += 1; *s += a; }"})
       CHECK_THROWS_WITH(group_with_sum(type, body), has("all of a group's threads add to 's'"));
   }
   CHECK_NOTHROW(group_with_sum(FoldType::i64, "{ YOKE_EACH(k, n) if (a) { s[0] += 1; } else s[1] += 1; }"));
