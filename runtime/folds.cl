@@ -29,17 +29,19 @@
 
 #define YOKE_EACH_SHORT(k, count) for (yoke_u32 k = yoke_thread(); k < (count); k += yoke_threads())
 
-// Together: folds each of `rows` rows of `width` values into its first, the upper half into the lower each time.
-#define YOKE_HALVE(of, values, rows, width)                                                  \
-  _Pragma("unroll") for (yoke_u32 yoke_half = (width) / 2; yoke_half > 0; yoke_half /= 2) { \
-    yoke_sync();                                                                             \
-    for (yoke_u32 yoke_row = 0; yoke_row < (rows) * (width); yoke_row += (width)) {          \
-      YOKE_EACH_SHORT(yoke_at, yoke_half) {                                                  \
-        (values)[yoke_row + yoke_at] =                                                       \
-            of((values)[yoke_row + yoke_at], (values)[yoke_row + yoke_at + yoke_half]);      \
-      }                                                                                      \
-    }                                                                                        \
-  }                                                                                          \
+// Together: folds each of `rows` rows of `width` values into its first two, the upper half into the lower each time.
+// Whoever needs a row's value then takes YOKE_HALVED, which saves a barrier.
+#define YOKE_HALVED(of, row) of((row)[0], (row)[1])
+#define YOKE_HALVE(of, values, rows, width)                                                 \
+  _Pragma("unroll") for (yoke_u32 yoke_half = (width) / 2; yoke_half > 1; yoke_half /= 2) { \
+    yoke_sync();                                                                            \
+    for (yoke_u32 yoke_row = 0; yoke_row < (rows) * (width); yoke_row += (width)) {         \
+      YOKE_EACH_SHORT(yoke_at, yoke_half) {                                                 \
+        (values)[yoke_row + yoke_at] =                                                      \
+            of((values)[yoke_row + yoke_at], (values)[yoke_row + yoke_at + yoke_half]);     \
+      }                                                                                     \
+    }                                                                                       \
+  }                                                                                         \
   yoke_sync();
 
 // Turn k of a group's fold goes to lane k % 128, however many threads there are. A single thread has no barriers, so it
@@ -50,22 +52,22 @@
 #else
 #define YOKE_DECLARE_LANES(T) YOKE_LOCAL T* const yoke_lane = (YOKE_LOCAL T*)yoke_lanes
 #endif
-#define YOKE_FOLD_LANES(fold, T, result, k, count, ...)                                      \
-  {                                                                                          \
-    YOKE_DECLARE_LANES(T);                                                                   \
-    const yoke_u64 yoke_turns = (count);                                                     \
-    yoke_sync();                                                                             \
-    YOKE_EACH_SHORT(yoke_at, YOKE_LANES) yoke_lane[yoke_at] = yoke_##fold##_start(T);        \
-    for (yoke_u64 yoke_done = 0; yoke_done < yoke_turns; yoke_done += YOKE_LANES) {          \
-      const yoke_u32 yoke_busy = (yoke_u32)yoke_least(YOKE_LANES, yoke_turns - yoke_done);   \
-      YOKE_EACH_SHORT(yoke_at, yoke_busy) {                                                  \
-        const yoke_u64 k = yoke_done + yoke_at;                                              \
-        const T yoke_value = (T)(__VA_ARGS__);                                               \
-        yoke_lane[yoke_at] = yoke_##fold##_of(yoke_lane[yoke_at], yoke_value);               \
-      }                                                                                      \
-    }                                                                                        \
-    YOKE_HALVE(yoke_##fold##_of, yoke_lane, 1, YOKE_LANES)                                   \
-    result = yoke_lane[0];                                                                   \
+#define YOKE_FOLD_LANES(fold, T, result, k, count, ...)                                    \
+  {                                                                                        \
+    YOKE_DECLARE_LANES(T);                                                                 \
+    const yoke_u64 yoke_turns = (count);                                                   \
+    yoke_sync();                                                                           \
+    YOKE_EACH_SHORT(yoke_at, YOKE_LANES) yoke_lane[yoke_at] = yoke_##fold##_start(T);      \
+    for (yoke_u64 yoke_done = 0; yoke_done < yoke_turns; yoke_done += YOKE_LANES) {        \
+      const yoke_u32 yoke_busy = (yoke_u32)yoke_least(YOKE_LANES, yoke_turns - yoke_done); \
+      YOKE_EACH_SHORT(yoke_at, yoke_busy) {                                                \
+        const yoke_u64 k = yoke_done + yoke_at;                                            \
+        const T yoke_value = (T)(__VA_ARGS__);                                             \
+        yoke_lane[yoke_at] = yoke_##fold##_of(yoke_lane[yoke_at], yoke_value);             \
+      }                                                                                    \
+    }                                                                                      \
+    YOKE_HALVE(yoke_##fold##_of, yoke_lane, 1, YOKE_LANES)                                 \
+    result = YOKE_HALVED(yoke_##fold##_of, yoke_lane);                                     \
   }
 #define YOKE_GROUP_SUM(T, result, k, count, ...) \
   T result;                                      \
@@ -88,10 +90,10 @@
 #define YOKE_NODES(T, part, element) (YOKE_HEAD(T, part, element) + 2 * YOKE_LEAF)
 
 // A loop over the leaves of the group's span. The chunk has the places from yoke_low up to yoke_high in each.
-#define YOKE_EACH_LEAF                                                                                      \
-  const yoke_u64 yoke_span = (yoke_first / YOKE_LEAF >> yoke_levels) + yoke_group_id();                     \
-  const yoke_u64 yoke_stop = yoke_least((yoke_span + 1) << yoke_levels, (yoke_end - 1) / YOKE_LEAF + 1);    \
-  for (yoke_u64 yoke_leaf = yoke_group_id() == 0 ? yoke_first / YOKE_LEAF : yoke_span << yoke_levels;       \
+#define YOKE_EACH_LEAF                                                                                   \
+  const yoke_u64 yoke_span = (yoke_first / YOKE_LEAF >> yoke_levels) + yoke_group_id();                  \
+  const yoke_u64 yoke_stop = yoke_least((yoke_span + 1) << yoke_levels, (yoke_end - 1) / YOKE_LEAF + 1); \
+  for (yoke_u64 yoke_leaf = yoke_group_id() == 0 ? yoke_first / YOKE_LEAF : yoke_span << yoke_levels;    \
        yoke_leaf < yoke_stop; ++yoke_leaf)
 #define yoke_low (yoke_leaf * YOKE_LEAF < yoke_first ? (yoke_u32)(yoke_first % YOKE_LEAF) : 0U)
 #define yoke_high ((yoke_u32)yoke_least(YOKE_LEAF, yoke_end - yoke_leaf * YOKE_LEAF))
@@ -101,44 +103,47 @@
 
 // Together: ends a leaf of a floating-point sum. An incomplete leaf's values go to the part as they are, and so does a
 // node whose neighbour is not wholly in the chunk.
-#define YOKE_END_LEAF(T, values, size, part, row)                                                             \
-  {                                                                                                           \
-    const bool yoke_is_whole = yoke_low == 0 && yoke_high == YOKE_LEAF;                                       \
-    if (!yoke_is_whole) {                                                                                     \
-      for (yoke_u32 yoke_e = 0; yoke_e < (size); ++yoke_e) {                                                  \
-        YOKE_EACH_PLACE(yoke_k) {                                                                             \
-          YOKE_HEAD(T, part, yoke_e)[(yoke_low == 0 ? YOKE_LEAF : 0) + yoke_k] =                              \
-              (values)[yoke_e * YOKE_LEAF + yoke_k];                                                          \
-        }                                                                                                     \
-      }                                                                                                       \
-    } else {                                                                                                  \
-      YOKE_HALVE(yoke_sum_of, values, size, YOKE_LEAF)                                                        \
-      YOKE_EACH_SHORT(yoke_e, size) {                                                                         \
-        YOKE_GLOBAL T* const yoke_cells = YOKE_CELLS(T, (row) + yoke_e, yoke_group_id());                     \
-        T yoke_node = (values)[yoke_e * YOKE_LEAF];                                                           \
-        for (yoke_u32 yoke_level = 0;; yoke_node = yoke_cells[yoke_level++] + yoke_node) {                    \
+#define YOKE_END_LEAF(T, values, size, part, row)                                                              \
+  {                                                                                                            \
+    const bool yoke_is_whole = yoke_low == 0 && yoke_high == YOKE_LEAF;                                        \
+    if (!yoke_is_whole) {                                                                                      \
+      for (yoke_u32 yoke_e = 0; yoke_e < (size); ++yoke_e) {                                                   \
+        YOKE_EACH_PLACE(yoke_k) {                                                                              \
+          YOKE_HEAD(T, part, yoke_e)[(yoke_low == 0 ? YOKE_LEAF : 0) + yoke_k] =                               \
+              (values)[yoke_e * YOKE_LEAF + yoke_k];                                                           \
+        }                                                                                                      \
+      }                                                                                                        \
+    } else {                                                                                                   \
+      YOKE_HALVE(yoke_sum_of, values, size, YOKE_LEAF)                                                         \
+      YOKE_EACH_SHORT(yoke_e, size) {                                                                          \
+        YOKE_GLOBAL T* const yoke_cells = YOKE_CELLS(T, (row) + yoke_e, yoke_group_id());                      \
+        T yoke_node = YOKE_HALVED(yoke_sum_of, (values) + yoke_e * YOKE_LEAF);                                 \
+        for (yoke_u32 yoke_level = 0;; yoke_node = yoke_cells[yoke_level++] + yoke_node) {                     \
           const yoke_u64 yoke_index = yoke_leaf >> yoke_level, yoke_items = (yoke_u64)YOKE_LEAF << yoke_level; \
-          const yoke_u64 yoke_pair = (yoke_index - yoke_index % 2) * yoke_items;                              \
+          const yoke_u64 yoke_pair = (yoke_index - yoke_index % 2) * yoke_items;                               \
           if (yoke_level < yoke_levels && (yoke_pair < yoke_first || yoke_pair + 2 * yoke_items > yoke_end)) { \
-            YOKE_NODES(T, part, yoke_e)[2 * yoke_level + yoke_index % 2] = yoke_node;                         \
-            break;                                                                                            \
-          }                                                                                                   \
-          if (yoke_level == yoke_levels || yoke_index % 2 == 0) {                                             \
-            yoke_cells[yoke_level] = yoke_node;                                                               \
-            break;                                                                                            \
-          }                                                                                                   \
-        }                                                                                                     \
-      }                                                                                                       \
-      yoke_sync();                                                                                            \
-    }                                                                                                         \
+            YOKE_NODES(T, part, yoke_e)[2 * yoke_level + yoke_index % 2] = yoke_node;                          \
+            break;                                                                                             \
+          }                                                                                                    \
+          if (yoke_level == yoke_levels || yoke_index % 2 == 0) {                                              \
+            yoke_cells[yoke_level] = yoke_node;                                                                \
+            break;                                                                                             \
+          }                                                                                                    \
+        }                                                                                                      \
+      }                                                                                                        \
+      yoke_sync();                                                                                             \
+    }                                                                                                          \
   }
 
 // A fold that needs no order keeps a running value at each place of a leaf. These start and end it, together.
-#define YOKE_START_PLACES(fold, T, values, size)                                           \
+#define YOKE_START_PLACES(fold, T, values, size) \
   YOKE_EACH_SHORT(yoke_at, (size) * YOKE_LEAF) (values)[yoke_at] = yoke_##fold##_start(T);
-#define YOKE_END_PLACES(fold, T, values, size, row)     \
-  YOKE_HALVE(yoke_##fold##_of, values, size, YOKE_LEAF) \
-  YOKE_EACH_SHORT(yoke_e, size) YOKE_CELLS(T, (row) + yoke_e, yoke_group_id())[yoke_levels] = (values)[yoke_e * YOKE_LEAF];
+#define YOKE_END_PLACES(fold, T, values, size, row)                   \
+  YOKE_HALVE(yoke_##fold##_of, values, size, YOKE_LEAF)               \
+  YOKE_EACH_SHORT(yoke_e, size) {                                     \
+    YOKE_CELLS(T, (row) + yoke_e, yoke_group_id())[yoke_levels] =     \
+        YOKE_HALVED(yoke_##fold##_of, (values) + yoke_e * YOKE_LEAF); \
+  }
 
 // The second kernel has a group for each element. It folds values of the type YOKE_NUMBER with YOKE_OF.
 #ifdef YOKE_NUMBER

@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "yoke/runtime/detail/source_text.hpp"
+
 namespace yoke::detail {
 namespace {
 
@@ -153,7 +155,7 @@ KernelSource::KernelSource(KernelText text) : text_(std::move(text)), code_(with
 }
 
 bool KernelSource::mentions(std::string_view word) const {
-  return find_name(code_, word) != kNowhere || find_name(text_.helpers, word) != kNowhere;
+  return identifiers_in(code_).contains(word) || identifiers_in(text_.helpers).contains(word);
 }
 
 // This reads the text and does not follow pointers. So a reduce() that is handed on passes if the kernel has any
