@@ -35,6 +35,13 @@ inline std::string_view view_of(const nb::bytes& bytes) {
   return {PyBytes_AS_STRING(bytes.ptr()), static_cast<std::size_t>(PyBytes_GET_SIZE(bytes.ptr()))};
 }
 
+/// Returns text that need not be valid UTF-8, such as a driver's.
+inline nb::str to_str(std::string_view text) {
+  PyObject* const decoded = PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace");
+  if (decoded == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(decoded);
+}
+
 template <class Bytes>
 nb::bytes to_bytes(const Bytes& bytes) {
   return nb::bytes(static_cast<const void*>(bytes.data()), bytes.size());

@@ -94,6 +94,44 @@ bool try_with_gil(const std::function<void()>& body) {
   return true;
 }
 
+void run_with_gil(const std::function<void()>& body, bool may_compute) {
+  --calls_in_flight;
+  while (interpreter_ended) pause();
+  take_gil(released_state);
+  const std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> release(released_state, [](PyThreadState*) {
+    ++calls_in_flight;  // The interpreter cannot end while this thread has the GIL.
+    released_state = PyEval_SaveThread();
+  });
+  if (may_compute) released_state = nullptr;
+  body();
+}
+
+nanobind::object call_python(nanobind::handle function, const nanobind::tuple& arguments) {
+  PyObject* result = nullptr;
+  try {
+    result = PyObject_Call(function.ptr(), arguments.ptr(), nullptr);
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+  if (result == nullptr) throw nanobind::python_error();
+  return nanobind::steal(result);
+}
+
+std::thread start_helper_thread(std::function<void()> work) {
+  ++calls_in_flight;
+  try {
+    return std::thread([work = std::move(work)] {
+      work();
+      --calls_in_flight;
+    });
+  } catch (...) {
+    --calls_in_flight;
+    throw;
+  }
+}
+
+bool has_interpreter_ended() { return interpreter_ended; }
+
 void check_interrupt() {
   if (interpreter_ended) throw Interrupted{};
   if (!is_main_thread_in_call()) return;  // Only the main thread runs handlers.

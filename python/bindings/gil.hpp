@@ -1,8 +1,11 @@
 // Runs long calls without the GIL, and keeps them safe from Ctrl-C, fork() and the interpreter's end.
 #pragma once
 
+#include <nanobind/nanobind.h>
+
 #include <functional>
 #include <optional>
+#include <thread>
 
 namespace yoke::python {
 
@@ -33,7 +36,21 @@ void check_interrupt();
 /// thread but the main one, and for a while after the GIL was slow to come. Hold no lock, as for check_interrupt().
 bool try_with_gil(const std::function<void()>& body);
 
-/// Returns true in a signal handler that check_interrupt() is running.
+/// Does the same on any thread, and never declines. If the interpreter ends meanwhile, the thread sleeps for good and
+/// the process does not wait for it, so hold no lock. With `may_compute`, is_inside_call() is false meanwhile.
+void run_with_gil(const std::function<void()>& body, bool may_compute = false);
+
+/// Calls a user's Python code, with the GIL. Throws nanobind::python_error. If the interpreter ends meanwhile, the
+/// thread sleeps for good, since C++ frames must not be unwound without the GIL.
+nanobind::object call_python(nanobind::handle function, const nanobind::tuple& arguments);
+
+/// Starts a thread for part of such a body. The process's exit waits for it, so it must call check_interrupt() or
+/// has_interpreter_ended() as it goes.
+std::thread start_helper_thread(std::function<void()> work);
+
+bool has_interpreter_ended();
+
+/// Returns true in Python code that runs inside such a body: a signal handler, or a partitioner.
 bool is_inside_call();
 
 }  // namespace yoke::python

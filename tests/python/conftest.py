@@ -5,7 +5,9 @@ import pytest
 
 import yoke
 
-for name in "YOKE_DEVICES", "YOKE_CPUS", "YOKE_PARTITIONER", "YOKE_MEMORY", "YOKE_VERIFY", "YOKE_DEVICE_TIMEOUT":
+for name in "DEVICES", "CPUS", "PARTITIONER", "MEMORY", "PLACEMENT", "VERIFY", "DEVICE_TIMEOUT":
+    os.environ.pop("YOKE_" + name, None)
+for name in "YOKE_PLUGIN", "YOKE_TRACE", "YOKE_REPORT":
     os.environ.pop(name, None)
 os.environ["YOKE_REMEMBER_COSTS"] = "0"  # or a test would depend on those that ran before it
 
