@@ -43,12 +43,9 @@ bool can_cache_in(const fs::path& directory) {
 class CacheDirectory {
  public:
   CacheDirectory() {
-    for (const auto& [variable, below] :
-         {std::pair{"YOKE_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/yoke"}, {"HOME", "/.cache/yoke"}}) {
-      path_ = environment(variable) + below;
-      // A home that is missing may only be unmounted, and is not ours to make.
-      const bool is_missing = std::string_view(variable) == "HOME" && access(environment(variable).c_str(), F_OK) != 0;
-      if (!environment(variable).empty() && !is_missing && can_cache_in(path_)) return;
+    for (const fs::path& named : named_cache_directories()) {
+      path_ = named;
+      if (can_cache_in(path_)) return;
     }
     for (const std::string& parent : {environment("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
       std::string name = parent + "/yoke-XXXXXX";
@@ -86,6 +83,17 @@ const CacheDirectory& the_directory() {
 }
 
 }  // namespace
+
+std::vector<fs::path> named_cache_directories() {
+  std::vector<fs::path> named;
+  for (const auto& [variable, below] :
+       {std::pair{"YOKE_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/yoke"}, {"HOME", "/.cache/yoke"}}) {
+    // A home that is missing may only be unmounted, and is not ours to make.
+    const bool is_missing = std::string_view(variable) == "HOME" && access(environment(variable).c_str(), F_OK) != 0;
+    if (!environment(variable).empty() && !is_missing) named.emplace_back(environment(variable) + below);
+  }
+  return named;
+}
 
 const fs::path& cache_directory() { return the_directory().path(); }
 

@@ -5,11 +5,15 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace yoke::detail {
 
-/// Returns the first of $YOKE_CACHE_DIR, $XDG_CACHE_HOME/yoke and ~/.cache/yoke that can be written; failing those, a
-/// temporary directory that is removed at exit. Throws std::runtime_error if there is not even that.
+/// Returns $YOKE_CACHE_DIR, $XDG_CACHE_HOME/yoke and ~/.cache/yoke, as far as those variables are set.
+std::vector<std::filesystem::path> named_cache_directories();
+
+/// Returns the first of them that can be written; failing that, a temporary directory that is removed at exit. Throws
+/// std::runtime_error if there is not even that.
 const std::filesystem::path& cache_directory();
 bool cache_is_temporary();
 
