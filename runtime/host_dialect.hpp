@@ -45,6 +45,7 @@ inline constexpr std::size_t kLeaf = 64;
 
 /// Only a floating-point sum depends on the order of its values.
 template <Fold Kind, class T>
+// NOLINTNEXTLINE(modernize-avoid-c-style-cast): it takes an enum template argument for a cast
 inline constexpr bool kIsOrdered = Kind == Fold::sum && std::is_floating_point_v<T>;
 
 /// Returns the value that changes no other. For a floating-point sum that is -0, since -0 + 0 is 0.
@@ -234,7 +235,7 @@ class Column<FoldPart<Kind, T, Used>> {
 template <class Item, class... Columns>
 [[gnu::always_inline]] inline void each_leaf(const Item& item, yoke_u64 first, yoke_u64 count, Columns&&... columns) {
   const auto run = [&](yoke_u64 i, auto keep) __attribute__((always_inline)) {
-    [&](typename Columns::Own&&... own) __attribute__((always_inline)) {
+    [&](auto&&... own) __attribute__((always_inline)) {
       item(i, columns.start(own)...);
       (keep(columns, own), ...);
     }(typename Columns::Own()...);

@@ -84,6 +84,7 @@ inline constexpr KernelText::Role kRole{};
 template <class T>
 inline constexpr KernelText::Role kRole<Reduce<T>>{KernelText::Role::Kind::reduced};
 template <Fold Kind, class T>
+// NOLINTNEXTLINE(modernize-avoid-c-style-cast): it takes an enum template argument for a cast
 inline constexpr KernelText::Role kRole<FoldArgument<Kind, T>>{KernelText::Role::Kind::folded, Kind, fold_type<T>()};
 
 template <class... Given>
