@@ -100,6 +100,8 @@ class Runtime {
   /// what it uses, read what it writes, or have the same partitioner object. Throws std::invalid_argument if the
   /// partitioner is null, if the arguments do not agree with each other, or if a shared counter cannot serve the
   /// launch. Throws std::runtime_error if the workers cannot run the launch.
+  /// A thread that submits without waiting is held back while 8192 jobs have not ended, for as long as they keep
+  /// ending.
   ///
   /// Under RuntimeOptions::verify it does wait, and checks the job, if a device may run a launch of the program's own.
   /// A wrong result fails the job.

@@ -9,6 +9,7 @@
 #include "yoke/runtime/channel.hpp"
 #include "yoke/runtime/detail/slabs/cutter.hpp"
 #include "yoke/runtime/detail/slabs/slab_plan.hpp"
+#include "yoke/runtime/detail/warning.hpp"
 #include "yoke/runtime/phase_timer.hpp"
 
 namespace yoke::detail {
@@ -350,9 +351,14 @@ class RawSlabs::State {
 };
 
 RawSlabs::RawSlabs(Runtime& runtime, const GridLayout& layout, HaloCodelet<SlabWord> codelet, const FillWords& cells,
-                   FillWords constants, RunOptions options, std::size_t planned_steps)
-    : state_(std::make_unique<State>(runtime, layout, std::move(codelet), cells, std::move(constants),
-                                     std::move(options), planned_steps)) {}
+                   FillWords constants, RunOptions options, std::size_t planned_steps) {
+  if (runtime.options().verify != Verify::none && codelet.origin == Origin::program && codelet.device &&
+      count_devices(runtime.workers()) != 0) {
+    give_warning(runtime.options(), "codelet '" + codelet.name + "' is not verified: it advances a grid");
+  }
+  state_ = std::make_unique<State>(runtime, layout, std::move(codelet), cells, std::move(constants), std::move(options),
+                                   planned_steps);
+}
 
 RawSlabs::~RawSlabs() = default;
 

@@ -142,9 +142,7 @@ bool LaunchVerifier::check_whole(Replay& replay, const Report& job) {
     if (argument.access == Access::read || argument.item_bytes != 0) continue;
     const std::optional<Replay::Difference> wrong = replay.compare_whole(i);
     if (!wrong) continue;
-    const bool is_exact =
-        !argument.reduction || argument.reduction->is_ordered || argument.element.kind == ElementType::Kind::integer;
-    if (!has_races && is_exact) {
+    if (!has_races && !replay.may_be_due_to_order(*wrong)) {
       throw std::runtime_error(wrong_result(job.workload,
                                             fmt::format("element {} of buffer {}", wrong->index + 1, i + 1),
                                             fmt::format("{}", fmt::join(devices_that_ran(job), " or "))));

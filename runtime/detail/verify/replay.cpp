@@ -1,11 +1,33 @@
 #include "yoke/runtime/detail/verify/replay.hpp"
 
+#include <cmath>
 #include <cstring>
 
 #include "yoke/runtime/detail/verify/comparison.hpp"
 #include "yoke/runtime/phase_timer.hpp"
 
 namespace yoke::detail {
+namespace {
+
+// An operator that picks one of two numbers, as a minimum does, rounds nothing. Order can then choose only between the
+// zeros, or between a NaN and a number.
+template <class Real>
+bool order_may_matter(const Reduction& reduction, const std::byte* result, const std::byte* replayed) {
+  const auto combined = [&](Real first, Real second) {
+    std::vector<Real> into(reduction.part_bytes / sizeof(Real), first);
+    reduction.combine(into.data(), std::vector<Real>(into.size(), second).data());
+    return into.front();
+  };
+  const Real picked = combined(3, 5);
+  if ((picked != 3 && picked != 5) || combined(5, 3) != picked) return true;
+  Real a = 0;
+  Real b = 0;
+  std::memcpy(&a, result, sizeof a);
+  std::memcpy(&b, replayed, sizeof b);
+  return a == b || std::isnan(a) || std::isnan(b);
+}
+
+}  // namespace
 
 Replay::Replay(Runtime& runtime, Engine& engine, Launch launch)
     : runtime_(runtime),
@@ -122,6 +144,16 @@ std::optional<Replay::Difference> Replay::compare_whole(std::size_t argument) co
   const std::optional<std::size_t> byte = first_wrong_byte(argument, footprint_of(launch_.arguments[argument]));
   if (!byte) return std::nullopt;
   return Difference{argument, *byte / launch_.arguments[argument].element.bytes};
+}
+
+bool Replay::may_be_due_to_order(const Difference& difference) const {
+  const Argument& argument = launch_.arguments[difference.argument];
+  const ElementType& type = argument.element;
+  if (!argument.reduction || argument.reduction->is_ordered || type.kind == ElementType::Kind::integer) return false;
+  if (type.kind != ElementType::Kind::floating) return true;
+  const std::size_t offset = difference.index * type.bytes;
+  const auto may_matter = type.bytes == sizeof(float) ? order_may_matter<float> : order_may_matter<double>;
+  return may_matter(*argument.reduction, result_at(difference.argument, offset), copy_at(difference.argument, offset));
 }
 
 }  // namespace yoke::detail

@@ -33,6 +33,8 @@ class Replay {
   std::optional<Difference> compare_items(const std::vector<Range>& pieces) const;
   /// Compares all of one buffer that is not split by item.
   std::optional<Difference> compare_whole(std::size_t argument) const;
+  /// Returns true if combining a reduction's parts in another order might account for the difference.
+  bool may_be_due_to_order(const Difference& difference) const;
 
  private:
   using Parts = std::vector<std::shared_ptr<Storage>>;  // by argument; null except for reductions
