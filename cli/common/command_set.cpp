@@ -14,6 +14,13 @@
 namespace yoke::cli {
 namespace {
 
+std::vector<std::string> plugin_workloads;
+
+void add_plugin_workload(const Workload& workload) {
+  register_workload(workload);
+  plugin_workloads.push_back(workload.name());
+}
+
 void add_computing_options(Command& command, ComputeArguments& compute) {
   command.setting("--devices", compute.devices, "auto, or a list of cpu, opencl[:INDEX], cuda[:INDEX]")
       .or_one_of({"auto", "cpu", "opencl", "cuda"})
@@ -60,11 +67,13 @@ void declare_plugin_options(const CommandLine& line) {
     if (word.argument != nullptr && word.argument->has_name("--plugin")) paths.push_back(word.text);
   }
   if (paths.empty()) paths = from_environment::plugins();
-  load_plugins(paths, register_workload);
+  load_plugins(paths, add_plugin_workload);
   line.command().after_plugins();
 }
 
 }  // namespace
+
+bool is_plugin_workload(const std::string& name) { return std::ranges::count(plugin_workloads, name) != 0; }
 
 Failure current_failure() {
   try {
@@ -99,7 +108,7 @@ Command& CommandSet::add_computing(Command& parent, const std::string& name, con
   Command& command = add(parent, name, help, [this, &compute, action = std::move(action)] {
     ComputeArguments now = compute;
     static_cast<Invocation&>(now) = invocation_;
-    now.plugin_policies = load_plugins(now.plugins, register_workload);
+    now.plugin_policies = load_plugins(now.plugins, add_plugin_workload);
     return action(now);
   });
   add_computing_options(command, compute);

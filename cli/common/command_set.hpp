@@ -23,6 +23,9 @@ struct Failure {
 /// Describes the exception that is being handled. Call it in a catch block.
 Failure current_failure();
 
+/// Returns true if a plugin has added the workload of this name.
+bool is_plugin_workload(const std::string& name);
+
 /// Owns every command's descriptor and arguments, and runs the command that a command line names.
 class CommandSet {
  public:

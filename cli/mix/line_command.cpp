@@ -56,6 +56,11 @@ void LineCommand::parse() {
     throw std::invalid_argument(fmt::format("{} needs the workers to itself, so it cannot be mixed", line_.path()));
   if (parse_arguments(commands_.top(), line_)) throw std::invalid_argument("a line cannot ask for --help or --version");
   priority();
+  // It may call Runtime::measure, which would steer and count the other lines' jobs too.
+  if (const Argument* workload = command().argument("WORKLOAD");
+      workload != nullptr && std::ranges::any_of(workload->given, is_plugin_workload)) {
+    throw std::invalid_argument("a plugin's workload needs the workers to itself, so it cannot be mixed");
+  }
   if (const Argument* partitioner = command().argument("--partitioner")) {
     for (const std::string& name : partitioner->given) make_partitioner(name);
   }

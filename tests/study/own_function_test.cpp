@@ -131,6 +131,7 @@ TEST_CASE("own workloads: a plugin adds them to run and sweep") {
   // The last of these changes the hash in the name of the symbol that stands for the release.
   for (const auto& [command, message] :
        {std::pair{"yoke run squares --plugin w.so --power 2", "squares takes no --power"},
+        {"echo run squares > jobs; yoke mix jobs --plugin w.so", "cannot be mixed"},
         {"cp w.so again.so; yoke run squares --plugin w.so --plugin again.so", "already a workload named 'squares'"},
         {"sed 's/7LibraryILm[0-9]/7LibraryILm0/g' w.so > old.so; yoke run powers --power 2 --plugin old.so",
          "built for another version of yoke"}}) {
