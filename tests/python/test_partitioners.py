@@ -142,6 +142,20 @@ def test_fixed_shares_and_finished_are_obeyed():
     assert session.report()["partitioner"] == "on the first"
 
 
+@pytest.mark.parametrize("dispatch", ["starpu_dmda", "shared_counter"])
+def test_another_dispatch_asks_each_worker_only_for_a_size(dispatch):
+    diary = type("Sizes", (Diary,), {"dispatch": lambda _: dispatch})()
+    assert powers(partitioner=diary, devices="cpu") == POWERS
+    assert ([worker for worker, _ in diary.asked], diary.chunks) == (list(diary.batches[0].workers), [])
+
+
+def test_it_is_told_when_a_devices_results_are_back():
+    back = []
+    policy = type("Told", (Fixed,), {"returned": lambda _, worker, items, seconds: back.append((worker.name, items))})
+    assert powers(partitioner=policy(100), devices="opencl") == POWERS
+    assert back == [("opencl0", 100)] * 2
+
+
 def test_a_balancer_cuts_a_grid(random):
     seen = []
 
