@@ -388,6 +388,7 @@ YOKE_M_GENERIC yoke_real yoke_m_pow(yoke_real x, yoke_real y) {
   yoke_real result = yoke_m_nan_if((whole == power ? one : x) < 0, usual);
   result = yoke_m_bits(size) - 1 < yoke_m_bits(YOKE_M_INFINITY) - 1 ? result : extreme;  // unless x is 0 or infinite
   result = yoke_m_copysign(result, yoke_m_fabs(odd_part) == 1 ? x : one);
+  result = y == 2 ? x * x : result;  // so that a compiler makes pow(x, 2) one multiplication
   result = yoke_m_nan_if(yoke_m_isnan(size + yoke_m_fabs(y)), result);
   return (x == 1 ? zero : y) == 0 ? one : result;
 }

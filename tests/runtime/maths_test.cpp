@@ -4,12 +4,13 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cfenv>
 #include <cmath>
 #include <numbers>
 #include <random>
 
 #include "yoke/partitioners/static.hpp"
-#include "yoke/runtime/codelet.hpp"
+#include "yoke/runtime/item_kernel.hpp"
 #include "yoke/runtime/runtime.hpp"
 #include "yoke/tests/cuda/support.hpp"
 
@@ -48,6 +49,8 @@ MATHS_BODY(Mixed, 14, {
   r[12] = abs(0xffffffffU), r[13] = isnan(NAN) && isinf(-INFINITY) ? M_PI : 0;
 });
 // NOLINTEND(bugprone-sizeof-expression,readability-implicit-bool-conversion)
+
+YOKE_ITEM_KERNEL(Waves, (YOKE_GLOBAL const float* x, YOKE_GLOBAL float* y), { y[i] = sin(x[i]) * exp(-x[i]) / 3; });
 
 template <class Real>
 using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
@@ -174,7 +177,7 @@ void check_against_library() {
     return std::array{std::exp(x), std::log(x),  std::pow(x, y), std::sin(x), std::cos(x),
                       std::tan(x), std::tanh(x), std::erf(x),    std::erfc(x)};
   };
-  check_bounds<Elementary>(pairs, elementary, {1, 1, 1, 1, 1, 1, 1, 1.1, 1.5});
+  check_bounds<Elementary>(pairs, elementary, {1, 1, 1, 1, 1, 1.1, 1.1, 1.1, 1.5});
 
   const auto exact = [](Real x, Real y) {
     const bool are_zeros = x == 0 && y == 0;  // whose order C leaves open
@@ -232,6 +235,24 @@ DEVICE_TEST_CASE("maths: a device gives the host's bits") {
   check_same_bits<Exact>(runtime, arguments<float>(20000), Nans::any);
   check_same_bits<Exact>(runtime, arguments<double>(20000), Nans::any);
   check_same_bits<Mixed>(runtime, Arguments<double>{{2.25, -3}, {0.1, 7}, {-1.7, 0}}, Nans::same_bits);
+}
+
+DEVICE_TEST_CASE("maths: an item kernel gives the same bits under every split, whatever the caller's rounding") {
+  constexpr std::size_t kItems = 1000;
+  std::fesetround(FE_UPWARD);
+  Runtime runtime({.devices = "cpu," + kind + ":0"});
+  std::fesetround(FE_TONEAREST);
+  auto x = runtime.buffer<float>(kItems);
+  auto y = runtime.buffer<float>(kItems);
+  std::vector<float> expected;
+  for (float& value : x.write()) {
+    value = static_cast<float>(expected.size()) / 10;  // the last results are subnormal
+    expected.push_back(yoke_maths::sin(value) * yoke_maths::exp(-value) / 3);
+  }
+  for (const double share : {0.0, 1.0}) {
+    runtime.run(item_codelet<Waves, In<float>, Out<float>>()(in(x), out(y)), Static(share));
+    CHECK(std::ranges::equal(y.read(), expected));
+  }
 }
 
 TEST_CASE("maths: a kernel gets only the text that it needs") {

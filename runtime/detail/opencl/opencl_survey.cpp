@@ -22,8 +22,9 @@ constexpr cl_device_info kNvidiaKernelTimeout = 0x4005;
 std::vector<std::string> capabilities_of(cl_device_id device) {
   std::vector<std::string> found;
   if (device_property<cl_bitfield>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0) found.emplace_back("fp64");
-  if ((device_property<cl_bitfield>(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) != 0)
-    found.emplace_back("subnormals");
+  const auto floats = device_property<cl_bitfield>(device, CL_DEVICE_SINGLE_FP_CONFIG);
+  if ((floats & CL_FP_DENORM) != 0) found.emplace_back("subnormals");
+  if ((floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) found.emplace_back("rounded-division");
   if (query_text(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find("cl_intel_channels") != std::string::npos)
     found.emplace_back("channels");
   if (device_property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0) found.emplace_back("shares-host-memory");
