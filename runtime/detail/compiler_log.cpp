@@ -138,6 +138,25 @@ std::string SourceMap::describe(const Place& place, std::string_view message) co
   return text + excerpt_of_line(line, place.line, column);
 }
 
+// Some drivers' Clang ignores #line, and counts from the top of a file of its own. The line that it repeats under a
+// diagnostic tells that file from a header. Any other diagnostic is returned as it is.
+std::string SourceMap::in_terms_of_parts(std::string_view diagnostic, std::string_view repeated) const {
+  const std::size_t colon = diagnostic.find(':');
+  if (colon == std::string_view::npos || diagnostic.find(kPartPrefix) != std::string_view::npos)
+    return std::string(diagnostic);
+  LineCursor cursor{diagnostic.substr(colon + 1)};
+  const std::size_t number = cursor.take_number().value_or(0);
+  std::size_t first = 2;  // each part follows its directive
+  for (std::size_t part = 0; part < parts_.size() && number >= first; first += parts_[part++].lines.size() + 1) {
+    const std::size_t index = number - first;
+    if (index >= parts_[part].lines.size()) continue;
+    const std::string_view line = without_outer_blanks(parts_[part].lines[index]);
+    if (repeated.find(line.substr(0, line.find('\t'))) == std::string_view::npos) break;  // tabs are repeated as spaces
+    return fmt::format("{}{}:{}{}", kPartPrefix, part, parts_[part].first_line + index, cursor.rest);
+  }
+  return std::string(diagnostic);
+}
+
 //   GCC, Clang  FILE:3:9: error: MESSAGE
 //   PoCL        error: FILE:3:9 <Spelling=FILE:1:5>: MESSAGE
 //   NVRTC       FILE(3): error: MESSAGE
@@ -146,9 +165,11 @@ std::string SourceMap::errors_in(std::string_view log) const {
   std::vector<std::string> errors;
   const std::vector<std::string_view> lines = source_lines(log);
   for (std::size_t i = 0; i < lines.size() && errors.size() < kMostErrors; ++i) {
-    const std::size_t start = lines[i].find(kPartPrefix);
+    const std::string rewritten = in_terms_of_parts(lines[i], i + 1 < lines.size() ? lines[i + 1] : "");
+    const std::string_view diagnostic = rewritten;
+    const std::size_t start = diagnostic.find(kPartPrefix);
     if (start == std::string_view::npos) continue;
-    LineCursor cursor{lines[i].substr(start + kPartPrefix.size())};
+    LineCursor cursor{diagnostic.substr(start + kPartPrefix.size())};
     Place place{.part = cursor.take_number().value_or(parts_.size())};
     const bool is_nvrtc = cursor.take("(");
     if (place.part >= parts_.size() || !(is_nvrtc || cursor.take(":"))) continue;
@@ -161,7 +182,7 @@ std::string SourceMap::errors_in(std::string_view log) const {
       return field;
     };
     take_field();  // the rest of the place
-    const std::string_view before = lines[i].substr(0, start);
+    const std::string_view before = diagnostic.substr(0, start);
     const std::string_view severity = before.ends_with(": ") ? before : take_field();
     if (severity.find("error") == std::string_view::npos) continue;
 

@@ -30,6 +30,7 @@ class SourceMap {
   };
   struct Place;
 
+  std::string in_terms_of_parts(std::string_view diagnostic, std::string_view repeated) const;
   std::string describe(const Place& place, std::string_view message) const;
   std::string with_users_names(std::string_view message) const;
 

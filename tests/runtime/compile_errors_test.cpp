@@ -127,6 +127,9 @@ TEST_CASE("compile errors: Clang's own form is read too, and a log in no known f
   CHECK(source.errors_in("yoke_part_1:1:5: warning: unused: error\nint a;\n    ^\n"
                          "yoke_part_1:2:10: error: no 'c': really\nyoke_part_0:1:5: note: here\nint dialect;\n") ==
         "line 2: error: no 'c': really\n    2 |  int b = c;\n      |          ^");
+  // Oclgrind counts the lines of the whole text.
+  CHECK(source.errors_in("input.cl:4:5: error: no\nint a;\n    ^\nheader.h:5:1: error: other\nint z;\n") ==
+        "line 1: error: no\n    1 | int a;\n      |     ^");
   CHECK(source.errors_in("yoke_part_1:9:1: fatal error: the end") == "line 9: error: the end");
   CHECK(source.errors_in("Error while linking yoke_part_1: no symbol f\n") ==
         "Error while linking source: no symbol f");
