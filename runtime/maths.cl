@@ -552,11 +552,19 @@ typedef double yoke_m_widest;
 #else
 typedef float yoke_m_widest;
 #endif
-#define YOKE_M_FOR_INTEGER(type)                                                    \
-  YOKE_M_FUNCTION yoke_m_widest yoke_m_as_real(type x) { return (yoke_m_widest)x; } \
-  YOKE_M_FUNCTION type yoke_m_min(type a, type b) { return b < a ? b : a; }         \
-  YOKE_M_FUNCTION type yoke_m_max(type a, type b) { return b > a ? b : a; }         \
-  YOKE_M_FUNCTION type yoke_m_abs(type x) { return x > 0 || (type)-1 > 0 ? x : (type)(0 - (yoke_m_u64)x); }
+// OpenCL keeps its own functions for integers, since Oclgrind cannot run the intrinsics that the comparisons become.
+#ifdef __OPENCL_VERSION__
+#define YOKE_M_OWN_OR(in_opencl, elsewhere) in_opencl
+#else
+#define YOKE_M_OWN_OR(in_opencl, elsewhere) elsewhere
+#endif
+#define YOKE_M_FOR_INTEGER(type)                                                                      \
+  YOKE_M_FUNCTION yoke_m_widest yoke_m_as_real(type x) { return (yoke_m_widest)x; }                   \
+  YOKE_M_FUNCTION type yoke_m_min(type a, type b) { return YOKE_M_OWN_OR(min(a, b), b < a ? b : a); } \
+  YOKE_M_FUNCTION type yoke_m_max(type a, type b) { return YOKE_M_OWN_OR(max(a, b), b > a ? b : a); } \
+  YOKE_M_FUNCTION type yoke_m_abs(type x) {                                                           \
+    return YOKE_M_OWN_OR((type)abs(x), x > 0 || (type)-1 > 0 ? x : (type)(0 - (yoke_m_u64)x));        \
+  }
 #define YOKE_M_FOR_REAL(type)                                                   \
   YOKE_M_FUNCTION type yoke_m_as_real(type x) { return x; }                     \
   YOKE_M_FUNCTION type yoke_m_min(type a, type b) { return yoke_m_fmin(a, b); } \
