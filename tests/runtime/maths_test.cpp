@@ -38,7 +38,7 @@ MATHS_BODY(Exact, 17, {
   r[16] = (Real)((isnan(x) ? 1 : 0) + (isinf(x) ? 2 : 0) + (isfinite(x) ? 4 : 0) + (signbit(x) ? 8 : 0));
 });
 
-// NOLINTBEGIN(bugprone-sizeof-expression,readability-implicit-bool-conversion)
+// NOLINTBEGIN(bugprone-sizeof-expression,modernize-use-auto,readability-implicit-bool-conversion)
 MATHS_BODY(Mixed, 14, {
   const int n = (int)y;
   const float f = (float)x;
@@ -48,7 +48,7 @@ MATHS_BODY(Mixed, 14, {
   r[11] = (Real)(sizeof(pow(f, 2)) + 10 * sizeof(pow(f, 2.0)) + 100 * sizeof(log(small)) + 1000 * sizeof(abs(small)));
   r[12] = abs(0xffffffffU), r[13] = isnan(NAN) && isinf(-INFINITY) ? M_PI : 0;
 });
-// NOLINTEND(bugprone-sizeof-expression,readability-implicit-bool-conversion)
+// NOLINTEND(bugprone-sizeof-expression,modernize-use-auto,readability-implicit-bool-conversion)
 
 YOKE_ITEM_KERNEL(Waves, (YOKE_GLOBAL const float* x, YOKE_GLOBAL float* y), { y[i] = sin(x[i]) * exp(-x[i]) / 3; });
 
@@ -277,7 +277,7 @@ DEVICE_TEST_CASE("kernels: a constant keeps its value and its type, and argument
       r[12] = sizeof(THIRD) + 10 * sizeof(TENTH) + 100 * sizeof(LOWEST) + 1000 * sizeof(WIDE) + 10000 * sizeof(NONE);
     })",
                       {{"COUNT", std::size_t{4}},
-                       {"FLAG", true},
+                       {"FLAG", std::uint8_t{1}},
                        {"WIDE", 1ULL},
                        {"THIRD", 1 / 3.0F},
                        {"TENTH", 0.1},
