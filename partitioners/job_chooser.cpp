@@ -36,6 +36,20 @@ JobChooser::JobChooser(std::span<const Worker> workers) : sides_(count_sides(wor
   }
 }
 
+JobChooser::Queue::Jobs::const_iterator JobChooser::Queue::first_for(std::size_t worker) {
+  auto first = worker < from.size() ? jobs.lower_bound(from[worker]) : jobs.begin();
+  for (; first != jobs.end() && first->second->min_chunks[worker] == 0; ++first) {
+    from.resize(first->second->min_chunks.size());
+    from[worker] = first->first + 1;
+  }
+  return first;
+}
+
+void JobChooser::Queue::add(Id id, const Running& job) {
+  jobs.emplace_hint(jobs.end(), id, &job);
+  for (Id& each : from) each = std::min(each, id);  // an old job comes when its priority is raised
+}
+
 // Only side 0 can have several workers.
 template <class Visit>
 void JobChooser::for_each_side(const Running& job, const Visit& visit) const {
@@ -79,7 +93,7 @@ JobChooser::Id JobChooser::add(const Job& job, double now) {
   const Id id = next_id_++;
   const Running& added =
       jobs_.emplace(id, Running{{&run, &kind, job.priority}, job.min_chunks, now, is_link, job.is_queue}).first->second;
-  queues_[key_of(added.standing)].emplace(id, &added);
+  queues_[key_of(added.standing)].add(id, added);
   for_each_side(added, [&](std::size_t side) {
     if (run.jobs[side]++ == 0) ++sides_[side].runs;
   });
@@ -88,8 +102,8 @@ JobChooser::Id JobChooser::add(const Job& job, double now) {
 
 void JobChooser::leave_queue(Id id) {
   const auto queue = queues_.find(key_of(jobs_.at(id).standing));
-  queue->second.erase(id);
-  if (queue->second.empty()) queues_.erase(queue);
+  queue->second.jobs.erase(id);
+  if (queue->second.jobs.empty()) queues_.erase(queue);
 }
 
 void JobChooser::remove(Id id, double now) {
@@ -111,7 +125,7 @@ void JobChooser::set_priority(Id id, int priority) {
   leave_queue(id);
   Running& job = jobs_.at(id);
   job.standing.priority = priority;
-  queues_[key_of(job.standing)].emplace(id, &job);
+  queues_[key_of(job.standing)].add(id, job);
 }
 
 // Without a rate that it trusts, a side counts only its own time. The run then soon gets a chunk there, and a new rate.
@@ -141,18 +155,20 @@ void JobChooser::visit_ranked(std::size_t worker, double now, const Visit& visit
     auto next = start;
     do {
       ranked_.clear();
+      const bool is_first_group = next == start;
       do {
-        const Queue& queue = next->second;
-        const auto first =
-            std::ranges::find_if(queue, [&](const auto& entry) { return entry.second->min_chunks[worker] != 0; });
-        if (first != queue.end())
-          ranked_.emplace_back(rank(first->second->standing, workers_[worker].side, now), &queue);
+        Queue& queue = next->second;
+        if (const auto first = queue.first_for(worker); first != queue.jobs.end())
+          ranked_.push_back({rank(first->second->standing, workers_[worker].side, now), ranked_.size(), &queue});
         if (++next == level_end) next = level;
       } while (next != start && ranked_.size() < kMostRanked);
-      std::ranges::sort(ranked_, {},
-                        [](const auto& each) { return std::pair(each.first, each.second->begin()->first); });
-      for (const auto& [queue_rank, queue] : ranked_) {
-        if (visit(queue_rank, *queue)) return;
+      // Among several groups the oldest cannot go first, or the turns would never reach the last group.
+      if (is_first_group && next == start) {
+        for (Ranked& each : ranked_) each.order = each.queue->jobs.begin()->first;
+      }
+      std::ranges::sort(ranked_, {}, [](const Ranked& each) { return std::pair(each.rank, each.order); });
+      for (const Ranked& each : ranked_) {
+        if (visit(each.rank, *each.queue)) return;
       }
     } while (next != start);
     level = level_end;
@@ -177,9 +193,18 @@ JobChooser::Outcome JobChooser::offer(std::size_t worker, double now, const Deal
   const std::optional<Rank> chain = rank_of_awaited_chain(state, now);
   const Run* chain_run = state.link ? state.link->run : nullptr;
   Outcome outcome = Outcome::no_work;
-  visit_ranked(worker, now, [&](const Rank& queue_rank, const Queue& queue) {
-    for (const auto& [id, job] : queue) {
+  // Asking thousands of jobs at every turn would cost their number squared. Each worker may hold the ends of two.
+  const std::size_t most_asked = 64 + 2 * workers_.size();
+  bool has_unasked = false;
+  visit_ranked(worker, now, [&](const Rank& queue_rank, Queue& queue) {
+    std::size_t asked = 0;
+    for (auto next = queue.first_for(worker); next != queue.jobs.end(); ++next) {
+      const auto [id, job] = *next;
       if (job->min_chunks[worker] == 0) continue;
+      if (asked++ == most_asked) {
+        has_unasked = true;
+        break;
+      }
       const bool is_long = !job->is_queue && now - job->started_at > kShortJobSeconds;
       if (is_long && chain && *chain < queue_rank && job->standing.run != chain_run) {
         outcome = Outcome::held;
@@ -194,7 +219,7 @@ JobChooser::Outcome JobChooser::offer(std::size_t worker, double now, const Deal
     return false;
   });
   if (outcome == Outcome::held && state.chunks.empty()) state.held_since = now;
-  return outcome;
+  return outcome == Outcome::no_work && has_unasked ? Outcome::held : outcome;
 }
 
 void JobChooser::record_deal(Id id, std::size_t worker, std::size_t items, double now) {

@@ -35,7 +35,9 @@ class JobChooser {
   enum class Outcome : std::uint8_t {
     dealt,
     no_work,
-    held,  ///< the worker is kept free for a chain of short jobs, and must ask again soon
+    /// The worker must ask again soon. It is kept free for a chain of short jobs, or so many jobs of a run have refused
+    /// it that the newer ones were not asked.
+    held,
   };
 
   /// Gives the worker a chunk of this job if it can, and returns its items, or 0. It may call only const functions.
@@ -118,11 +120,27 @@ class JobChooser {
 
   /// Lower goes first: the priority, negated, and then the recent work.
   using Rank = std::pair<std::int64_t, double>;
-  using Queue = std::map<Id, const Running*>;
+  /// The jobs of one run and priority.
+  struct Queue {
+    using Jobs = std::map<Id, const Running*>;
+
+    /// Returns the oldest job in which the worker takes part. It passes over each of the others only once.
+    Jobs::const_iterator first_for(std::size_t worker);
+    void add(Id id, const Running& job);
+
+    Jobs jobs;
+    std::vector<Id> from;  // by worker, if there is an entry: it takes part in no older job
+  };
 
   /// The priority, negated, and the run's serial number.
   using QueueKey = std::pair<std::int64_t, std::uint64_t>;
   using Queues = std::map<QueueKey, Queue>;
+
+  struct Ranked {
+    Rank rank;
+    std::uint64_t order;  // among equal ranks
+    Queue* queue;
+  };
 
   static QueueKey key_of(const Standing& standing) { return {-std::int64_t{standing.priority}, standing.run->serial}; }
   Rank rank(const Standing& standing, std::size_t side, double now) const;
@@ -142,8 +160,8 @@ class JobChooser {
   std::map<std::string, Run> runs_;
   std::map<std::string, Kind> kinds_;
   std::unordered_map<Id, Running> jobs_;
-  Queues queues_;                                      // none is empty
-  std::vector<std::pair<Rank, const Queue*>> ranked_;  // kept only for its memory
+  Queues queues_;               // none is empty
+  std::vector<Ranked> ranked_;  // kept only for its memory
   std::uint64_t last_serial_ = 0;
   std::uint64_t served_serial_ = 0;  // of the run that had the last chunk
   Id next_id_ = 0;

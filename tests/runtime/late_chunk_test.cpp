@@ -120,6 +120,26 @@ struct Held {
 
 }  // namespace
 
+TEST_CASE("late chunk: one CPU worker overtakes a task, which stays whole") {
+  Held held(2);
+  held.before_cpu_chunk = [](Range /*range*/) { std::this_thread::sleep_for(10ms); };
+  // The device is tried once the CPUs have worked for some tasks' time, and then never answers.
+  std::size_t tasks = 0;
+  for (; !held.gate.is_closed() && tasks < 2000; ++tasks) {
+    std::ranges::fill(held.z.write(), 5);
+    held.sum.write()[0] = 7;
+    const Job job = held.runtime.submit(held.launch(true).unsplit());
+    REQUIRE(job.wait_for(60s));
+    const Report report = job.wait();
+    REQUIRE(report.timeline.size() == 1);
+    CHECK(report.timeline[0].range == Range{0, kItems});
+    CHECK(report.workers.back().items == 0);
+  }
+  CHECK(held.gate.is_closed());
+  held.gate.open();
+  held.check(0);
+}
+
 TEST_CASE("late chunk: the CPUs overtake it, and what the device writes later goes nowhere") {
   Held held(GENERATE(1, 3));
   TwoForDevice partitioner;

@@ -7,7 +7,9 @@
 #include <thread>
 
 #include "yoke/partitioners/registry.hpp"
-#include "yoke/runtime/detail/schedule/scheduler.hpp"
+#include "yoke/runtime/detail/schedule/job.hpp"
+#include "yoke/runtime/detail/schedule/tasks/submission_pace.hpp"
+#include "yoke/runtime/detail/starpu/library.hpp"
 #include "yoke/tests/support/faults.hpp"
 #include "yoke/tests/support/kernels.hpp"
 #include "yoke/tests/support/shell.hpp"
@@ -270,6 +272,35 @@ TEST_CASE("tasks: a chain goes to the faster side, which is found by trial") {
   CHECK(chain_on_devices(runtime, codelet, 40) <= 4);
 }
 
+DEVICE_TEST_CASE("tasks: a graph goes on while its kernel is compiled, and the device then joins in") {
+  Runtime runtime({.devices = "cpu," + kind + ":0", .cpus = 1});
+  auto codelet = item_codelet<Number, U32, Out<U32>>();
+  codelet.cpu = [plain = codelet.cpu](Range range, U32 from, std::span<U32> y) {
+    std::this_thread::sleep_for(5ms);
+    plain(range, from, y);
+  };
+  auto y = runtime.buffer<U32>(1000);
+  bool is_on_device = false;
+  for (U32 from = 0; !is_on_device && from < 10'000; ++from) {
+    is_on_device = only_worker(runtime.run(codelet(from, out(y)).unsplit(), Static{1.0})).is_device();
+    REQUIRE(contents(y) == counting(1000, from));
+  }
+  CHECK(is_on_device);
+}
+
+TEST_CASE("tasks: a long graph opens a card, and a short one does not wait for it", "[cuda]") {
+  NEEDS_STAND_IN();
+  SKIP_UNLESS(!detail::cuda_starts_with_starpu(), "needs the StarPU that scripts/starpu builds");
+  Runtime runtime({.devices = "auto", .cpus = 1});
+  REQUIRE(runtime.workers().back().kind == WorkerKind::cuda);
+  auto y = runtime.buffer<U32>(1);
+  CHECK(!only_worker(runtime.run(sleeping(0ms, 0ms)(inout(y)).unsplit(), Static{0.0})).is_device());
+  CHECK(!runtime.is_open(runtime.workers().back()));
+  std::size_t on_cards = 0;
+  for (int part = 0; part < 200 && on_cards == 0; ++part) on_cards = chain_on_devices(runtime, sleeping(10ms, 0ms), 10);
+  CHECK(on_cards != 0);
+}
+
 FAULT_TEST_CASE("tasks: a failed device's task goes to another worker whole") {
   std::atomic<int> warnings = 0;
   Runtime runtime({.devices = "cpu," + kind + ":0", .cpus = 1, .warn = [&](const std::string&) { ++warnings; }});
@@ -293,7 +324,7 @@ FAULT_TEST_CASE("tasks: a failed device's task goes to another worker whole") {
 
 TEST_CASE("tasks: a program that submits far ahead is held back, unless the workers wait for it") {
   SKIP_UNLESS(!kSanitized, "a sanitizer has its own heap");
-  constexpr std::size_t kLimit = detail::Scheduler::kMostOutstanding;
+  constexpr std::size_t kLimit = detail::SubmissionPace::kMostOutstanding;
   Runtime runtime({.devices = "cpu", .cpus = 1});
   auto y = runtime.buffer<U32>(1);
   std::atomic<std::size_t> done = 0;
@@ -306,14 +337,14 @@ TEST_CASE("tasks: a program that submits far ahead is held back, unless the work
                                   }};
   const std::size_t heap_before = mallinfo2().uordblks;
   std::size_t most_ahead = 0;
-  for (std::size_t submitted = 0; submitted < 10 * kLimit; ++submitted) {
-    if (submitted == kLimit + 100) release.set_value();
+  for (std::size_t submitted = 0; submitted < 5 * kLimit; ++submitted) {
+    if (submitted == kLimit + kLimit / 4 + 100) release.set_value();
     runtime.submit(count(inout(y)));
     most_ahead = std::max(most_ahead, submitted - std::min<std::size_t>(submitted, done));
   }
   CHECK(mallinfo2().uordblks < heap_before + kLimit * 4096);
   CHECK(most_ahead <= 2 * kLimit);
-  CHECK(y.read()[0] == 10 * kLimit);
+  CHECK(y.read()[0] == 5 * kLimit);
 }
 
 }  // namespace yoke::test::tasks

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <sstream>
 #include <thread>
@@ -103,16 +104,20 @@ void CostFile::save() noexcept {
 }
 
 std::uint64_t cost_key(const std::string& machine, const std::string& policy, const Batch& batch) {
+  std::uint64_t key = 0;
+  const auto add = [&](const auto&... parts) {
+    constexpr std::uint64_t kOddFactor = 0x9e3779b97f4a7c15;
+    ((key = std::rotl(key * kOddFactor, 31) ^ std::hash<std::decay_t<decltype(parts)>>{}(parts)), ...);
+  };
   // One label may serve numbers of several lengths, which the bytes of an item and the minimum chunks tell apart.
-  std::string text = fmt::format("{}\n{}\n{}\n{} {} {} {}", machine, policy, batch.label, batch.bytes_in,
-                                 batch.bytes_out, batch.exact_pieces, to_string(batch.placement));
+  add(machine, policy, batch.label, batch.bytes_in, batch.bytes_out, batch.exact_pieces, to_string(batch.placement));
   bool has_cpu = false;
   for (const Worker& worker : batch.workers) {
     if (!worker.is_device() && std::exchange(has_cpu, true)) continue;
-    text += fmt::format("\n{} {} {} {} {}", worker.is_device() ? worker.name : "cpu", worker.model,
-                        worker.compute_units, worker.driver, worker.min_chunk);
+    add(worker.is_device() ? std::string_view(worker.name) : "cpu", worker.model, worker.compute_units, worker.driver,
+        worker.min_chunk);
   }
-  return std::hash<std::string>{}(text);
+  return key;
 }
 
 CostRecords::CostRecords(bool is_on) {

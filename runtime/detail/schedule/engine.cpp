@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "yoke/runtime/detail/machine/process.hpp"
+#include "yoke/runtime/detail/schedule/tasks/submission_pace.hpp"
 #include "yoke/runtime/detail/warning.hpp"
 
 namespace yoke::detail {
@@ -13,8 +14,7 @@ namespace {
 // Pinning costs about as much as one slow copy, so outside the pool it does not pay for small buffers.
 constexpr std::size_t kSmallestPinnedBytes = std::size_t{256} << 10;
 
-// The jobs that this thread has submitted since it last waited for one, or was held back.
-thread_local std::size_t jobs_submitted_ahead = 0;
+thread_local SubmissionPace submission_pace;
 
 // The engine's mutex is held for a few microseconds, and a thread that sleeps on it takes far longer to wake.
 std::unique_lock<std::mutex> spin_then_lock(std::mutex& mutex) {
@@ -92,11 +92,17 @@ class Engine::CallerLock : public std::unique_lock<std::mutex> {
   CallerLock(const CallerLock&) = delete;
   CallerLock& operator=(const CallerLock&) = delete;
   ~CallerLock() {
-    const auto ended = engine_.scheduler_->take_ended();
-    const bool has_news = engine_.scheduler_->take_news();
+    constexpr std::size_t kMostLeft = 1024;
+    Scheduler& scheduler = *engine_.scheduler_;
+    const bool takes_one = destroys_one && scheduler.count_ended() <= kMostLeft;
+    const auto one = takes_one ? scheduler.take_one_ended() : nullptr;
+    const auto all = takes_one ? std::vector<std::shared_ptr<JobState>>{} : scheduler.take_ended();
+    const bool has_news = scheduler.take_news();
     unlock();
     if (has_news) engine_.changed_.notify_all();
   }
+
+  bool destroys_one = false;  ///< it may leave the other ended jobs to later calls
 
  private:
   Engine& engine_;
@@ -239,15 +245,18 @@ void Engine::limit_kernels(JobState& job) {
   }
 }
 
-// The jobs may be waiting for something that this thread has yet to do, so it goes on when they stop ending.
 void Engine::hold_back(std::unique_lock<std::mutex>& lock) {
-  constexpr std::chrono::seconds kPatience{1};
-  constexpr std::size_t kMostAhead = Scheduler::kMostOutstanding - Scheduler::kResumedAt;
-  if (++jobs_submitted_ahead < kMostAhead || scheduler_->outstanding() < Scheduler::kMostOutstanding) return;
-  jobs_submitted_ahead = 0;
-  const auto has_room = [&] { return scheduler_->outstanding() <= Scheduler::kResumedAt; };
-  for (std::size_t before = scheduler_->outstanding(); !changed_.wait_for(lock, kPatience, has_room);) {
-    if (std::exchange(before, scheduler_->outstanding()) <= scheduler_->outstanding()) return;
+  const std::optional<SubmissionPace::Hold> hold =
+      submission_pace.submitted(scheduler_->outstanding(), workers_.size());
+  if (!hold) return;
+  const auto has_room = [&] {
+    if (scheduler_->outstanding() <= hold->until) return true;
+    scheduler_->announce_at(hold->until);
+    return false;
+  };
+  for (std::size_t before = scheduler_->outstanding(); !changed_.wait_for(lock, hold->period, has_room);) {
+    if (std::exchange(before, scheduler_->outstanding()) < scheduler_->outstanding() + hold->least_ended)
+      return submission_pace.gave_up();
   }
 }
 
@@ -263,6 +272,7 @@ std::shared_ptr<JobState> Engine::submit(Launch launch, std::shared_ptr<Partitio
         std::make_unique<Counter>(job->batch.items, count_devices(job->batch.workers) != 0 ? unified() : nullptr);
   }
   auto lock = lock_for_caller();
+  lock.destroys_one = true;
   hold_back(lock);
   if (abandoned_) throw std::runtime_error(*abandoned_);
   if (!job->is_task) limit_kernels(*job);
@@ -277,7 +287,7 @@ bool Engine::wait(const JobState& job, std::optional<std::chrono::milliseconds> 
   const auto has_ended = [&] { return job.ended; };
   if (limit && !changed_.wait_for(lock, *limit, has_ended)) return false;
   changed_.wait(lock, has_ended);
-  jobs_submitted_ahead = 0;
+  if (!limit || limit->count() > 0) submission_pace = {};  // a thread that only polls may still be running ahead
   job.complete_report(workers_);
   return true;
 }

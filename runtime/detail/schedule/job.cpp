@@ -72,6 +72,7 @@ JobState::JobState(Launch given, std::shared_ptr<Partitioner> policy, const std:
     if (is_task && !each.is_device() && !worker_states.empty()) continue;
     const std::size_t most = copies ? most_items_on(each, launch) : std::numeric_limits<std::size_t>::max();
     worker_states.emplace(each.index, WorkerState{batch.workers.size(), most});
+    if (is_task && !runtime_has_device) continue;  // only recovery and reruns read a task's batch
     Worker& worker = batch.workers.emplace_back(each);
     if (!is_task)
       worker.min_chunk = std::clamp<std::size_t>(launch.min_chunk ? launch.min_chunk(each) : each.min_chunk, 1, most);

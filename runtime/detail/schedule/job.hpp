@@ -84,6 +84,8 @@ struct JobState : std::enable_shared_from_this<JobState> {
     return std::ranges::count_if(worker_states, [](const auto& entry) { return !entry.second.exclusion_reason; });
   }
 
+  /// Returns true if it has ended, and has no place in the order any more.
+  bool has_left() const { return started && ended; }
   bool allows(std::size_t worker) const { return allowed[worker] != 0; }
   /// Returns the state of a worker that takes part.
   const WorkerState& state_of(std::size_t worker) const {

@@ -89,7 +89,9 @@ void JobDependencies::add(const std::shared_ptr<JobState>& job) {
     Region& region = buffer.region_for(argument.tiling || argument.box ? footprint_of(argument) : all);
     add_use(job, job->uses.emplace_back(Use{job.get(), &buffer, &region}), argument.access != Access::read);
   }
-  if (job->partitioner) follow(job, std::exchange(last_jobs_[job->partitioner.get()], job.get()));
+  if (!job->partitioner) return;
+  JobState* last = std::exchange(last_jobs_[job->partitioner.get()], job.get());
+  if (last != nullptr && !last->has_left()) follow(job, last);
 }
 
 void JobDependencies::remove(JobState& job) {
@@ -107,6 +109,10 @@ void JobDependencies::remove(JobState& job) {
     if (--use.buffer->uses == 0 && storage->closed) buffers_.erase(storage);
   }
   job.uses.clear();
+}
+
+void JobDependencies::forget_partitioner(const JobState& job) {
+  if (!job.has_left()) return;
   if (const auto last = last_jobs_.find(job.partitioner.get()); last != last_jobs_.end() && last->second == &job)
     last_jobs_.erase(last);
 }

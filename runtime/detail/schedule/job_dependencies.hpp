@@ -38,6 +38,9 @@ class JobDependencies {
   void add(const std::shared_ptr<JobState>& job);
   /// Forgets a job that has ended.
   void remove(JobState& job);
+  /// Call this before a removed job can be destroyed. It does nothing to any other. It is apart so that it can be left
+  /// to the threads that submit, in whose cache these records then stay.
+  void forget_partitioner(const JobState& job);
 
   /// Returns the number of jobs that were added and not removed.
   std::size_t outstanding() const { return outstanding_; }

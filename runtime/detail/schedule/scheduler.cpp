@@ -22,6 +22,19 @@ void Scheduler::wake_devices(std::uint64_t nodes) const {
   }
 }
 
+std::vector<std::shared_ptr<JobState>> Scheduler::take_ended() {
+  for (const std::shared_ptr<JobState>& job : ended_) dependencies_.forget_partitioner(*job);
+  return std::exchange(ended_, {});
+}
+
+std::shared_ptr<JobState> Scheduler::take_one_ended() {
+  if (ended_.empty()) return nullptr;
+  std::shared_ptr<JobState> job = std::move(ended_.back());
+  ended_.pop_back();
+  dependencies_.forget_partitioner(*job);
+  return job;
+}
+
 void Scheduler::add(const std::shared_ptr<JobState>& job) {
   if (!chooser_) {
     std::vector<Worker> workers;
@@ -106,7 +119,7 @@ void Scheduler::start_source(JobState& job, bool has_exclusions) {
   }
 }
 
-void Scheduler::finalize(JobState& job, double now) {
+void Scheduler::finalize(JobState& job) {
   if (job.counter && job.items_done != job.batch.items) {
     job.fail(fmt::format("codelet '{}' claimed {} items, where the batch has {}", job.batch.label,
                          job.items_done.load(), job.batch.items));
@@ -138,7 +151,9 @@ void Scheduler::finalize(JobState& job, double now) {
       job.tallies[thread->worker().index].bytes_out += out;
     }
   }
-  if (!job.ended) job.report.seconds = now - job.started_at;
+  // Any job but a task that has just run may have been long in the user's code, or have come here by another way.
+  const double time = job.is_task && !job.error && job.totals.empty() ? lately() : now();
+  if (!job.ended) job.report.seconds = time - job.started_at;
   if (job.source && !job.error && !job.is_task) job.guard([&] { cost_records_.keep(job.batch, *job.partitioner); });
   job.ended = true;
   // A Job may be kept for long, and these hold memory that the next one can use.
@@ -157,8 +172,8 @@ void Scheduler::finish(const std::shared_ptr<JobState>& job) {
   // This keeps a list and does not recurse, since a failure can run down a chain of jobs of any length.
   std::vector<std::shared_ptr<JobState>> over;
   for (std::shared_ptr<JobState> ending = job; ending;) {
-    const double time = now();
-    finalize(*ending, time);
+    finalize(*ending);
+    const double time = lately();
     dependencies_.remove(*ending);
     running_.erase(ending->place);
     TaskLane* lane = tasks_->remove(*ending);
@@ -172,7 +187,8 @@ void Scheduler::finish(const std::shared_ptr<JobState>& job) {
     }
     ending->dependents.clear();
     tasks_->release(lane, time);  // only now, since the tasks that have just started may keep the lane
-    has_news_ = has_news_ || idle() || ending->awaited || outstanding() == kResumedAt;
+    has_news_ = has_news_ || idle() || ending->awaited;
+    if (outstanding() <= announced_at_ && std::exchange(announced_at_, 0) != 0) has_news_ = true;
     ended_.push_back(std::exchange(ending, nullptr));
     if (over.empty()) break;
     ending = std::move(over.back());

@@ -17,11 +17,6 @@ namespace yoke::detail {
 /// under the engine's mutex.
 class Scheduler {
  public:
-  /// A program that submits without waiting is held back while there are this many jobs that have not ended, until a
-  /// quarter of them have. Each takes about 2 kB.
-  static constexpr std::size_t kMostOutstanding = 8192;
-  static constexpr std::size_t kResumedAt = kMostOutstanding / 4 * 3;
-
   Scheduler(const std::vector<std::unique_ptr<WorkerThread>>& threads, const RuntimeOptions& options)
       : threads_(threads),
         timeline_(options.timeline),
@@ -58,10 +53,16 @@ class Scheduler {
 
   /// Ended jobs hold the user's objects, whose destructors may call the runtime. The caller must let go of them on a
   /// user's thread, outside the mutex.
-  std::vector<std::shared_ptr<JobState>> take_ended() { return std::exchange(ended_, {}); }
+  std::vector<std::shared_ptr<JobState>> take_ended();
 
+  /// Takes one of them, or none. The next job can then have the memory that it frees, while that is still in the cache.
+  std::shared_ptr<JobState> take_one_ended();
+  std::size_t count_ended() const { return ended_.size(); }
+
+  /// Asks for news when only this many jobs are outstanding. Of several requests, the largest counts.
+  void announce_at(std::size_t jobs) { announced_at_ = std::max(announced_at_, jobs); }
   /// Returns true if, since the last call, an awaited job or the last one has ended, a host job has started, or the
-  /// jobs have become few enough for more. The caller must then wake the threads that wait for such things.
+  /// jobs have become as few as was asked. The caller must then wake the threads that wait for such things.
   bool take_news() { return std::exchange(has_news_, false); }
 
   std::size_t outstanding() const { return dependencies_.outstanding(); }
@@ -70,7 +71,9 @@ class Scheduler {
   double busy_seconds() const;
 
  private:
-  double now() const { return since_epoch(std::chrono::steady_clock::now()); }
+  double now() const { return last_read_ = since_epoch(std::chrono::steady_clock::now()); }
+  /// Returns a time since this call of the scheduler began. Reading the clock is a fiftieth of a task's cost.
+  double lately() const { return last_read_; }
   double since_epoch(std::chrono::steady_clock::time_point time) const;
   /// Raises the jobs that this one waits for to its priority.
   void lend_priority(const JobState& job);
@@ -80,7 +83,7 @@ class Scheduler {
   void finish(const std::shared_ptr<JobState>& job);
   void start_source(JobState& job, bool has_exclusions);
   /// Combines the job's reductions, marks its buffers if it failed, and completes its report.
-  void finalize(JobState& job, double now);
+  void finalize(JobState& job);
   double started_at(const WorkerThread& thread, const Chunk& chunk) const;
   /// `ranges` is the number that the worker claimed, under a shared counter.
   void add_to_report(JobState& job, std::size_t worker, ChunkReport chunk, std::size_t ranges = 1) const;
@@ -147,6 +150,8 @@ class Scheduler {
   std::optional<std::string> fatal_;                      // the error of every job, after fail_all()
   int least_priority_ = std::numeric_limits<int>::max();  // of the launches since there was no job
   bool has_news_ = false;
+  std::size_t announced_at_ = 0;
+  mutable double last_read_ = 0;  // what now() last returned
   double busy_since_ = 0;
   double busy_before_ = 0;  // seconds in which jobs ran, up to busy_since_
 };

@@ -45,7 +45,7 @@ void Scheduler::record_computed(WorkerThread& thread, Chunk& chunk) {
   const std::size_t timed_items = job.error || chunk.error ? 0 : items;
   if (const auto id = job.chooser_id) {
     chooser_->finished(*id, worker.index, job.is_task ? std::min<std::size_t>(timed_items, 1) : timed_items,
-                       end - start - compiling, now());
+                       end - start - compiling, lately());
   }
   record_task(job, worker, timed_items, end - start - compiling, wait);
   reconsider(thread);
@@ -226,7 +226,7 @@ bool Scheduler::fill(WorkerThread& thread, std::size_t chunks) {
   };
   JobChooser::Outcome outcome = JobChooser::Outcome::dealt;
   for (; chunks != 0 && outcome == JobChooser::Outcome::dealt; --chunks) {
-    turn.now = now();
+    turn.now = chooser_jobs_.empty() ? lately() : now();
     outcome = chooser_->offer(thread.worker().index, turn.now, deal_from);
     if (outcome == JobChooser::Outcome::dealt) reconsider(thread);
   }
@@ -235,6 +235,7 @@ bool Scheduler::fill(WorkerThread& thread, std::size_t chunks) {
 }
 
 bool Scheduler::schedule(WorkerThread& thread) {
+  now();
   if (Backend* device = thread.backend()) {
     for (const Backend::Failure& failure : device->take_failures()) recovery_.device_failed(thread, failure, running_);
     thread.is_only_worker =
@@ -248,8 +249,6 @@ bool Scheduler::schedule(WorkerThread& thread) {
     if (chunk->thread() == &thread) thread.chunks.splice(thread.chunks.end(), unassigned_, chunk);
   }
 
-  const bool takes_tasks = tasks_ && !thread.worker().is_device();
-  if (takes_tasks) tasks_->arrive(thread.worker().index);
   std::size_t computing = 0;
   for (auto chunk = thread.chunks.begin(); chunk != thread.chunks.end();) {
     const bool settled = chunk->settled();  // read first, since a callback may end the chunk at any moment
@@ -274,10 +273,17 @@ bool Scheduler::schedule(WorkerThread& thread) {
   }
   if (thread.worker().is_device()) review_late_chunks(thread);
 
+  // Others are called first, so that they wake while this worker takes its own task.
+  const bool takes_tasks = tasks_ && !thread.worker().is_device();
+  if (takes_tasks && thread.chunks.empty()) {
+    tasks_->arrive(thread.worker().index);
+    tasks_->call_workers();
+  }
   // A device holds a second chunk, whose data arrives while the first is computed.
   const std::size_t room = thread.worker().is_device() ? 2 : 1;
   const bool is_held = computing < room && fill(thread, room - computing);
   if (!is_held && thread.chunks.empty() && !thread.worker().is_device()) help_late_chunk(thread);
+  if (takes_tasks && !thread.chunks.empty()) tasks_->occupy(thread.worker().index);
   const bool is_watching = takes_tasks && thread.chunks.empty() && tasks_->rest(thread.worker().index);
   if (tasks_) tasks_->call_workers();
   thread.is_stepping = is_held || is_watching || !thread.chunks.empty() || !unassigned_.empty() ||

@@ -140,7 +140,7 @@ void Chunk::execute(void** interfaces) noexcept {
     if (job->failed || unfinished || is_overtaken_) return;
     if (device != nullptr) device->clear_error();
     const std::vector<Memory> memory = data_->open(thread, interfaces);
-    launched_at = Clock::now();  // a CPU may have waited there for managed pages
+    if (has_task_ || job->unified != nullptr) launched_at = Clock::now();  // it may have waited there for its data
     if (device != nullptr) {
       run_on_device(*device, memory);
     } else if (plan_.claim != 0) {

@@ -69,10 +69,10 @@ class InPlaceData : public ChunkData {
     if (job().counter) std::call_once(job().locations_cleared, [&] { clear_preferred_locations(); });
     std::vector<Memory> memory;
     memory.reserve(arguments().size());
-    used_.reserve(arguments().size());
     for (const Argument& argument : arguments()) {
       const Range bytes = bytes_of(argument).extent();
-      Storage& storage = *used_.emplace_back(argument.reduction ? part_for(argument, thread) : argument.storage);
+      if (argument.reduction) parts_.emplace(opened_, part_for(argument, thread));
+      Storage& storage = storage_of(opened_++);
       begin_use(argument, storage, thread);
       memory.push_back(
           bytes.empty() ? Memory{} : Memory{static_cast<std::byte*>(storage.host()) + bytes.begin, bytes.size(), true});
@@ -91,16 +91,16 @@ class InPlaceData : public ChunkData {
   }
 
   void close(WorkerThread& thread, void** /*interfaces*/) override {
-    for (std::size_t i = 0; i < used_.size() && thread.backend() != nullptr; ++i) {
+    for (std::size_t i = 0; i < opened_ && thread.backend() != nullptr; ++i) {
       const Argument& argument = arguments()[i];
-      UnifiedBlock* block = used_[i]->unified();
+      UnifiedBlock* block = storage_of(i).unified();
       const bool returns = argument.access == Access::reduce || unclaimed(argument) ||
                            (argument.copy_back && argument.access != Access::read);
       if (block == nullptr || !returns || bytes_of(argument).empty()) continue;
       const std::function<void()> done = add_pending();
       try {
         block->return_to_host(bytes_of(argument).extent(), *thread.backend(), thread.starpu().memory_node,
-                              used_[i]->traffic, done);
+                              storage_of(i).traffic, done);
       } catch (const DeviceError& error) {
         thread.backend()->record_failure(
             {error.what()});  // the results are good, and their pages come when they are touched
@@ -113,10 +113,15 @@ class InPlaceData : public ChunkData {
   }
 
   void release(WorkerThread& thread, bool counts) override {
-    for (std::size_t i = 0; i < used_.size() && counts; ++i) add_to_total(i, used_[i], thread.starpu().memory_node);
+    if (!counts) return;
+    for (const auto& [argument, part] : parts_) add_to_total(argument, part, thread.starpu().memory_node);
   }
 
  private:
+  Storage& storage_of(std::size_t argument) const {
+    return *(arguments()[argument].reduction ? parts_.at(argument) : arguments()[argument].storage);
+  }
+
   // Returns true when nobody knows yet which worker will write which items.
   bool unclaimed(const Argument& argument) const {
     return job().counter && argument.item_bytes != 0 && argument.access != Access::read;
@@ -142,7 +147,8 @@ class InPlaceData : public ChunkData {
     return part;
   }
 
-  std::vector<std::shared_ptr<Storage>> used_;  // each argument's storage, or this chunk's part of a reduction
+  std::size_t opened_ = 0;                                 // the arguments that open() has reached
+  std::map<std::size_t, std::shared_ptr<Storage>> parts_;  // its parts of the reductions, by argument
 };
 
 }  // namespace

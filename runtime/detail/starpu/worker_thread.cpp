@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <utility>
 
 #include "yoke/runtime/detail/machine/topology.hpp"
@@ -41,6 +42,8 @@ WorkerThread::WorkerThread(Engine& engine, Worker worker, const StarpuWorker& st
   heartbeat.idle = is_closed;
   thread_ = std::thread([this, binding = std::move(binding), is_closed, &started] {
     current_worker_thread = this;
+    // A thread inherits its creator's rounding and flushing of subnormals, which devices do not share.
+    std::fesetenv(FE_DFL_ENV);
     bind_this_thread(binding);
     pthread_setname_np(pthread_self(), ("yoke " + worker_.name).c_str());
     if (!is_closed) set_up();

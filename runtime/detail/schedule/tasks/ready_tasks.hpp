@@ -51,7 +51,9 @@ class ReadyTasks {
   bool has_lanes() const { return !lanes_.empty(); }
 
   /// Records that a CPU worker has come to look for work.
-  void arrive(std::size_t worker) { set_state(worker, CpuState::busy); }
+  void arrive(std::size_t worker) { set_state(worker, CpuState::called); }
+  /// Records that it has a chunk.
+  void occupy(std::size_t worker) { set_state(worker, CpuState::busy); }
   /// Records that it found none. Returns true if it has left a task to another worker, and so must look again soon.
   bool rest(std::size_t worker);
   /// Wakes an idle CPU worker for each queued task that none is coming for.
@@ -61,7 +63,7 @@ class ReadyTasks {
   enum class CpuState : std::uint8_t {
     busy,
     idle,
-    called,    // it was woken for a task
+    called,    // it was woken for a task, or is looking for one
     watching,  // it has seen the tasks, and looks again now and then
   };
 
