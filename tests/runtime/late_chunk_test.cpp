@@ -142,6 +142,11 @@ TEST_CASE("late chunk: one CPU worker overtakes a task, which stays whole") {
 
 TEST_CASE("late chunk: the CPUs overtake it, and what the device writes later goes nowhere") {
   Held held(GENERATE(1, 3));
+  // On a busy machine the CPUs could overtake the device before it has queued its kernel.
+  held.before_cpu_chunk = [&](Range range) {
+    const bool is_rerun = range.begin >= kItems - 2 * kDeviceChunk;
+    for (int turn = 0; is_rerun && !held.gate.is_closed() && turn < 20'000; ++turn) std::this_thread::sleep_for(1ms);
+  };
   TwoForDevice partitioner;
   const Report report = held.runtime.run(held.launch(true), partitioner);
   REQUIRE(held.gate.is_closed());
