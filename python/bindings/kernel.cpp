@@ -92,7 +92,7 @@ class PythonKernel {
  public:
   explicit PythonKernel(TextKernel::Source source) : kernel(std::move(source)) {}
 
-  void run(const Call& call, const KernelPlan& plan, const nb::list& given) const {
+  void run(const Call& call, const KernelPlan& plan, const nb::typed<nb::list, nb::any>& given) const {
     std::deque<HeldArgument> arguments;
     for (const nb::handle each : given) arguments.emplace_back(each);
     run_on_runtime(call, [&](Lease& lease) {

@@ -51,7 +51,7 @@ class _Parameter:
         self._pack = struct.Struct(self.dtype.char if self.is_integer else "=" + self.dtype.char).pack
 
     def scalar(self, given: Any) -> bytes:
-        value = given[()] if isinstance(given, np.ndarray) and given.ndim == 0 else given
+        value = given.item() if isinstance(given, np.ndarray | np.bool_) and given.ndim == 0 else given
         if not isinstance(value, (int, np.integer) if self.is_integer else (float, int, numbers.Real)):
             wanted = "an integer" if self.is_integer else "a real number"
             raise TypeError(f"`{self.name}` is {self.dtype}, so it must be {wanted}, not {type(given).__name__}")

@@ -12,6 +12,25 @@ from . import _core
 _DLPACK_ON_HOST = 1, 3  # kDLCPU and kDLCUDAHost
 
 
+class _Writable:
+    """Offers an array's memory for writing, and keeps the array alive."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self._values = values
+        self.__array_interface__ = values.__array_interface__ | {"data": (values.ctypes.data, False)}
+
+
+def _from_dlpack(tensor: Any) -> NDArray[Any]:
+    values: NDArray[Any] = np.from_dlpack(tensor)
+    if not values.flags.writeable:
+        # Before version 1, DLPack had no way to say "read-only", and NumPy takes every such tensor to be so.
+        try:
+            tensor.__dlpack__(max_version=(1, 0))
+        except TypeError:
+            return np.asarray(_Writable(values))
+    return values
+
+
 def view_of(given: object, what: str) -> NDArray[Any]:
     """Returns a NumPy array over the object's own memory. Raises TypeError if that would need a copy."""
     if isinstance(given, np.ndarray):
@@ -22,7 +41,7 @@ def view_of(given: object, what: str) -> NDArray[Any]:
         if given.__dlpack_device__()[0] not in _DLPACK_ON_HOST:
             raise TypeError(f"{what} is a tensor on a device; move it to the CPU, or use a yoke.array")
         try:
-            return np.from_dlpack(given)
+            return _from_dlpack(given)
         except (BufferError, RuntimeError) as error:
             raise TypeError(f"{what} cannot be shared by DLPack: {error}") from error
     try:

@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
 # These are read before comments are, so they could end one or prolong it unseen.
-_SPLICE = re.compile(r"\\[^\S\n]*\n|\?\?/|\r(?!\n)|\0")
+_SPLICE = re.compile(r"\\[^\S\n]*\n|\?\?/|\r(?!\n)|\0|^[^\S\n]*#[^\S\n]*line", re.MULTILINE)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _HINTS = {
     "#": "a kernel has no directives but #pragma unroll; give macros as constants=, and comments after //",

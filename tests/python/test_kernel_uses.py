@@ -53,6 +53,7 @@ def plan(monkeypatch):
         ("y[i] = (&x[i])[1];", (N + 1,), (N,), (N, "whole", "split")),
         ("y[0] += x[i]; if (x[i] > 0) y[1]++; else *y -= 1;", (N,), (2,), (N, "split", "sum")),
         ("for (int j = 0; j < m; j++) y[j] += x[m*i + j];", (N, 3), (3,), (N, "split 3", "sum")),
+        ("for (int j = 3; j < m; j++) y[i] += x[99];", (5,), (N,), (N, "unused", "split")),
         ("y[i] = 1;", (5,), (N,), (N, "unused", "split")),
     ],
 )
@@ -90,6 +91,7 @@ def test_uses_follow_from_the_indices(plan, body, x, y, expected):
         ("static float s; y[i] = s++;", "static"),
         ("#define y x\ny[i] = 0;", "constants="),
         ("y<:0:> = 1;", "cannot have"),
+        ("/*\n#line 5 */ y[i] = 1; /*\n*/", "cannot have"),
         ("// \\\ny[i] = 1;", "cannot have"),
         ("y[i] = 0; } {", "closes nothing"),
         ("y[i] = (1;", "never closed"),

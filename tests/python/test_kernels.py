@@ -34,6 +34,13 @@ class Tensor:
         self.__dlpack__, self.__dlpack_device__ = values.__dlpack__, values.__dlpack_device__
 
 
+class OldTensor(Tensor):
+    """It has DLPack's first form, with no versions."""
+
+    def __init__(self, values):
+        self.__dlpack__, self.__dlpack_device__ = lambda stream=None: values.__dlpack__(), values.__dlpack_device__
+
+
 @pytest.mark.parametrize("shape", [(), (0,), (1,), (63,), (100_003,), (7, 9)])
 def test_saxpy_equals_numpys_in_place(random, shape):
     x, y = (np.array(random.random(shape, np.float32)) for _ in "xy")
@@ -50,6 +57,11 @@ def test_tensors_and_buffers_are_written_in_place():
     saxpy(2, Tensor(np.arange(3, dtype=np.float32)), Tensor(y))
     saxpy(np.float64(1), y, z, items=2)
     assert (y.tolist(), z.tolist()) == ([1, 3, 5], [2, 4, 1])
+    saxpy(np.True_, z, OldTensor(y))
+    assert y.tolist() == [3, 7, 6]
+    y.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        saxpy(1, z, Tensor(y))
 
 
 def test_every_use_of_an_array_on_cpus():
@@ -100,7 +112,7 @@ def test_what_is_read_from_an_array_is_a_copy():
 
 
 def test_an_array_may_be_read_twice():
-    kernel = yoke.kernel("const int* a, const int* b, int* y", "y[i] = a[i] * b[0];")
+    kernel = yoke.kernel("const int* a, const int* b, int* y", "y[i] = a[i] * b[0]")
     x, y = yoke.array([3, 4, 5], np.int32), np.zeros(3, np.int32)
     kernel(x, x, y)
     assert y.tolist() == [9, 12, 15]

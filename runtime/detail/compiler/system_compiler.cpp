@@ -32,7 +32,7 @@ std::optional<std::string> find_program(const std::string& name) {
   // An empty entry, which to a shell is the working directory, is passed over.
   std::istringstream folders(environment("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const std::string path = fmt::format("{}/{}", folder, name);
+    std::string path = fmt::format("{}/{}", folder, name);
     if (!folder.empty() && can_run(path)) return path;
   }
   return std::nullopt;
@@ -220,7 +220,7 @@ std::string run_host_compiler(std::string_view source, const std::vector<std::st
   const std::string input = scratch.path() / "source.cpp";
   const std::string output = scratch.path() / "code.so";
   const std::string text = "#line 1 \"source\"\n" + std::string(source) + "\n";
-  const SourceMap map(text, 0);
+  const SourceMap map(text);
   if (!Descriptor(open(input.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)).write_all(map.text()))
     throw std::runtime_error(fmt::format("cannot write {}: {}", input, std::strerror(errno)));
   command.insert(command.end(), options.begin(), options.end());

@@ -67,7 +67,7 @@ class TextKernel::Compiled {
   // The lock is not held while the compiler runs, since `poll` may wait for a thread that wants it.
   std::shared_ptr<const Code> code_for(const std::vector<detail::TextFold>& folds, const Options& options) {
     std::unique_lock lock(mutex_);
-    const std::shared_ptr<const Code> known = codes_[folds];
+    std::shared_ptr<const Code> known = codes_[folds];
     lock.unlock();
     if (known && (known->for_host || !options.for_cpus)) return known;
 

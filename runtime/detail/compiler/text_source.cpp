@@ -37,12 +37,14 @@ std::string users_functions(const TextVariant& variant) {
   }
   for (const Kernel::Define& constant : variant.source.constants) define(constant.name, constant.text);
   std::vector<std::string> declarations;
+  declarations.reserve(variant.parameters.size());
   for (std::size_t k = 0; k < variant.parameters.size(); ++k)
     declarations.push_back(declaration_of(variant.parameters[k], variant.folds[k], variant.parameters[k].name));
-  // The closing brace counts as the body's, since an error in the last statement may be found only there.
+  // The body may leave out its last semicolon. The closing line counts as the body's, since an error in the last
+  // statement may be found only there.
   return fmt::format(
       "{}#line 1 \"helpers\"\n{}\n#line 1 \"parameters\"\nYOKE_FUNCTION void yoke_body(const yoke_i64 i, {}) {{\n"
-      "#line 1 \"body\"\n{}\n}}\n#line 1 \"<yoke>\"\n{}",
+      "#line 1 \"body\"\n{}\n;}}\n#line 1 \"<yoke>\"\n{}",
       defines, variant.source.helpers, fmt::join(declarations, ", "), variant.source.body, undefines);
 }
 
