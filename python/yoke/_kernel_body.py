@@ -23,6 +23,7 @@ class Mention:
     text: str
     index: Index  # UNKNOWN also where the pointer itself is used, or an element's address
     only_adds: bool  # it is the left side of a whole statement with +=, -=, ++ or --
+    only_updates: bool  # its statement, or the `if` whose condition it is in, does nothing but assign to this array
     is_checked: bool  # its bounds hold for the array, since no condition guards it or the index is one word
     loops: tuple[Index, ...]  # the counters of the loops around it
 
@@ -64,6 +65,9 @@ class _Reader:
             self._refuse_declaration(self._changes["i"][0])
         steady = {name: index for name, index in integers.items() if name not in self._changes}
         self._block(0, _Context(ChainMap({**steady, "i": ITEM}), len(self._words) - 1))
+        for name, mentions in self._mentions.items():
+            if any(self._moves_pointer(mention.at) for mention in mentions):
+                self._mentions[name] = [replace(mention, index=UNKNOWN, only_adds=False) for mention in mentions]
         return self._mentions
 
     def _refuse_declaration(self, at: int) -> None:
@@ -102,6 +106,29 @@ class _Reader:
         is_assigned = self._words[last + 1] in ASSIGNMENTS or self._words[first - 1] in ("++", "--")
         return is_assigned or self._follows_type(at) or self._has_address_taken(at, at)
 
+    def _moves_pointer(self, at: int) -> bool:
+        before, after = self._words[at - 1], self._words[at + 1]
+        steps = after in ("++", "--") or (before in ("++", "--") and after != "[")
+        return steps or (after in ASSIGNMENTS and before != "*")
+
+    def _sole_target(self, begin: int, end: int) -> str:
+        """Returns the name to whose elements these statements assign, or "" if they do anything else."""
+        names = set()
+        for first, last in self._tokens.split(";", begin, end):
+            if first < last:
+                is_plain = [word for word in self._words[first:last] if word in ASSIGNMENTS] == ["="]
+                names.add(self._words[first + (self._words[first] == "*")] if is_plain else "")
+        return names.pop() if len(names) == 1 else ""
+
+    def _target_of_if(self, at: int, end: int) -> str:
+        """Returns the sole target of all that this `if` controls."""
+        first = self._tokens.partner[at + 1] + 1
+        is_block = self._words[first] == "{"
+        last = self._tokens.partner[first] if is_block else self._tokens.find(";", first, end)
+        is_plain = self._words[at] == "if" and ASSIGNMENTS.isdisjoint(self._words[at:first])
+        has_else = self._words[last + 1 : last + 2] == ["else"]
+        return self._sole_target(first + is_block, last) if is_plain and not has_else else ""
+
     def _is_steady(self, name: str, begin: int, end: int) -> bool:
         return not any(begin <= at < end for at in self._changes.get(name, ()))
 
@@ -128,7 +155,7 @@ class _Reader:
             return self._statement(test, context.inner(end, guarded=True))
         if words[at] in ("if", "while", "switch") and words[at + 1] == "(":
             while True:  # A chain of `else if` does not count as nesting.
-                self._expression(at + 2, tokens.partner[at + 1], context)
+                self._expression(at + 2, tokens.partner[at + 1], context, target=self._target_of_if(at, end))
                 at = self._statement(tokens.partner[at + 1] + 1, context.inner(end, guarded=True))
                 context = replace(context, is_guarded=True)
                 if words[at : at + 3] != ["else", "if", "("]:
@@ -149,7 +176,7 @@ class _Reader:
             name += 1
         for first, last in self._tokens.split(",", name, end):
             if name == begin:
-                self._expression(first, last, context, is_statement=True)
+                self._expression(first, last, context, is_statement=True, target=self._sole_target(first, last))
             else:
                 self._declarator(words[begin:name], first, last, context)
 
@@ -214,7 +241,9 @@ class _Reader:
         # A counter that was declared outside the loop has no type here, and is left unknown.
         return name, converted(counter, words[start : equals - 1])
 
-    def _expression(self, begin: int, end: int, context: _Context, *, is_statement: bool = False) -> None:
+    def _expression(
+        self, begin: int, end: int, context: _Context, *, is_statement: bool = False, target: str = ""
+    ) -> None:
         tokens, words = self._tokens, self._words
         is_guarded = context.is_guarded or self._has_jumped or not {"?", "&&", "||"}.isdisjoint(words[begin:end])
         for at in range(begin, end):
@@ -236,4 +265,6 @@ class _Reader:
             only_adds = is_statement and (counts or (not before and after[:1] in (["+="], ["-="])))
             text = tokens.text[tokens.starts[first] : tokens.starts[last] + len(words[last])][:80]
             is_checked = not is_guarded or last <= at + 3
-            self._mentions[words[at]].append(Mention(at, text, index, only_adds, is_checked, context.loops))
+            self._mentions[words[at]].append(
+                Mention(at, text, index, only_adds, words[at] == target, is_checked, context.loops)
+            )

@@ -31,8 +31,15 @@ class Index:
     def __init__(self, operation: str, *operands: Index, value: int | str = 0) -> None:
         self.operation, self.operands, self.value = operation, operands, value
         self.depth: int = 1 + max((operand.depth for operand in operands), default=0)
-        # A span's ends are values that the expression takes, unless it chooses among operands.
-        self.is_loose: bool = operation in ("min", "max", "either") or any(each.is_loose for each in operands)
+        inner = [counter for operand in operands for counter in operand.counters]
+        self.counters: frozenset[Index] = frozenset([*inner, self] if operation == "loop" else inner)
+        # The expression takes the values at its span's ends, unless it chooses among operands, or its counters
+        # depend on each other.
+        self.is_loose: bool = (
+            operation in ("min", "max", "either")
+            or any(operand.is_loose for operand in operands)
+            or (bool(inner) if operation == "loop" else len(inner) > len(self.counters))
+        )
         self.scalars: frozenset[str] = frozenset([value] if isinstance(value, str) else []).union(
             *(operand.scalars for operand in operands)
         )

@@ -101,7 +101,7 @@ class _Array:
         mention, span = next(((m, s) for m, s in strays if not (m.only_adds and s and s.stride == 0)), strays[0])
         if span is None and mention.only_adds:
             remedy = f"Pass yoke.sum({name}) if items only add to it, or yoke.rows({name}) if item i keeps to row i"
-        elif span is None:
+        elif span is None or mention.index.is_loose:
             remedy = f"Index it as {name}[i] or {name}[3*i + 1], or pass yoke.rows({name}) if item i keeps to row i"
         elif span.stride == 0:
             remedy = (
@@ -132,11 +132,21 @@ class _Array:
         kind = self.given.kind
         if kind == "around":
             decision = self._around()
+        # A device must get every element that an index is known to name, whatever the wrapper promises.
+        known = [span for _, span in self._spans if span]
+        strays = kind == "rows" and self.is_const and not all(_is_within(span, decision.width) for span in known)
+        needs_all = self.given.is_repeated or strays or (kind in ("columns", "entries") and bool(known))
         for mention, span in self._spans:
             if kind == "sum" and not mention.only_adds:
                 raise self._error(mention, f"is part of a sum, so it can only be added to: `{self.name}[0] += x[i];`")
             if kind in ("minimum", "maximum") and mention.only_adds:
                 raise self._error(mention, f"adds to a {kind}; write `{self.name}[0] = {kind[:3]}({self.name}[0], x);`")
+            if kind in ("minimum", "maximum") and not mention.only_updates:
+                raise self._error(
+                    mention,
+                    f"is not the {kind} until the call ends, so it can only be updated, as in `{self.name}[0] = "
+                    f"{kind[:3]}({self.name}[0], x[i]);`. To use it, or to find where it lies, make a second call",
+                )
             if span is None or items == 0 or kind == "whole":
                 continue
             is_reached = mention.is_checked and not mention.index.is_loose
@@ -145,7 +155,7 @@ class _Array:
                 raise self._error(mention, f"leaves row i of `{self.name}`, whose shape is {self.given.shape}")
             if is_reached:
                 self._require_in_array(mention, span, items)
-        return Decision("whole") if self.given.is_repeated and decision.kind != "unused" else decision
+        return Decision("whole") if needs_all and decision.kind != "unused" else decision
 
     def _around(self) -> Decision:
         width, reach = self._stride(), self.given.reach
@@ -153,6 +163,8 @@ class _Array:
             return Decision("whole")
         for mention, span in self._spans:
             needed = max(-(span.least // width), span.most // width) if span else 0
+            if needed > reach and mention.index.is_loose:
+                return Decision("whole")
             if needed > reach:
                 raise self._error(mention, f"reaches {needed} items away, past yoke.around({self.name}, {reach})")
         return Decision("around", width)

@@ -136,6 +136,39 @@ def test_wrappers_are_held_to_the_body(plan):
         yoke.SparseRows([0, 1], [-1])
 
 
+def test_a_device_gets_every_element_that_an_index_is_known_to_name(plan):
+    x, rows = floats(N), yoke.SparseRows(range(N + 1), range(N))
+    assert plan("y[i] = x[(int)y[i]];", yoke.columns(x, rows)) == (N, "columns", "split")
+    assert plan("y[i] = x[(int)y[i]] - x[i];", yoke.columns(x, rows)) == (N, "whole", "split")
+    assert plan("y[i] = x[0];", yoke.entries(x, rows)) == (N, "whole", "split")
+    nearby = "for (int d = -1; d <= 1; d++) if (i + d >= 0 && i + d < 12) y[i] += x[i + d];"
+    assert plan(nearby, yoke.rows(x)) == (N, "whole", "split")
+
+
+def test_a_maximum_can_be_updated_and_not_used(plan):
+    most = yoke.maximum(floats(1))
+    for body in "y[0] = max(y[0], x[i]);", "if (x[i] > *y) *y = x[i];", "if (x[i] > y[0]) { y[0] = x[i]; }":
+        assert plan(body, y=most) == (N, "split", "maximum")
+    for body in [
+        "if (x[i] > y[0]) { y[0] = x[i]; m = i; }",
+        "if (x[i] > y[0]) y[0] = x[i], m = i;",
+        "if (x[i] > y[0]) y[0] = x[i]; else m = i;",
+        "y[0] = max(y[0], x[i]); m = x[i] / y[0];",
+    ]:
+        with pytest.raises(ValueError, match="second call"):
+            plan(body, y=most)
+
+
+def test_bounds_that_may_not_be_reached_refuse_nothing(plan):
+    grid = yoke.rows(floats(N, 3))
+    triangle = "for (int j = 0; j < m; j++) for (int k = 0; k < m - j; k++) y[i*m + j + k] += x[m - 1 - j - k];"
+    assert plan(triangle, floats(3), grid) == (N, "whole", "split 3")
+    assert plan("y += i*m; for (int j = 0; j < m; j++) y[j] = x[i];", y=grid) == (N, "split", "split 3")
+    for body in triangle, "y += i*m; y[0] += 1;":
+        with pytest.raises(ValueError, match=r"pass yoke.rows\(y\)"):
+            plan(body, y=grid.array)
+
+
 def test_an_array_is_split_only_if_every_index_keeps_to_its_item(plan):
     seeded = random.Random(7)
 
