@@ -115,6 +115,7 @@ void Adaptive::State::start(const Batch& batch) {
   *this = {};
   for (const Worker& worker : batch.workers) earlier_[side_name(worker)] = earlier[side_name(worker)];
   batch_ = {batch.label, batch.items, batch.workers, batch.placement, batch.bytes_in, batch.bytes_out};
+  batch_.is_cut_fixed = batch.is_cut_fixed;
   follows_data_ = batch.placement == Placement::home &&
                   std::ranges::any_of(batch.resident, [](const auto& pieces) { return !pieces.empty(); });
   trackers_.reserve(batch.workers.size());
@@ -141,10 +142,13 @@ void Adaptive::State::make_forecasts(const Worker& asking, const Progress& progr
   for (const Worker& worker : batch_.workers) {
     forecasts_[worker.index] = trackers_[worker.index].forecast(progress, finds_data(worker, progress));
   }
-  roster_.review(asking, {batch_, progress, trackers_, forecasts_, follows_data_});
+  if (!batch_.is_cut_fixed) roster_.review(asking, {batch_, progress, trackers_, forecasts_, follows_data_});
   for (const Worker& worker : batch_.workers) {
     Forecast& forecast = forecasts_[worker.index];
-    if (roster_.role(roster_.side_of(worker)) == Roster::Role::left_out) forecast = {.is_absent = true};
+    const std::size_t side = roster_.side_of(worker);
+    const bool has_no_share = follows_data_ ? homes_[side] == 0 : worker.is_device();
+    const bool is_beyond_cut = batch_.is_cut_fixed && !cut_moves_ && has_no_share;
+    if (is_beyond_cut || roster_.role(side) == Roster::Role::left_out) forecast = {.is_absent = true};
     // The others must fetch the data of a side that takes no part.
     if (forecast.is_absent && finds_data(worker, progress)) cut_moves_ = true;
   }
@@ -260,7 +264,7 @@ std::size_t Adaptive::State::choose(const Worker& worker, const Progress& progre
   if (roster_.role(roster_.side_of(worker)) == Roster::Role::retries) {
     return detail::chunk_size({trackers_[worker.index], own, forecasts_, progress});
   }
-  if (keeps_cuts()) cut_moves_ = should_move_cut(worker, progress);
+  if (keeps_cuts() && !batch_.is_cut_fixed) cut_moves_ = should_move_cut(worker, progress);
   return keeps_cuts() ? size_within_home(worker, progress) : size_across_batch(worker, progress);
 }
 

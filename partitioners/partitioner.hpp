@@ -51,6 +51,9 @@ struct Batch {
   /// What Partitioner::record returned after the last batch of this label on this machine, perhaps in another process.
   /// It may be empty, stale or damaged, which must cost only speed.
   std::string remembered{};
+  /// Other jobs of a loop use the same data, and `resident` is the cut that they share. A policy that departs from it
+  /// moves data there and back. It is set only for a policy that does not wait for devices.
+  bool is_cut_fixed = false;
 };
 
 /// How one chunk went.

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "yoke/partitioners/range.hpp"
 
@@ -30,6 +31,15 @@ class Writers {
     } else {
       runs_.emplace_hint(after, items.begin, Run{items.end, device});
     }
+  }
+
+  /// Returns the runs of items that one device wrote, in order.
+  std::vector<Range> written_by(std::size_t device) const {
+    std::vector<Range> found;
+    for (const auto& [begin, run] : runs_) {
+      if (run.device == device) found.push_back({begin, run.end});
+    }
+    return found;
   }
 
   /// Returns the number of pages that more than one device wrote, in an array that starts on a page.

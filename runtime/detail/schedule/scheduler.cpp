@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "yoke/runtime/detail/schedule/loop_cut.hpp"
 #include "yoke/runtime/detail/starpu/residency.hpp"
 
 namespace yoke::detail {
@@ -108,6 +109,7 @@ void Scheduler::start_source(JobState& job, bool has_exclusions) {
       job.batch.resident.push_back(thread.worker().is_device() ? resident_items(job.launch, thread.starpu().memory_node)
                                                                : std::vector<Range>{});
     }
+    LoopCut::apply(job);
     job.batch.remembered = cost_records_.recall(job.batch, *job.partitioner);
   }
   try {
@@ -155,6 +157,7 @@ void Scheduler::finalize(JobState& job) {
   const double time = job.is_task && !job.error && job.totals.empty() ? lately() : now();
   if (!job.ended) job.report.seconds = time - job.started_at;
   if (job.source && !job.error && !job.is_task) job.guard([&] { cost_records_.keep(job.batch, *job.partitioner); });
+  if (job.source && !job.error && !job.is_task) LoopCut::record(job);
   job.ended = true;
   // A Job may be kept for long, and these hold memory that the next one can use.
   job.source.reset();

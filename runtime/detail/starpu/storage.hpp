@@ -15,6 +15,7 @@ struct _starpu_data_state;  // NOLINT(bugprone-reserved-identifier,readability-i
 
 namespace yoke::detail {
 
+class LoopCut;
 class PartialCopies;
 struct Segment;
 
@@ -120,8 +121,9 @@ class Storage {
 
   Traffic traffic;
   LostRanges lost_ranges;
-  std::optional<std::string> error;  ///< why the contents are not to be trusted
-  std::atomic<bool> closed = false;  ///< its Buffer is gone
+  std::shared_ptr<LoopCut> loop_cut;  ///< of the jobs that last split it
+  std::optional<std::string> error;   ///< why the contents are not to be trusted
+  std::atomic<bool> closed = false;   ///< its Buffer is gone
 
  private:
   using Segments = std::vector<std::shared_ptr<Segment>>;
