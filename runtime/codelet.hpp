@@ -58,6 +58,9 @@ struct Parameter<Stride> {
   Stride stride;
 };
 
+template <class T>
+inline constexpr bool kIsBuffer = requires(const T& given) { detail::Argument{given.argument}; };
+
 }  // namespace detail
 
 /// One operation on a range of items. Its parameters are plain values, Strides, and In, Out, InOut or Reduce buffers.
@@ -87,6 +90,7 @@ struct Codelet {
     launch.label = name;
     launch.min_chunk = min_chunk;
     launch.origin = origin;
+    launch.arguments.reserve((std::size_t{0} + ... + detail::kIsBuffer<Parameters>));
     using Bound = std::tuple<detail::Parameter<Parameters>...>;
     const auto bound = std::make_shared<const Bound>(Bound{detail::Parameter<Parameters>(given, launch)...});
 
