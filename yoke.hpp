@@ -16,3 +16,4 @@
 #include "yoke/runtime/neighbours.hpp"
 #include "yoke/runtime/runtime.hpp"
 #include "yoke/runtime/slabs.hpp"
+#include "yoke/runtime/text_kernel.hpp"
