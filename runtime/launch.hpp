@@ -52,6 +52,9 @@ struct Launch {
   std::vector<Stride> strides{};  ///< those among the codelet's arguments
   Origin origin = Origin::program;
   bool is_one_task = false;  ///< see unsplit()
+  /// While Runtime::submit waits to verify the job, it calls this on its own thread several times a second. What this
+  /// throws stops the job and its check, and leaves submit.
+  std::function<void()> poll{};
 
   /// Returns true if the launch can run only on the CPU workers, or only on one device: see anywhere().
   bool needs_one_side() const { return std::ranges::any_of(arguments, &detail::Argument::is_written_anywhere); }

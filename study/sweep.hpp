@@ -37,6 +37,9 @@ struct SweepOptions {
   std::function<bool()> stop = [] { return false; };
   /// Policies that are not registered, by name. `partitioners` may name them, and they join its default.
   std::map<std::string, PartitionerFactory> own_policies{};
+  /// These two are as in RuntimeOptions. Verifying brings each job's results to the host, which changes the times.
+  Verify verify = Verify::none;
+  double device_timeout_seconds = from_environment::device_timeout();
 };
 
 /// A planned sweep, which can be run any number of times.

@@ -79,6 +79,7 @@ Job JobRunner::submit(Launch launch, Team team, std::size_t queue) {
   launch.priority = options_.priority;
   launch.run = options_.name;
   launch.origin = options_.origin.value_or(launch.origin);
+  if (options_.progress && verifier_.is_on()) launch.poll = [this] { options_.progress(0, 0); };
   return runtime_.submit(std::move(launch).on(std::move(workers)), partitioner);
 }
 

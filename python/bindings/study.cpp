@@ -107,6 +107,8 @@ void make_sweep_plan(SweepPlan* self, const Call& defaults, const std::string& n
                      const AxisText& placement, const std::vector<std::string>& sizes, std::size_t warmups,
                      std::size_t repeats, std::uint64_t seed) {
   study::SweepOptions options{.devices = defaults.options.devices};
+  options.verify = defaults.options.verify;
+  options.device_timeout_seconds = defaults.options.device_timeout_seconds;
   options.partitioners = policies;
   options.more_defaults = plugin_policies();
   for (const std::string& each : own)

@@ -68,6 +68,8 @@ void Sweep::run_rounds(SweepResult& result, Range groups, const std::function<vo
     plain.timeline = true;
     plain.memory = first.memory;
     plain.placement = first.placement;
+    plain.verify = options_.verify;
+    plain.device_timeout_seconds = options_.device_timeout_seconds;
     plain.remembers_costs = false;
     runtime = std::make_unique<Runtime>(plain);
     runtime->wait_for_devices();

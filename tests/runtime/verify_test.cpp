@@ -99,6 +99,29 @@ TEST_CASE("verify: a device's one wrong item fails its job and its readers, unde
   CHECK(own.warnings.empty());
 }
 
+TEST_CASE("verify: a progress callback that throws stops the job, or its check") {
+  const bool is_check_slow = GENERATE(false, true);
+  Checked own(Verify::all);
+  const Buffer<Word> x = own.counting(1000);
+  Buffer<Word> y = own.counting(1000);
+  std::atomic<std::size_t> slow_items = 0;
+  const auto linger = [&](Range items) {
+    slow_items += items.size();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20) * items.size());
+  };
+  Launch launch = step({}, in(x), inout(y));
+  if (is_check_slow) {
+    launch.cpu = [&](Range items, auto /*memory*/) { linger(items); };
+  } else {
+    launch.opencl = [&](Device& /*device*/, Range items, auto /*memory*/) { linger(items); };
+  }
+  struct Stop {};
+  JobRunner runner(own.runtime, {.partitioner = [] { return std::make_shared<Dynamic>(10); },
+                                 .progress = [](auto... /*counts*/) { throw Stop{}; }});
+  CHECK_THROWS_AS(runner.run(launch), Stop);
+  CHECK(slow_items < 1000);
+}
+
 TEST_CASE("verify: a sample checks few items, and catches a device that goes wrong and stays so") {
   Checked own(Verify::sample);
   const Buffer<Word> x = own.counting(100'000);

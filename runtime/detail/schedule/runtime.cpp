@@ -193,8 +193,11 @@ Report Runtime::measure(const RunOptions& options, const std::function<void()>& 
 void Runtime::parallel_for(std::size_t items, const std::function<void(Range)>& body) {
   detail::require_original_process();
   (engine_->has_open_gpu() ? state_->threads_beside_gpus : state_->all_threads)->execute([&] {
-    tbb::parallel_for(tbb::blocked_range<std::size_t>(0, items),
-                      [&](const tbb::blocked_range<std::size_t>& part) { body({part.begin(), part.end()}); });
+    // A thread that waits in a nested loop must not start more of an outer one, as it may hold the verifier's lock.
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(tbb::blocked_range<std::size_t>(0, items),
+                        [&](const tbb::blocked_range<std::size_t>& part) { body({part.begin(), part.end()}); });
+    });
   });
 }
 

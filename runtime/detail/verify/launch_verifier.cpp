@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <thread>
+
 #include "yoke/runtime/detail/schedule/launch_checks.hpp"
 #include "yoke/runtime/detail/steering/defaults.hpp"
 #include "yoke/runtime/detail/warning.hpp"
@@ -25,8 +27,49 @@ class FailingPartitioner : public Partitioner {
 // A codelet that submitted a job from its replay would wait for itself.
 thread_local bool is_in_replay = false;
 
-Launch guarded_for_replay(Launch launch) {
-  launch.cpu = [function = std::move(launch.cpu)](Range items, std::span<const Memory> memory) {
+constexpr std::chrono::milliseconds kPollInterval{100};
+
+/// Calls Launch::poll now and then, and only on the thread that made this.
+class Poller {
+ public:
+  explicit Poller(std::function<void()> poll) : poll_(std::move(poll)) {}
+
+  void poll() {
+    if (!poll_ || std::this_thread::get_id() != thread_ || std::chrono::steady_clock::now() < due_) return;
+    due_ = std::chrono::steady_clock::now() + kPollInterval;
+    try {
+      poll_();
+    } catch (...) {
+      thrown_ = std::current_exception();
+      throw;
+    }
+  }
+
+  /// Throws again what poll() threw, if anything, so that it does not pass for a wrong result.
+  void rethrow() const {
+    if (thrown_) std::rethrow_exception(thrown_);
+  }
+
+ private:
+  std::function<void()> poll_;
+  std::thread::id thread_ = std::this_thread::get_id();
+  std::chrono::steady_clock::time_point due_ = std::chrono::steady_clock::now() + kPollInterval;
+  std::exception_ptr thrown_;
+};
+
+void wait_polling(Engine& engine, const std::shared_ptr<JobState>& job, Poller& poller) {
+  try {
+    while (!engine.wait(*job, kPollInterval)) poller.poll();
+  } catch (...) {
+    engine.cancel(job);
+    engine.wait(*job, std::nullopt);
+    throw;
+  }
+}
+
+Launch guarded_for_replay(Launch launch, Poller& poller) {
+  launch.cpu = [function = std::move(launch.cpu), &poller](Range items, std::span<const Memory> memory) {
+    poller.poll();
     is_in_replay = true;
     const std::optional<std::string> error = failure_of([&] { function(items, memory); });
     is_in_replay = false;
@@ -80,12 +123,13 @@ LaunchVerifier::Submitted LaunchVerifier::submit(Launch launch, std::shared_ptr<
   count_items(launch);  // the replay needs arguments that make sense
   const std::string label = launch.label;
   const std::scoped_lock lock(order_);
+  Poller poller(std::exchange(launch.poll, nullptr));
   std::optional<Replay> replay;
   std::optional<std::string> hindrance =
-      failure_of([&] { replay.emplace(runtime_, engine_, guarded_for_replay(launch)); });
+      failure_of([&] { replay.emplace(runtime_, engine_, guarded_for_replay(launch, poller)); });
   launch.timeline = true;  // it says who computed each item
   Submitted made{engine_.submit(std::move(launch), std::move(partitioner))};
-  engine_.wait(*made.job, std::nullopt);
+  wait_polling(engine_, made.job, poller);
   Report& report = made.job->report;
   if (made.job->error || devices_that_ran(report).empty()) return made;
   if (replay) hindrance = failure_of([&] { replay->fetch_results(); });
@@ -97,6 +141,7 @@ LaunchVerifier::Submitted LaunchVerifier::submit(Launch launch, std::shared_ptr<
   const std::optional<std::string> wrong = failure_of([&] {
     if (check(*replay, report)) report.verified = true;
   });
+  poller.rethrow();
   if (!wrong) return made;
   report.verified = false;
   made.failure = submit_failure(replay->launch(), *wrong);
@@ -176,11 +221,11 @@ void LaunchVerifier::check_sample(Replay& replay, const Report& job) {
   }
 }
 
-// Cuts ranges into a few pieces for each host thread.
+// Cuts ranges into many pieces for each host thread, since a replay can stop only between them.
 std::vector<Range> LaunchVerifier::pieces_of(const std::vector<Range>& ranges) const {
   std::size_t items = 0;
   for (const Range range : ranges) items += range.size();
-  const std::size_t most = std::max<std::size_t>(1, divide_up(items, 4 * engine_.host_threads()));
+  const std::size_t most = std::max<std::size_t>(1, divide_up(items, 32 * engine_.host_threads()));
   std::vector<Range> pieces;
   for (const Range range : ranges) {
     for (std::size_t begin = range.begin; begin < range.end; begin += most)
