@@ -8,10 +8,16 @@ namespace yoke::detail {
 Rerun::Rerun(const JobState& job, Range items, std::size_t piece_items)
     : arguments_(job.launch.arguments), items_(items), piece_items_(piece_items), next_(items.begin) {
   for (const Argument& argument : arguments_) {
-    const bool has_results = argument.access == Access::write || argument.access == Access::read_write;
-    results_.push_back(
-        has_results ? Storage::allocate(footprint_of(argument, items).extent().size(), argument.storage->secret())
-                    : nullptr);
+    std::shared_ptr<Storage>& results = results_.emplace_back();
+    if (argument.access == Access::read || argument.access == Access::reduce) continue;
+    const Footprint bytes = footprint_of(argument, items);
+    results = Storage::allocate(bytes.extent().size(), argument.storage->secret());
+    if (argument.access == Access::write || bytes.empty()) continue;
+    // These inputs are copied now, since the device's results may replace them while a piece runs.
+    bytes.for_each_row([&](Range row) {
+      std::memcpy(static_cast<std::byte*>(results->host()) + (row.begin - bytes.begin),
+                  static_cast<const std::byte*>(argument.storage->host()) + row.begin, row.size());
+    });
   }
 }
 

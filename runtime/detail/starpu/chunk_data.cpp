@@ -22,7 +22,8 @@ class RerunData : public ChunkData {
     for (std::size_t i = 0; i < arguments().size(); ++i) {
       const Argument& argument = arguments()[i];
       const Range bytes = bytes_of(argument).extent();
-      if (!argument.reduction) begin_use(argument, *argument.storage, thread);
+      if (argument.access == Access::read || argument.access == Access::read_write)
+        begin_use(argument, *argument.storage, thread);
       memory.push_back(bytes.empty() ? Memory{} : Memory{address_of(i), bytes.size()});
     }
     return memory;
@@ -43,14 +44,8 @@ class RerunData : public ChunkData {
       argument.reduction->start(part);
       return part;
     }
-    auto* buffer = static_cast<std::byte*>(argument.storage->host());
-    if (argument.access == Access::read) return buffer + bytes.begin;
-    std::byte* results = rerun_->results_of(index, items());
-    if (argument.access == Access::read_write) {
-      bytes.for_each_row(
-          [&](Range row) { std::memcpy(results + (row.begin - bytes.begin), buffer + row.begin, row.size()); });
-    }
-    return results;
+    if (argument.access != Access::read) return rerun_->results_of(index, items());
+    return static_cast<std::byte*>(argument.storage->host()) + bytes.begin;
   }
 
   std::shared_ptr<Rerun> rerun_;

@@ -18,6 +18,7 @@ struct Replica {
   starpu_data_handle_t handle;
   Runs current;  ///< once the tasks that were submitted have run
   std::atomic<bool> is_broken = false;
+  std::exception_ptr lost_input;  ///< set if that is why; only the device's thread uses it
 };
 
 struct Extract {
@@ -137,12 +138,22 @@ Memory NeighbourRead::fill(Backend* device, void** interfaces) {
 
 void NeighbourRead::fill_replica(Backend& device, void** interfaces) {
   void* replica = *interfaces;
+  // An input that another device has lost must not count against this one.
+  if (replica_->lost_input) std::rethrow_exception(replica_->lost_input);
+  try {
+    for (const Source& source : sources_) {
+      if (source.extract) source.extract->require_intact();
+    }
+  } catch (const std::runtime_error&) {
+    replica_->lost_input = std::current_exception();
+    replica_->is_broken = true;
+    throw;
+  }
   const bool has_data = !replica_->is_broken.exchange(true) && slice_is_usable(replica, !is_replica_new_) &&
                         std::all_of(interfaces + 1, interfaces + 1 + sources_.size(),
                                     [](void* source) { return slice_is_usable(source, true); });
   if (!has_data) throw DeviceError(device.last_error());
   for (const Source& source : sources_) {
-    if (source.extract) source.extract->require_intact();
     void* from = slice_memory(*++interfaces).address;
     for (const Copy& copy : source.copies) device.copy(slice_memory(replica).address, copy.to, from, copy.from);
   }
@@ -183,20 +194,25 @@ void PartialCopies::plan_for_device(NeighbourRead& read, const Runs& bytes, cons
   Runs missing = without(bytes, replica->current);
   replica->current = united(std::move(replica->current), bytes);
 
-  // A segment is copied on the device if it is there, or if only StarPU knows where it is.
-  for (Segment* segment : storage_.segments_within(bounds_of(missing))) {
-    const Runs inside = within(missing, segment->bytes.extent());
-    const bool is_unplaced = segment->may_be_stale && sole_holder(*segment, reader) == nullptr;
-    if (inside.empty() || !(segment->is_on(node) || is_unplaced)) continue;
-    NeighbourRead::Source& source = read.sources_.emplace_back(NeighbourRead::Source{segment->handle, {}});
-    for (const Range run : inside)
-      source.copies.push_back({{run.begin - segment->bytes.begin, run.end - segment->bytes.begin}, run.begin});
-    reader.senders |= segment->device_nodes;
-    segment->device_nodes |= std::uint64_t{1} << node;
-    missing = without(missing, inside);
-  }
+  // Adds the chosen segments as sources. StarPU brings one to the device if it is not there.
+  const auto read_segments = [&](const auto& is_chosen) {
+    for (Segment* segment : storage_.segments_within(bounds_of(missing))) {
+      const Runs inside = within(missing, segment->bytes.extent());
+      if (inside.empty() || !is_chosen(*segment)) continue;
+      NeighbourRead::Source& source = read.sources_.emplace_back(NeighbourRead::Source{segment->handle, {}});
+      for (const Range run : inside)
+        source.copies.push_back({{run.begin - segment->bytes.begin, run.end - segment->bytes.begin}, run.begin});
+      reader.senders |= segment->device_nodes;
+      segment->device_nodes |= std::uint64_t{1} << node;
+      missing = without(missing, inside);
+    }
+  };
+  read_segments([&](const Segment& segment) { return segment.is_on(node); });
   extract(missing, reader);
-  for (const Range run : read_extracts(read, missing)) {
+  missing = read_extracts(read, missing);
+  // Only StarPU knows when such a segment has reached the host.
+  read_segments([](const Segment& segment) { return segment.may_be_stale; });
+  for (const Range run : missing) {
     starpu_data_handle_t handle = storage_.register_alias(run, storage_.traffic);
     const auto unregister = [](starpu_data_handle_t alias) { starpu_data_unregister_submit(alias); };
     read.sources_.push_back({handle, {{{0, run.size()}, run.begin}}, nullptr, {handle, unregister}});

@@ -114,6 +114,8 @@ class Storage {
   bool has_too_many_segments() const { return runs_.size() + boxes_.size() > 1024; }
 
   void free_memory() {
+    // An overtaken chunk may keep the memory alive, and a secret must not wait for that.
+    if (secret_ && owner_.use_count() > 1 && unified_ == nullptr) explicit_bzero(host_, bytes_);
     unified_ = nullptr;
     pinned_ = nullptr;
     owner_.reset();
