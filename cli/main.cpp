@@ -9,7 +9,7 @@
 #include "yoke/benchmarks/native/benchmarks.hpp"
 #include "yoke/cli/common/command_set.hpp"
 #include "yoke/cli/common/completion.hpp"
-#include "yoke/runtime/quick_exit.hpp"
+#include "yoke/runtime/common/quick_exit.hpp"
 #include "yoke/workloads/workload.hpp"
 
 namespace yoke::cli {

@@ -8,8 +8,8 @@
 
 #include "yoke/formats/io/checksum.hpp"
 #include "yoke/formats/io/growing_file.hpp"
-#include "yoke/runtime/failure.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/failure.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 
 namespace yoke {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 
 namespace yoke {
 

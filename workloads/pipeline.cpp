@@ -10,7 +10,7 @@
 #include <thread>
 #include <utility>
 
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/common/accelerators.hpp"
 #include "yoke/workloads/common/cpu_forecast.hpp"
 #include "yoke/workloads/common/result_channels.hpp"

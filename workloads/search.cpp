@@ -7,7 +7,7 @@
 #include <deque>
 #include <nlohmann/json.hpp>
 
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/runtime/tuning.hpp"
 
 namespace yoke {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "yoke/runtime/phase_timer.hpp"
-#include "yoke/runtime/sampler.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
+#include "yoke/runtime/common/sampler.hpp"
 
 namespace yoke {
 Verifier::Verifier(Runtime& runtime) : runtime_(&runtime), sampler_(is_on() ? std::make_shared<Sampler>() : nullptr) {}

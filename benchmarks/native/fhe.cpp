@@ -6,7 +6,7 @@
 #include "yoke/benchmarks/native/bandwidth.hpp"
 #include "yoke/benchmarks/native/by_workload.hpp"
 #include "yoke/codelets/ckks/cpu.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/ckks/evaluator.hpp"
 #include "yoke/workloads/common/median.hpp"
 #include "yoke/workloads/fhe/detail/error_analysis.hpp"

@@ -5,7 +5,7 @@
 
 #include "yoke/benchmarks/native/bandwidth.hpp"
 #include "yoke/benchmarks/native/by_workload.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/common/median.hpp"
 
 namespace yoke::himeno {

@@ -5,7 +5,7 @@
 #include "yoke/benchmarks/native/beside_tbb.hpp"
 #include "yoke/benchmarks/native/by_workload.hpp"
 #include "yoke/benchmarks/native/mandelbrot_tbb.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/mandelbrot/detail/picture.hpp"
 #include "yoke/workloads/mandelbrot/workload.hpp"
 

@@ -12,7 +12,7 @@
 #include "yoke/codelets/modexp/setting.hpp"
 #include "yoke/codelets/montgomery/dispatch.hpp"
 #include "yoke/codelets/ptx/peak.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/common/median.hpp"
 #include "yoke/workloads/modexp/detail/kernel_timer.hpp"
 #include "yoke/workloads/modexp/solver.hpp"

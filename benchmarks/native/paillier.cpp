@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "yoke/benchmarks/native/by_workload.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/common/median.hpp"
 #include "yoke/workloads/paillier/detail/reference.hpp"
 #include "yoke/workloads/paillier/workload.hpp"

@@ -4,7 +4,7 @@
 
 #include "yoke/benchmarks/native/by_workload.hpp"
 #include "yoke/benchmarks/native/round_trips.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 
 namespace yoke::pingpong {
 namespace {

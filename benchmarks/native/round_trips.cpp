@@ -3,8 +3,8 @@
 #include "yoke/benchmarks/native/plain_mpi.hpp"
 #include "yoke/partitioners/static.hpp"
 #include "yoke/runtime/codelet.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/runtime/kernel_channels.hpp"
-#include "yoke/runtime/phase_timer.hpp"
 #include "yoke/workloads/common/median.hpp"
 
 namespace yoke::pingpong {

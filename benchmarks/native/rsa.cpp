@@ -5,7 +5,7 @@
 
 #include "yoke/benchmarks/native/by_workload.hpp"
 #include "yoke/codelets/montgomery/dispatch.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/common/median.hpp"
 #include "yoke/workloads/rsa/detail/generated.hpp"
 #include "yoke/workloads/rsa/detail/reference.hpp"

@@ -15,7 +15,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/provenance.hpp"
 #include "yoke/yoke.hpp"
 

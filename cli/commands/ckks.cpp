@@ -4,7 +4,7 @@
 #include "yoke/cli/common/command_set.hpp"
 #include "yoke/formats/arrays/array_file.hpp"
 #include "yoke/partitioners/parse_number.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/ckks/evaluator.hpp"
 #include "yoke/workloads/ckks/seal_format.hpp"
 

@@ -11,7 +11,7 @@
 #include "yoke/formats/io/line_reader.hpp"
 #include "yoke/formats/io/strings.hpp"
 #include "yoke/formats/tables/integer.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/paillier/stream/file_job.hpp"
 #include "yoke/workloads/paillier/tensor_format.hpp"
 #include "yoke/workloads/workload.hpp"

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "yoke/cli/common/workload_command.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/runtime/tuning.hpp"
 #include "yoke/workloads/search.hpp"
 

@@ -6,7 +6,7 @@
 #include "yoke/cli/common/command_line.hpp"
 #include "yoke/cli/common/session.hpp"
 #include "yoke/cli/common/stop_signals.hpp"
-#include "yoke/runtime/launcher.hpp"
+#include "yoke/runtime/common/launcher.hpp"
 
 namespace yoke::cli {
 

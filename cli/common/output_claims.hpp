@@ -2,7 +2,7 @@
 #pragma once
 
 #include "yoke/cli/common/descriptor.hpp"
-#include "yoke/runtime/launcher.hpp"
+#include "yoke/runtime/common/launcher.hpp"
 
 namespace yoke::cli {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "yoke/runtime/report_files.hpp"
+#include "yoke/runtime/common/report_files.hpp"
 
 namespace yoke::cli {
 

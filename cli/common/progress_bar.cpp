@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 
 namespace yoke::cli {
 

@@ -7,7 +7,7 @@
 
 #include "yoke/cli/common/stop_signals.hpp"
 #include "yoke/partitioners/registry.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/workload.hpp"
 
 namespace yoke::cli {

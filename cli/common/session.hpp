@@ -8,7 +8,7 @@
 #include "yoke/cli/common/printing.hpp"
 #include "yoke/cli/common/progress_bar.hpp"
 #include "yoke/formats/io/output_file.hpp"
-#include "yoke/runtime/launcher.hpp"
+#include "yoke/runtime/common/launcher.hpp"
 #include "yoke/runtime/ranks.hpp"
 #include "yoke/runtime/runtime.hpp"
 #include "yoke/workloads/checkpoint.hpp"

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <future>
 
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/workloads/checkpoint.hpp"
 
 namespace yoke::cli {

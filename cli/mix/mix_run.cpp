@@ -12,8 +12,8 @@
 
 #include "yoke/cli/common/file_guards.hpp"
 #include "yoke/cli/mix/line_command.hpp"
-#include "yoke/runtime/failure.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/failure.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 
 namespace yoke::cli {
 namespace {

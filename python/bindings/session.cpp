@@ -4,7 +4,7 @@
 #include "yoke/partitioners/registry.hpp"
 #include "yoke/python/bindings/bindings.hpp"
 #include "yoke/python/bindings/plugins.hpp"
-#include "yoke/runtime/report_files.hpp"
+#include "yoke/runtime/common/report_files.hpp"
 #include "yoke/study/report/machine_json.hpp"
 
 namespace yoke::python {

@@ -12,8 +12,8 @@
 
 #include "yoke/partitioners/registry.hpp"
 #include "yoke/python/bindings/partitioner.hpp"
-#include "yoke/runtime/phase_timer.hpp"
-#include "yoke/runtime/report_files.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
+#include "yoke/runtime/common/report_files.hpp"
 
 namespace yoke::python {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "yoke/python/bindings/bindings.hpp"
 #include "yoke/python/bindings/plugins.hpp"
-#include "yoke/runtime/report_files.hpp"
+#include "yoke/runtime/common/report_files.hpp"
 #include "yoke/study/sweep.hpp"
 #include "yoke/study/sweep/axis.hpp"
 #include "yoke/study/sweep_files.hpp"

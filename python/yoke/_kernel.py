@@ -12,32 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._kernel_array import Array, array, view_of
+from ._kernel_array import Array, view_of
 from ._kernel_body import mentions_in
 from ._kernel_indices import Index, number
 from ._kernel_plan import Given, Pointer, make_plan
 from ._kernel_tokens import marked_helpers, tokens_of
-from ._kernel_uses import SparseRows, Use, around, columns, entries, maximum, minimum, rows, sum, whole
+from ._kernel_uses import Use
 from ._session import Options, make_call
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = [
-    "Array",
-    "Kernel",
-    "SparseRows",
-    "around",
-    "array",
-    "columns",
-    "entries",
-    "kernel",
-    "maximum",
-    "minimum",
-    "rows",
-    "sum",
-    "whole",
-]
 
 _MOST_PLANS = 16
 

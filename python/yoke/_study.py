@@ -12,11 +12,9 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from . import _core, _session, partitioners
+from . import _core, _session
 from ._arrays import bounded
 from ._partitioner import Partitioner, PythonPolicy, instance_of, name_of, require_policy
-
-__all__ = ["Partitioner", "SweepResult", "load_plugin", "partitioners", "sweep"]
 
 _MOST_VALUES = 1001
 _LONGEST_NAME = 200

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/runtime/detail/compile_errors.hpp"
 #include "yoke/runtime/launch.hpp"
-#include "yoke/runtime/phase_timer.hpp"
 
 namespace yoke::detail {
 namespace {

@@ -8,9 +8,9 @@
 #include <system_error>
 #include <utility>
 
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/detail/machine/cache.hpp"
 #include "yoke/runtime/detail/machine/process.hpp"
-#include "yoke/runtime/failure.hpp"
 
 namespace yoke::detail {
 namespace {

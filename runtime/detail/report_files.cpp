@@ -1,4 +1,4 @@
-#include "yoke/runtime/report_files.hpp"
+#include "yoke/runtime/common/report_files.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "yoke/runtime/launcher.hpp"
+#include "yoke/runtime/common/launcher.hpp"
 
 namespace yoke {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/options.hpp"
 
 namespace yoke::detail {

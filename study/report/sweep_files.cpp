@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "yoke/runtime/report_files.hpp"
+#include "yoke/runtime/common/report_files.hpp"
 #include "yoke/study/report/text.hpp"
 #include "yoke/study/sweep_output.hpp"
 

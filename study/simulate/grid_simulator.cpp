@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "yoke/partitioners/cuts.hpp"
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/study/simulate/simulated_worker.hpp"
 
 namespace yoke::study {

@@ -9,7 +9,7 @@
 
 #include "yoke/partitioners/dealer.hpp"
 #include "yoke/partitioners/shared_pages.hpp"
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/study/simulate/grid_simulator.hpp"
 #include "yoke/study/simulate/simulated_worker.hpp"
 

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "yoke/runtime/failure.hpp"
-#include "yoke/runtime/launcher.hpp"
+#include "yoke/runtime/common/failure.hpp"
+#include "yoke/runtime/common/launcher.hpp"
 #include "yoke/runtime/plugins.hpp"
 #include "yoke/study/sweep/axis.hpp"
 #include "yoke/study/sweep/remembered.hpp"

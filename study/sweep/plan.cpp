@@ -8,7 +8,7 @@
 #include "yoke/partitioners/cuts.hpp"
 #include "yoke/partitioners/parse_number.hpp"
 #include "yoke/partitioners/registry.hpp"
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/study/report/text.hpp"
 #include "yoke/study/sweep.hpp"
 #include "yoke/study/sweep/axis.hpp"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <random>
 
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/study/sweep.hpp"
 #include "yoke/study/sweep/remembered.hpp"
 

@@ -1,7 +1,7 @@
 // Usage: timeout_probe KIND SCENARIO, with a fault that makes the device hang. runtime/timeout_test.cpp judges it.
 #include <iostream>
 
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/tests/support/kernels.hpp"
 
 int main(int argc, char** argv) try {

@@ -1,9 +1,9 @@
 // Kernels that do not compile for a device.
 #include <fmt/format.h>
 
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/detail/compiler_log.hpp"
 #include "yoke/runtime/detail/kernel_loader.hpp"
-#include "yoke/runtime/failure.hpp"
 #include "yoke/tests/cuda/support.hpp"
 #include "yoke/tests/support/kernels.hpp"
 

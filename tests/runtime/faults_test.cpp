@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "yoke/partitioners/registry.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/detail/machine/process.hpp"
-#include "yoke/runtime/failure.hpp"
 #include "yoke/tests/support/kernels.hpp"
 #include "yoke/tests/support/ranks.hpp"
 

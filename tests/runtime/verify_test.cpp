@@ -8,7 +8,7 @@
 #include "yoke/partitioners/dynamic.hpp"
 #include "yoke/partitioners/shared_counter.hpp"
 #include "yoke/partitioners/static.hpp"
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/item_kernel.hpp"
 #include "yoke/runtime/neighbours.hpp"
 #include "yoke/tests/support/catch.hpp"

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "yoke/runtime/report_files.hpp"
+#include "yoke/runtime/common/report_files.hpp"
 #include "yoke/tests/support/catch.hpp"
 #include "yoke/tests/support/shell.hpp"
 

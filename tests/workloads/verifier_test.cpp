@@ -6,7 +6,7 @@
 #include <set>
 #include <thread>
 
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/tests/support/ranks.hpp"
 #include "yoke/workloads/common/generated_grid.hpp"
 #include "yoke/workloads/stencil/stepper.hpp"

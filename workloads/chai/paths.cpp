@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "yoke/formats/tables/first_row.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/chai/detail/frontier_router.hpp"
 #include "yoke/workloads/chai/detail/patterns.hpp"
 

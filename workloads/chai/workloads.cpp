@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "yoke/formats/io/output_file.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/chai/detail/patterns.hpp"
 #include "yoke/workloads/common/capable_workers.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/runtime/ranks.hpp"
 
 namespace yoke {

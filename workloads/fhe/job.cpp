@@ -1,6 +1,6 @@
 #include "yoke/workloads/fhe/job.hpp"
 
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/fhe/detail/tile_pass.hpp"
 
 namespace yoke::fhe {

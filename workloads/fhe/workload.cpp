@@ -4,8 +4,8 @@
 
 #include <cmath>
 
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/runtime/machine.hpp"
-#include "yoke/runtime/phase_timer.hpp"
 #include "yoke/workloads/ckks/checks.hpp"
 #include "yoke/workloads/fhe/detail/verification.hpp"
 #include "yoke/workloads/fhe/planner.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/common/generated_grid.hpp"
 #include "yoke/workloads/grid_run.hpp"
 #include "yoke/workloads/himeno/detail/himeno.hpp"

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/job_runner.hpp"
 #include "yoke/workloads/mandelbrot/detail/picture.hpp"
 

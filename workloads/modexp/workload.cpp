@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "yoke/codelets/montgomery/dispatch.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/modexp/detail/solved_rows.hpp"
 #include "yoke/workloads/modexp/detail/tuning.hpp"
 #include "yoke/workloads/modexp/solver.hpp"

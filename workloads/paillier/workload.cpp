@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "yoke/partitioners/range.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/paillier/detail/reference.hpp"
 #include "yoke/workloads/paillier/evaluator.hpp"
 

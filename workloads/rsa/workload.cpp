@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/rsa/detail/generated.hpp"
 #include "yoke/workloads/rsa/detail/reference.hpp"
 #include "yoke/workloads/rsa/evaluator.hpp"

@@ -9,7 +9,7 @@
 
 #include "yoke/formats/arrays/array_file.hpp"
 #include "yoke/formats/io/checksum.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/common/piece_runner.hpp"
 #include "yoke/workloads/grid_run.hpp"
 #include "yoke/workloads/stencil/detail/checkpointed_steps.hpp"

@@ -8,7 +8,7 @@
 #include "yoke/benchmarks/native/beside_tbb.hpp"
 #include "yoke/benchmarks/native/by_workload.hpp"
 #include "yoke/benchmarks/native/chai/twins.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 
 namespace yoke::chai {
 namespace {

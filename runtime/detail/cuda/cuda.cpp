@@ -8,12 +8,12 @@
 #include <set>
 #include <shared_mutex>
 
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/detail/backend.hpp"
 #include "yoke/runtime/detail/cuda/cuda_api.hpp"
 #include "yoke/runtime/detail/cuda/cuda_watcher.hpp"
 #include "yoke/runtime/detail/memory/host_memory.hpp"
 #include "yoke/runtime/detail/starpu/cuda_calls.hpp"
-#include "yoke/runtime/failure.hpp"
 
 namespace yoke::detail {
 namespace {

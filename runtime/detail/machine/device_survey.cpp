@@ -11,12 +11,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/detail/backend.hpp"
 #include "yoke/runtime/detail/machine/build.hpp"
 #include "yoke/runtime/detail/machine/cache.hpp"
 #include "yoke/runtime/detail/machine/process.hpp"
 #include "yoke/runtime/detail/starpu/library.hpp"
-#include "yoke/runtime/failure.hpp"
 
 namespace yoke::detail {
 namespace {

@@ -8,11 +8,11 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/runtime/detail/backend.hpp"
 #include "yoke/runtime/detail/opencl/opencl_program.hpp"
 #include "yoke/runtime/detail/schedule/watchdog.hpp"
 #include "yoke/runtime/detail/starpu/opencl_calls.hpp"
-#include "yoke/runtime/phase_timer.hpp"
 
 namespace yoke::detail {
 namespace {

@@ -8,8 +8,8 @@
 
 #include <utility>
 
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/detail/ranks/endpoint.hpp"
-#include "yoke/runtime/failure.hpp"
 
 namespace yoke::detail {
 

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/ranks.hpp"
 
 namespace yoke::detail {

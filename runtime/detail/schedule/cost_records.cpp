@@ -11,10 +11,10 @@
 #include <thread>
 #include <utility>
 
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/cpu_path.hpp"
 #include "yoke/runtime/detail/machine/cache.hpp"
 #include "yoke/runtime/detail/machine/process.hpp"
-#include "yoke/runtime/failure.hpp"
 
 namespace yoke::detail {
 namespace {

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "yoke/runtime/common/quick_exit.hpp"
 #include "yoke/runtime/cpu_path.hpp"
 #include "yoke/runtime/detail/kernel_loader.hpp"
 #include "yoke/runtime/detail/machine/cache.hpp"
@@ -14,7 +15,6 @@
 #include "yoke/runtime/detail/schedule/engine.hpp"
 #include "yoke/runtime/detail/starpu/library.hpp"
 #include "yoke/runtime/detail/warning.hpp"
-#include "yoke/runtime/quick_exit.hpp"
 
 namespace yoke::detail {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <cstdlib>
 
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/runtime/detail/machine/process.hpp"
 #include "yoke/runtime/detail/schedule/engine.hpp"
 #include "yoke/runtime/detail/warning.hpp"
-#include "yoke/runtime/phase_timer.hpp"
 
 namespace yoke::detail {
 namespace {

@@ -8,15 +8,15 @@
 #include <cerrno>
 
 #include "yoke/partitioners/registry.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
+#include "yoke/runtime/common/report_files.hpp"
 #include "yoke/runtime/detail/machine/process.hpp"
 #include "yoke/runtime/detail/schedule/engine.hpp"
 #include "yoke/runtime/detail/steering/defaults.hpp"
 #include "yoke/runtime/detail/steering/job_tally.hpp"
 #include "yoke/runtime/detail/verify/launch_verifier.hpp"
 #include "yoke/runtime/detail/warning.hpp"
-#include "yoke/runtime/phase_timer.hpp"
 #include "yoke/runtime/plugins.hpp"
-#include "yoke/runtime/report_files.hpp"
 
 namespace yoke {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "yoke/partitioners/cuts.hpp"
 #include "yoke/partitioners/static.hpp"
-#include "yoke/runtime/phase_timer.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 
 namespace yoke::detail {
 

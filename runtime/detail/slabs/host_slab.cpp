@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "yoke/runtime/codelet.hpp"
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/detail/slabs/slab.hpp"
-#include "yoke/runtime/failure.hpp"
 
 namespace yoke::detail {
 namespace {

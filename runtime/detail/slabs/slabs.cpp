@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "yoke/runtime/channel.hpp"
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/runtime/detail/slabs/cutter.hpp"
 #include "yoke/runtime/detail/slabs/slab_plan.hpp"
 #include "yoke/runtime/detail/warning.hpp"
-#include "yoke/runtime/phase_timer.hpp"
 
 namespace yoke::detail {
 

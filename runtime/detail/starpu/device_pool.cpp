@@ -6,8 +6,8 @@
 #include <array>
 #include <utility>
 
+#include "yoke/runtime/common/failure.hpp"
 #include "yoke/runtime/detail/backend.hpp"
-#include "yoke/runtime/failure.hpp"
 
 namespace yoke::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "yoke/runtime/launcher.hpp"
+#include "yoke/runtime/common/launcher.hpp"
 
 #include <array>
 #include <cstdlib>

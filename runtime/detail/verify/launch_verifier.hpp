@@ -4,8 +4,8 @@
 #include <set>
 #include <shared_mutex>
 
+#include "yoke/runtime/common/sampler.hpp"
 #include "yoke/runtime/detail/verify/replay.hpp"
-#include "yoke/runtime/sampler.hpp"
 
 namespace yoke::detail {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/runtime/detail/verify/comparison.hpp"
-#include "yoke/runtime/phase_timer.hpp"
 
 namespace yoke::detail {
 namespace {

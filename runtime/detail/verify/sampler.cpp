@@ -1,4 +1,4 @@
-#include "yoke/runtime/sampler.hpp"
+#include "yoke/runtime/common/sampler.hpp"
 
 #include <algorithm>
 #include <utility>

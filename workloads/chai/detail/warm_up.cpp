@@ -1,6 +1,6 @@
 #include "yoke/workloads/chai/detail/warm_up.hpp"
 
-#include "yoke/runtime/failure.hpp"
+#include "yoke/runtime/common/failure.hpp"
 
 namespace yoke::chai {
 namespace {
