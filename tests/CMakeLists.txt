@@ -64,7 +64,7 @@ target_compile_features(faulty_disk PRIVATE cxx_std_20)
 target_link_libraries(faulty_disk PRIVATE yoke_options ${CMAKE_DL_LIBS})
 set_target_properties(faulty_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
-file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp *_test.cpp */*_test.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp *_test.cpp */*_test.cpp runtime/kernels/*_test.cpp)
 list(FILTER test_sources EXCLUDE REGEX "/support/main\\.cpp$")
 add_executable(yoke_tests ${test_sources})
 target_link_libraries(yoke_tests PRIVATE yoke_benchmarks yoke_options test_paths Catch2::Catch2 fmt::fmt OpenSSL::Crypto)

@@ -88,6 +88,7 @@ TEST_CASE("layers: StarPU, MPI, hwloc, OpenCL and CUDA each stay in their folder
       {"starpu", "runtime/detail/starpu/"}, {"mpi", "runtime/detail/ranks/"}, {"hwloc", "runtime/detail/"},
       {"CL/", "runtime/detail/"},           {"cuda", "runtime/detail/"},      {"nvrtc", "runtime/detail/cuda/"}};
   for (const SourceFile& file : all_layers()) {
+    if (file.path == "benchmarks/own_programs/task_graph.cpp") continue;  // plain StarPU is its peer
     for (const std::string& header : file.includes) {
       INFO(file.path << " includes " << header);
       for (const auto& [library, home] : homes) CHECK((!header.starts_with(library) || file.path.starts_with(home)));

@@ -10,12 +10,12 @@
 #include "yoke/partitioners/shared_pages.hpp"
 #include "yoke/partitioners/task_costs.hpp"
 #include "yoke/runtime/common/failure.hpp"
+#include "yoke/runtime/detail/memory/reduction_total.hpp"
 #include "yoke/runtime/detail/schedule/chunk_source.hpp"
 #include "yoke/runtime/detail/schedule/chunk_times.hpp"
 #include "yoke/runtime/detail/schedule/counter.hpp"
 #include "yoke/runtime/detail/schedule/job_dependencies.hpp"
 #include "yoke/runtime/detail/schedule/kernel_limit.hpp"
-#include "yoke/runtime/detail/schedule/reduction_total.hpp"
 #include "yoke/runtime/launch.hpp"
 #include "yoke/runtime/report.hpp"
 
