@@ -14,9 +14,10 @@ ReadyTasks::ReadyTasks(const WorkerThreads& threads, JobChooser& chooser)
 
 TaskTeam& ReadyTasks::team_for(const JobState& task) {
   constexpr std::size_t kMostTeamsKept = 64;
-  if (const auto known = teams_.find(task.allowed); known != teams_.end()) return known->second;
+  const std::string_view allowed(reinterpret_cast<const char*>(task.allowed.data()), task.allowed.size());
+  if (const auto known = teams_.find(allowed); known != teams_.end()) return known->second;
   if (teams_.size() >= kMostTeamsKept) std::erase_if(teams_, [](const auto& entry) { return entry.second.lanes == 0; });
-  TaskTeam& team = teams_[task.allowed];
+  TaskTeam& team = teams_[std::string(allowed)];
   for (std::size_t worker = 0; worker < threads_.size(); ++worker) {
     if (task.allows(worker) && !threads_[worker]->worker().is_device()) team.cpus.push_back(worker);
   }

@@ -73,7 +73,8 @@ class ReadyTasks {
 
   const WorkerThreads& threads_;
   JobChooser& chooser_;
-  std::map<std::vector<std::uint8_t>, TaskTeam> teams_;  // by JobState::allowed
+  // By JobState::allowed, as text, since GCC 12 warns wrongly about the order of vectors of bytes.
+  std::map<std::string, TaskTeam, std::less<>> teams_;
   std::map<TaskLane::Key, TaskLane, std::less<>> lanes_;
   std::map<JobChooser::Id, TaskLane*> lanes_by_id_;
   std::size_t ready_ = 0;
