@@ -116,4 +116,5 @@ YOKE_FUNCTION yoke_u32 yoke_team_flags(yoke_team, yoke_u32 size, yoke_u32 flag) 
 
 #endif
 
+#define yoke_abs(value) ((yoke_i32)abs((yoke_i32)(value)))
 #define yoke_mul_wide(a, b) ((yoke_u64)(yoke_u32)(a) * (yoke_u32)(b))

@@ -16,7 +16,6 @@
 #define yoke_double_bits(value) ((yoke_u64)__double_as_longlong(value))
 #define yoke_bits_double(bits) __longlong_as_double((yoke_i64)(bits))
 #endif
-YOKE_FUNCTION yoke_i32 yoke_abs(yoke_i32 value) { return value < 0 ? -value : value; }
 #define yoke_global_add(address, value) yoke_atomic_add(address, value)
 
 #if YOKE_GROUP_THREADS == 1

@@ -58,6 +58,7 @@ std::string layer_of(const std::string& path) { return path.substr(0, path.find(
 
 TEST_CASE("layers: includes point down") {
   for (const SourceFile& file : all_layers()) {
+    if (file.path.starts_with("benchmarks/own_programs/")) continue;  // these are programs, as a user's are
     const std::string layer = layer_of(file.path);
     for (const std::string& header : file.includes) {
       INFO(file.path << " includes " << header);

@@ -6,7 +6,8 @@ namespace yoke::test {
 TEST_CASE("cost records: a command leaves them for the next, unless they are turned off") {
   const CommandSandbox sandbox("");
   const auto run = [&](int is_on) {
-    sandbox.ok(fmt::format("YOKE_CACHE_DIR=cache YOKE_REMEMBER_COSTS={} yoke run mandelbrot --size 1 --cpus 1", is_on));
+    sandbox.ok(
+        fmt::format("YOKE_CACHE_DIR=cache YOKE_REMEMBER_COSTS={} yoke run modexp --bits 64 --size 2 --cpus 1", is_on));
   };
   // Adaptive's line for a side begins with the number of chunks that it has measured, which stops at 2.
   const auto measured_chunks = [&] { return sandbox.ok("grep -a '^cpus ' cache/costs/* | cut -d ' ' -f 2"); };
@@ -18,7 +19,7 @@ TEST_CASE("cost records: a command leaves them for the next, unless they are tur
   CHECK(measured_chunks() == "1\n");
   run(1);
   CHECK(measured_chunks() == "2\n");
-  CHECK_THAT(sandbox.ok("cat cache/costs/*"), !has("EscapeSteps"));
+  CHECK_THAT(sandbox.ok("cat cache/costs/*"), !has("modexp"));
 }
 
 }  // namespace yoke::test

@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include <atomic>
+#include <deque>
 #include <future>
 #include <random>
 #include <thread>
@@ -345,6 +346,24 @@ TEST_CASE("tasks: a program that submits far ahead is held back, unless the work
   CHECK(mallinfo2().uordblks < heap_before + kLimit * 4096);
   CHECK(most_ahead <= 2 * kLimit);
   CHECK(y.read()[0] == 5 * kLimit);
+}
+
+TEST_CASE("tasks: an endless stream of them starves neither a split job of their run, nor dmda's chunks") {
+  const bool uses_dmda = GENERATE(false, true);
+  Runtime runtime({.devices = "cpu", .cpus = 1});
+  const Codelet<> pause{.name = "pause",
+                        .cpu = [](Range) { std::this_thread::sleep_for(std::chrono::microseconds(100)); }};
+  runtime.run(pause().over(8), Dmda{1});  // times the label, after which StarPU places its chunks
+  std::deque<Job> stream;
+  for (int i = 0; i < 50; ++i) stream.push_back(runtime.submit(pause().over(1)));
+  const Job batch = uses_dmda ? runtime.submit(pause().over(8), Dmda{1}) : runtime.submit(pause().over(8), Dynamic{1});
+  std::size_t tasks = 0;
+  for (; tasks < 5000 && !batch.wait_for(std::chrono::milliseconds(0)); ++tasks) {
+    stream.push_back(runtime.submit(pause().over(1)));
+    stream.front().wait();
+    stream.pop_front();
+  }
+  CHECK(tasks < 1000);
 }
 
 }  // namespace yoke::test::tasks

@@ -85,8 +85,8 @@ bool Scheduler::start(const std::shared_ptr<JobState>& job, double now) {
   }
   // A card that could not be opened was taken from the launch at its submission.
   const auto is_left_out = [](const auto& thread) { return thread->stage == WorkerThread::Stage::left_out; };
-  const bool has_exclusions =
-      job->runtime_has_device && (recovery_.exclude_failed_devices(*job) || std::ranges::any_of(threads_, is_left_out));
+  const bool has_exclusions = job->runtime_has_device && !job->ended &&
+                              (recovery_.exclude_failed_devices(*job) || std::ranges::any_of(threads_, is_left_out));
   if (!job->error) job->guard([&] { start_source(*job, has_exclusions); });
   if (job->error || job->batch.items == 0) return false;
   if (job->is_task) {
@@ -140,7 +140,7 @@ void Scheduler::finalize(JobState& job) {
     if (argument.access != Access::read && (job.error || (argument.storage->error && covers_all())))
       argument.storage->error = job.error;
     if (!threads_.back()->worker().is_device()) continue;
-    if (argument.access != Access::read && argument.item_bytes != 0) {
+    if (argument.access != Access::read && argument.item_bytes != 0 && !job.ended) {
       job.report.shared_pages +=
           job.writers.shared_pages([&](Range items) { return footprint_of(argument, items).extent(); });
     }

@@ -214,7 +214,7 @@ bool Scheduler::fill(WorkerThread& thread, std::size_t chunks) {
   const JobChooser::Deal deal_from = [this, &turn](JobChooser::Id id) -> std::size_t {
     if (const TaskLane* lane = tasks_->find(id)) {
       while (const std::shared_ptr<JobState> task = deal_task(*lane, turn.thread, turn.now)) {
-        if (task->chunks_out != 0) return 1;
+        if (task->chunks_out != 0 && !task->error) return 1;
         turn.refusing.push_back(task);
       }
       return 0;
@@ -286,6 +286,7 @@ bool Scheduler::schedule(WorkerThread& thread) {
   if (takes_tasks && !thread.chunks.empty()) tasks_->occupy(thread.worker().index);
   const bool is_watching = takes_tasks && thread.chunks.empty() && tasks_->rest(thread.worker().index);
   if (tasks_) tasks_->call_workers();
+  thread.may_get_dmda_chunk = !unassigned_.empty();
   thread.is_stepping = is_held || is_watching || !thread.chunks.empty() || !unassigned_.empty() ||
                        (thread.worker().is_device() && !idle());
   return thread.is_stepping;

@@ -167,7 +167,10 @@ WorkerThread::Next WorkerThread::serve() {
       sleep(seen);
       continue;
     }
-    if (std::ranges::any_of(chunks, &Chunk::run_in_place)) continue;
+    if (std::ranges::any_of(chunks, &Chunk::run_in_place)) {
+      if (may_get_dmda_chunk) starpu_driver_run_once(starpu_.driver);  // or those would wait for all other jobs
+      continue;
+    }
     for (int step = 0; step < kStepsPerPoll && wakeup_->notifications() == seen; ++step) {
       if (backend_) watch_allocations();
       // StarPU would abort on such a fault, or wait forever.

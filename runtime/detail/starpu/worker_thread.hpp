@@ -66,13 +66,14 @@ class WorkerThread {
   /// Returns the calling thread's WorkerThread, or null on a thread that is no worker's.
   static WorkerThread* current();
 
-  std::atomic<Stage> stage;     ///< changed only under the engine's mutex
-  std::list<Chunk> chunks;      ///< the chunks that have not settled, oldest first
-  double last_computed_at = 0;  ///< when its last chunk was computed, in the scheduler's seconds
-  bool is_only_worker = false;  ///< some running job has no other worker; updated only after a failed allocation
-  bool is_stepping = false;     ///< it will ask the scheduler again without being woken
-  bool stopped = false;         ///< it calls StarPU no more
-  bool unresponsive = false;    ///< it counts as stopped, but is blocked in its device's driver
+  std::atomic<Stage> stage;         ///< changed only under the engine's mutex
+  std::list<Chunk> chunks;          ///< the chunks that have not settled, oldest first
+  double last_computed_at = 0;      ///< when its last chunk was computed, in the scheduler's seconds
+  bool is_only_worker = false;      ///< some running job has no other worker; updated only after a failed allocation
+  bool is_stepping = false;         ///< it will ask the scheduler again without being woken
+  bool may_get_dmda_chunk = false;  ///< StarPU holds chunks for which it chooses the worker
+  bool stopped = false;             ///< it calls StarPU no more
+  bool unresponsive = false;        ///< it counts as stopped, but is blocked in its device's driver
   Heartbeat heartbeat;
 
  private:

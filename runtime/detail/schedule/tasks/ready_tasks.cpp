@@ -27,8 +27,13 @@ TaskTeam& ReadyTasks::team_for(const JobState& task) {
 TaskLane& ReadyTasks::lane_for(const JobState& task, double now) {
   TaskTeam* team = &team_for(task);
   const auto key = std::tie(task.priority, team, task.run());
-  if (const auto known = lanes_.find(key); known != lanes_.end()) return known->second;
-  auto& [kept_key, lane] = *lanes_.try_emplace(key).first;
+  // A lane has the place of its first task among the run's jobs. So it closes in time, or younger jobs could starve.
+  constexpr std::size_t kMostAdmitted = 256;
+  if (const auto [first, end] = lanes_.equal_range(key); first != end) {
+    TaskLane& newest = std::prev(end)->second;
+    if (++newest.admitted < kMostAdmitted) return newest;
+  }
+  auto& [kept_key, lane] = *lanes_.emplace(key, TaskLane{});
   lane.key = &kept_key;
   lane.id = chooser_.add({.run = task.run(),
                           .kind = task.run(),
@@ -42,6 +47,8 @@ TaskLane& ReadyTasks::lane_for(const JobState& task, double now) {
 }
 
 void ReadyTasks::push(JobState& task, double now) {
+  // A task may have been lent a priority while a device held it.
+  if (task.lane != nullptr && std::get<int>(*task.lane->key) != task.priority) release(remove(task), now);
   if (task.lane == nullptr) {
     task.lane = &lane_for(task, now);
     task.chooser_id = task.lane->id;
@@ -76,7 +83,9 @@ void ReadyTasks::release(TaskLane* lane, double now) {
   chooser_.remove(lane->id, now);
   lanes_by_id_.erase(lane->id);
   --lane->team().lanes;
-  lanes_.erase(lanes_.find(*lane->key));
+  auto entry = lanes_.lower_bound(*lane->key);
+  while (&entry->second != lane) ++entry;
+  lanes_.erase(entry);
 }
 
 void ReadyTasks::update_priority(JobState& task, double now) {

@@ -16,7 +16,7 @@ struct TaskTeam {
   std::size_t lanes = 0;
 };
 
-/// The tasks that have one run, priority and team. The JobChooser sees them as one job, whose items they are.
+/// Up to 256 tasks that have one run, priority and team. The JobChooser sees them as one job, whose items they are.
 struct TaskLane {
   using Key = std::tuple<int, TaskTeam*, std::string>;
 
@@ -24,6 +24,7 @@ struct TaskLane {
   JobChooser::Id id = 0;
   std::map<std::uint64_t, JobState*> ready;  ///< by their numbers, so oldest first
   std::size_t tasks = 0;                     ///< ready or running
+  std::size_t admitted = 0;                  ///< those that have joined it after the first
   double served_at = 0;                      ///< when a worker last took a task, or it came to have one ready
 
   TaskTeam& team() const { return *std::get<TaskTeam*>(*key); }
@@ -75,7 +76,7 @@ class ReadyTasks {
   JobChooser& chooser_;
   // By JobState::allowed, as text, since GCC 12 warns wrongly about the order of vectors of bytes.
   std::map<std::string, TaskTeam, std::less<>> teams_;
-  std::map<TaskLane::Key, TaskLane, std::less<>> lanes_;
+  std::multimap<TaskLane::Key, TaskLane, std::less<>> lanes_;
   std::map<JobChooser::Id, TaskLane*> lanes_by_id_;
   std::size_t ready_ = 0;
   std::vector<CpuState> cpus_;  // by worker
