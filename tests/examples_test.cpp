@@ -39,4 +39,13 @@ DEVICE_TEST_CASE("examples: the tiled Cholesky finds the factor") {
   CHECK(Sandbox().run(fmt::format("YOKE_DEVICES=cpu,{} YOKE_VERIFY=all cholesky 5 12", kind)).out == expected);
 }
 
+TEST_CASE("examples: the benchmarks of users' programs run, and check their results") {
+  const Sandbox sandbox;
+  SKIP_UNLESS(sandbox.has_program("bench_task_graph"), "needs OpenMP, and a build without sanitizers");
+  CHECK(sandbox.run("bench_task_graph --quick").status == 0);
+  const nlohmann::json result = nlohmann::json::parse(sandbox.run("bench_conjugate_gradients --quick").out);
+  CHECK(result["cpus"]["rate_over_openmp"] > 0);
+  for (const auto& row : result["split"]) CHECK(row["same_residual"] == true);
+}
+
 }  // namespace yoke::test::examples

@@ -1,9 +1,11 @@
 // What one command remembers of its workers for the next.
+#include "yoke/runtime/cpu_path.hpp"
 #include "yoke/tests/support/command_sandbox.hpp"
 
 namespace yoke::test {
 
 TEST_CASE("cost records: a command leaves them for the next, unless they are turned off") {
+  SKIP_UNLESS(cpu_path() >= CpuPath::avx2, "needs AVX2, with which two powers are one chunk");
   const CommandSandbox sandbox("");
   const auto run = [&](int is_on) {
     sandbox.ok(

@@ -162,6 +162,5 @@ def test_a_call_that_is_stopped_leaves_no_job_and_no_half_result(error):
 
 
 def test_the_benchmark_checks_and_reports_every_row():
-    pytest.importorskip("numba")
     result = json.loads(run_python("-B", ROOT / "benchmarks/python_kernels.py", "--quick"))
     assert [row["against_numba"] > 0 for row in result["rows"]] == [True] * 5

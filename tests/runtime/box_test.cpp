@@ -137,7 +137,7 @@ DEVICE_TEST_CASE("boxes: random jobs that read one box of a buffer and write ano
 
 DEVICE_TEST_CASE("boxes: only a tile's own bytes move, and it stays on its device") {
   Runtime runtime({.devices = kind + ":0"});
-  Buffer<U32> array = runtime.buffer<U32>(100 * 100);
+  Buffer<U32> array = runtime.buffer<U32>(10'000);
   const Tiles tiles({100, 100}, {40, 40});
   const auto moved = [&](const Box& from, const Box& to) {
     return runtime.run(add_box(array, from, to), Dynamic{40}).bytes_moved();

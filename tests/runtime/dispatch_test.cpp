@@ -65,6 +65,10 @@ TEST_CASE("shared: says what is missing, and a codelet's fault is an error") {
     Runtime runtime({.devices = "cpu,opencl:0"});
     auto y = runtime.buffer<U32>(10);
     CHECK_THROWS_WITH(runtime.run(number(1, out(y)), SharedCounter{}), has("needs --memory unified"));
+    runtime.run(number(1, out(y)).on({"opencl0"}));
+    const auto zeros = runtime.buffer<U32>(10);
+    runtime.run(mix(2, zeros, y).on({"cpu0"}), SharedCounter{3});
+    CHECK(y.read()[9] == 20);
   }
   Runtime runtime({.devices = "cpu,opencl:0", .memory = MemoryMode::unified});
   Codelet<> codelet{

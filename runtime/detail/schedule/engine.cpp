@@ -224,8 +224,8 @@ void Engine::require_shared_counter(const JobState& job) const {
     if (argument.reduction && argument.reduction->is_ordered)
       throw std::invalid_argument(refusal("its claims come in no order, and the job has a sum whose order is fixed"));
   }
-  if (!devices_.empty() && !unified_) throw std::invalid_argument(refusal("with devices, it needs --memory unified"));
   if (count_devices(job.batch.workers) == 0) return;
+  if (!unified_) throw std::invalid_argument(refusal("with devices, it needs --memory unified"));
   for (const DeviceInfo& device : devices_) {
     if (const std::string why = why_no_shared_counter(device); !why.empty()) throw std::runtime_error(refusal(why));
   }
