@@ -5,12 +5,14 @@
 namespace yoke::detail {
 namespace {
 
-// Each piece is a launch in every later job, so a device's items make up to four, of whole minimum chunks.
-std::vector<Range> in_few_pieces(const std::vector<Range>& runs, std::size_t min_chunk) {
-  constexpr std::size_t kPieces = 4;
+// Each piece is a launch in every later job, so a device's items make about four, of whole minimum chunks. A piece
+// whose bounds change goes through the host, so their size stays as it was `before` while that makes two to six.
+std::vector<Range> in_few_pieces(const std::vector<Range>& runs, const std::vector<Range>& before,
+                                 std::size_t min_chunk) {
   std::size_t items = 0;
   for (const Range run : runs) items += run.size();
-  const std::size_t size = round_up(divide_up(items, kPieces), min_chunk);
+  std::size_t size = before.empty() ? 0 : std::ranges::max(before, {}, &Range::size).size();
+  if (items <= size || items > 6 * size) size = round_up(divide_up(items, 4), min_chunk);
   std::vector<Range> pieces;
   for (const Range run : runs) {
     // A device's region grows and shrinks at its lower end, so the pieces are counted from the upper one.
@@ -84,7 +86,8 @@ void LoopCut::record(const JobState& job) {
   bool had_all_workers = true;
   for (const auto& [worker, state] : job.worker_states) {
     const Worker& each = job.batch.workers[state.index];
-    if (each.is_device()) loop->pieces_[worker] = in_few_pieces(job.writers.written_by(worker + 1), each.min_chunk);
+    std::vector<Range>& pieces = loop->pieces_[worker];
+    if (each.is_device()) pieces = in_few_pieces(job.writers.written_by(worker + 1), pieces, each.min_chunk);
     had_all_workers = had_all_workers && !state.is_preparing;
   }
   if (had_all_workers && ++loop->choices_ > kEarlyChoices)
