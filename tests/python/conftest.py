@@ -1,4 +1,5 @@
 import os
+import signal
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ for name in "DEVICES", "CPUS", "PARTITIONER", "MEMORY", "PLACEMENT", "VERIFY", "
 for name in "YOKE_PLUGIN", "YOKE_TRACE", "YOKE_REPORT":
     os.environ.pop(name, None)
 os.environ["YOKE_REMEMBER_COSTS"] = "0"  # or a test would depend on those that ran before it
+# A shell ignores Ctrl-C in its background jobs, and the tests' own processes would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
