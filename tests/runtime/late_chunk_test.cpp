@@ -200,7 +200,7 @@ TEST_CASE("late chunk: a job waits for the device if only that has the inputs, o
   Held held(1);
   TwoForDevice partitioner;
   partitioner.is_rigid = GENERATE(false, true);
-  if (!partitioner.is_rigid) held.runtime.run(number(0, out(held.x)).on({"opencl0"}));
+  if (!partitioner.is_rigid) held.runtime.run(number(0, out(held.x)).on({"opencl0"}), Dynamic{kDeviceChunk});
   const Job job = held.runtime.submit(held.launch(true), partitioner);
   CHECK_FALSE(job.wait_for(200ms));
   held.gate.open();
