@@ -16,7 +16,7 @@ import kernels_on_devices
 import yoke
 from support import ROOT, run_python
 
-STAND_IN = Path(yoke._core.__file__).parents[2] / "cuda-stand-in"
+STAND_IN = ROOT / "build/release/cuda-stand-in"
 saxpy = yoke.kernel("float a, const float* x, float* y", "y[i] = a * x[i] + y[i];")
 slow = yoke.kernel("long turns, double* y", "for (long k = 0; k < turns; k++) y[i] = sqrt(y[i] + 1);")
 
