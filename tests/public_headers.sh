@@ -9,6 +9,6 @@ cd "$prefix/include"
 
 count=$(find . -name '*.hpp' | wc -l)
 echo "$count headers"
-((count > 0 && count <= 120))
+((count > 0 && count <= 125))
 find . -name '*.hpp' -printf '%P\n' |
   xargs -P "$(nproc)" -I HEADER "${@:3}" -std=c++20 -I. -fsyntax-only -Wall -Wextra -Werror -include HEADER -x c++ /dev/null

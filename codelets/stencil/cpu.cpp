@@ -60,7 +60,7 @@ class CpuStencil<T>::Tile {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): it divides a count of bytes
     planes_ = memory.data() + (0 - reinterpret_cast<std::uintptr_t>(memory.data())) % kCacheLineBytes / sizeof(T);
     // Cells outside the grid are never written. Nor is the last plane, which stands for whole planes outside it.
-    if (step_.boundary != Boundary::periodic) std::fill_n(planes_, cells, T{});
+    if (step_.boundaries[2] != Boundary::periodic) std::fill_n(planes_, cells, T{});
   }
 
   void run() {
@@ -82,7 +82,7 @@ class CpuStencil<T>::Tile {
   static Index in_odd_cache_lines(Index cells) { return (divided_up(cells, kCacheLineCells) | 1) * kCacheLineCells; }
 
   Index margin() const { return (divided_up(steps_ * step_.radius[2], kCacheLineCells) + 1) * kCacheLineCells; }
-  bool is_periodic() const { return step_.boundary == Boundary::periodic; }
+  bool is_periodic() const { return step_.boundaries[2] == Boundary::periodic; }
 
   // Returns the cells of a level that the tile's result depends on.
   Box needed_at(Index level) const {
@@ -127,7 +127,7 @@ class CpuStencil<T>::Tile {
   }
 
   void compute(Index level, Index z, const Box& needed) {
-    const bool has_constants = step_.fields() != 0;
+    const bool has_constants = step_.constants() != 0;
     // Starting further left adds cells that are never read, and puts the rest on a cache line's start.
     const Index aligned = needed.begin[2] - (needed.begin[2] - first_x_) % kCacheLineCells;
     const bool can_align = level != steps_ && !has_constants && (is_periodic() || aligned >= 0);
@@ -156,7 +156,7 @@ class CpuStencil<T>::Tile {
         source_plane_ = kept(level - 1, z + plane, part.begin[1], x);
       sources_[k++] = source_plane_ + tap.offset[1] * pitch_ + tap.offset[2];
     }
-    const auto fields = static_cast<Index>(step_.fields());
+    const auto fields = static_cast<Index>(step_.constants());
     Line<T> line{.out = is_last ? &arrays_.out[place(z, part.begin[1], x)] : kept(level, z, part.begin[1], x),
                  .count = static_cast<std::size_t>(part.end[2] - x),
                  .taps = sources_.size(),
@@ -164,7 +164,7 @@ class CpuStencil<T>::Tile {
                  .weights = stencil_.weights_.data(),
                  .ahead = before,
                  .field_stride = step_.row_size(),
-                 .cell_stride = step_.first_axis() == 2 ? step_.fields() : 1};
+                 .cell_stride = step_.first_axis() == 2 ? step_.constants() : 1};
     const std::span<const T> soon = needed_soon(level, z, part);
     for (Index y = part.begin[1];;) {
       const auto passed = static_cast<std::size_t>((y - part.begin[1]) * step_.size[2]);
@@ -172,7 +172,7 @@ class CpuStencil<T>::Tile {
       if (fields != 0) line.constants = &arrays_.constants[place(z, y, x, fields)];
       line.taps == 0 ? void(std::fill_n(line.out, line.count, T{})) : stencil_.sum_(line);
       if (stencil_.scale_ != nullptr) stencil_.scale_(line);
-      if (step_.boundary == Boundary::fixed) keep_ends(z, y, x, before, line);
+      if (step_.boundaries[2] == Boundary::fixed) keep_ends(z, y, x, before, line);
       if (++y == part.end[1]) return;
       line.out += is_last ? step_.size[2] : pitch_;
       before += pitch_;

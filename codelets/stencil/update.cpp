@@ -52,14 +52,14 @@ std::string partial_sums(const Operator& step, const std::vector<std::size_t>& k
             ? fmt::format("FIELD({}, {})", k, dz)
             : fmt::format("{:a}{}", double{static_cast<T>(tap.weight)}, sizeof(T) == 4 ? "f" : "");
     // A product with a cell outside the grid is still added, since it can change the sign of a zero.
-    const bool is_outside = step.boundary != Boundary::periodic && reaches_along_dropped_axis(tap.offset, kept);
+    const bool is_outside = step.boundaries[2] != Boundary::periodic && reaches_along_dropped_axis(tap.offset, kept);
     text += fmt::format(" s{} {} {} * {};", dz + radius, k == 0 ? "=" : "+=", weight,
                         is_outside ? "(real)0" : fmt::format("AT({}, {})", dy, dx));
   }
   if (step.coefficients == Coefficients::per_cell) text += fmt::format(" s{} *= FIELD(0, {});", 2 * radius, radius);
 
   // A cell of a fixed boundary carries its value in place of its sum.
-  for (std::int64_t lag = 0; lag <= radius && step.boundary == Boundary::fixed; ++lag) {
+  for (std::int64_t lag = 0; lag <= radius && step.boundaries[2] == Boundary::fixed; ++lag) {
     text += fmt::format(" s{0} = CHANGES({1}) ? s{0} : {2};", radius + lag, lag,
                         lag == 0 ? "AT(0, 0)" : fmt::format("CARRY({})", radius + lag - 1));
   }
@@ -74,16 +74,16 @@ Update update_of(const Operator& step) {
   const std::vector<std::size_t> kept = kept_axes(step);
   Update update{.statements = "RESULT = AT(0, 0);",
                 .cell_bytes = sizeof(T),
-                .boundary = step.boundary,
+                .boundary = step.boundaries[2],
                 .axes = std::ssize(kept),
                 .size = on_kernel_axes(step.size, kept, 1)};
-  const bool is_all_boundary = step.boundary == Boundary::fixed && reaches_along_dropped_axis(step.radius, kept);
+  const bool is_all_boundary = step.boundaries[2] == Boundary::fixed && reaches_along_dropped_axis(step.radius, kept);
   if (is_all_boundary) return update;
 
   update.radius = on_kernel_axes(step.radius, kept, 0);
   update.statements = partial_sums<T>(step, kept, update.radius[0]);
   update.carried = 2 * update.radius[0];
-  update.fields = static_cast<std::int64_t>(step.fields());
+  update.fields = static_cast<std::int64_t>(step.constants());
   update.terms = std::ssize(step.taps);
   return update;
 }

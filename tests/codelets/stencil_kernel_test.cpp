@@ -39,13 +39,13 @@ template <class T>
 void check_pass(Runtime& runtime, const stencil::Operator& step, const stencil::Blocking& blocking, Range rows,
                 std::size_t steps) {
   INFO(fmt::format("shape {}, radius {}, boundary {}, {} fields, {} bytes, rows {} to {}, {} steps, {}", step.shape,
-                   step.radius, static_cast<int>(step.boundary), step.fields(), sizeof(T), rows.begin, rows.end, steps,
-                   to_json(blocking).dump()));
+                   step.radius, static_cast<int>(step.boundaries[2]), step.constants(), sizeof(T), rows.begin, rows.end,
+                   steps, to_json(blocking).dump()));
   const auto total = static_cast<std::int64_t>(step.shape[0]);
   const std::int64_t reach = static_cast<std::int64_t>(steps) * step.radius[step.first_axis()];
   std::int64_t first = static_cast<std::int64_t>(rows.begin) - reach;
   std::int64_t end = static_cast<std::int64_t>(rows.end) + reach;
-  if (step.boundary != stencil::Boundary::periodic) {
+  if (step.boundaries[2] != stencil::Boundary::periodic) {
     first = std::max<std::int64_t>(first, 0);
     end = std::min(end, total);
   }
@@ -55,7 +55,7 @@ void check_pass(Runtime& runtime, const stencil::Operator& step, const stencil::
   const stencil::Source<T> coefficients = stencil::seeded_grid<T>(2);
   Buffer<T> before = runtime.buffer<T>(held * row_size);
   Buffer<T> after = runtime.buffer<T>(held * row_size);
-  Buffer<T> constants = runtime.buffer<T>(std::max<std::size_t>(held * row_size * step.fields(), 1));
+  Buffer<T> constants = runtime.buffer<T>(std::max<std::size_t>(held * row_size * step.constants(), 1));
   std::ranges::fill(after.write(), T{7});
   const std::span<T> cells = before.write();
   const std::span<T> fields = constants.write();
@@ -63,8 +63,8 @@ void check_pass(Runtime& runtime, const stencil::Operator& step, const stencil::
   for (std::size_t i = 0; i < held; ++i) {
     const auto row = static_cast<std::size_t>(((first + static_cast<std::int64_t>(i)) % total + total) % total);
     grid(row * row_size, cells.subspan(i * row_size, row_size));
-    for (std::size_t k = 0; k < step.fields(); ++k) {
-      const std::span<T> field = fields.subspan((i * step.fields() + k) * row_size, row_size);
+    for (std::size_t k = 0; k < step.constants(); ++k) {
+      const std::span<T> field = fields.subspan((i * step.constants() + k) * row_size, row_size);
       const bool has_weights = step.coefficients == stencil::Coefficients::per_weight;
       coefficients(((has_weights ? step.taps[k].index : 0) * step.shape[0] + row) * row_size, field);
       for (T& value : field) value *= has_weights ? static_cast<T>(step.taps[k].weight) : 1;

@@ -147,7 +147,7 @@ Source<T> FileJob::Inputs::grid_source(const Ranks& ranks) const {
                     rows * (ranks.rank() + 1) / ranks.size() * step_.row_size()};
   // Slabs that are pinned have both their copies from the start, so there must be room for a third. All ranks may be on
   // this node.
-  const bool has_room = share.size() * ranks.size() * sizeof(T) * (3 + step_.fields()) <= physical_memory_bytes();
+  const bool has_room = share.size() * ranks.size() * sizeof(T) * (3 + step_.constants()) <= physical_memory_bytes();
   if (grid_.is_transposed() && has_room) return from_transposed_share<T>(grid_, share, run_pieces_);
   return [this](std::size_t first, std::span<T> values) { grid_.read(first, values); };
 }

@@ -13,8 +13,8 @@ class DependencyCone {
     const std::int64_t reach = static_cast<std::int64_t>(steps) * step.radius[axis_];
     first_ = static_cast<std::int64_t>(rows.begin) - reach;
     end_ = static_cast<std::int64_t>(rows.end) + reach;
-    if (step.boundary == Boundary::periodic && end_ - first_ < step.size[axis_]) return;
-    is_whole_ = step.boundary == Boundary::periodic;
+    if (step.boundaries[2] == Boundary::periodic && end_ - first_ < step.size[axis_]) return;
+    is_whole_ = step.boundaries[2] == Boundary::periodic;
     first_ = is_whole_ ? 0 : std::max<std::int64_t>(first_, 0);
     end_ = is_whole_ ? step.size[axis_] : std::min(end_, step.size[axis_]);
   }
@@ -36,7 +36,7 @@ class DependencyCone {
     const Triple at = axis_ == 2 ? Triple{0, 0, first_ + index}
                                  : Triple{first_ + index / step_.size[2] / step_.size[1],
                                           index / step_.size[2] % step_.size[1], index % step_.size[2]};
-    for (std::size_t axis = 0; axis < 3 && step_.boundary == Boundary::fixed; ++axis) {
+    for (std::size_t axis = 0; axis < 3 && step_.boundaries[2] == Boundary::fixed; ++axis) {
       if (at[axis] < step_.radius[axis] || at[axis] >= step_.size[axis] - step_.radius[axis]) return cells[place];
     }
     T sum = 0;
@@ -61,7 +61,7 @@ class DependencyCone {
       std::int64_t at = from[axis] + offset[axis] - (axis == axis_ ? first_ : 0);
       const std::int64_t size = axis == axis_ ? end_ - first_ : step_.size[axis];
       if (at < 0 || at >= size) {
-        if (step_.boundary != Boundary::periodic || (axis == axis_ && !is_whole_)) return 0;
+        if (step_.boundaries[2] != Boundary::periodic || (axis == axis_ && !is_whole_)) return 0;
         at = wrap(at, axis);
       }
       place = place * size + at;
@@ -80,7 +80,7 @@ std::vector<T> reference(Runtime& runtime, const Operator& step, std::size_t ste
                          const Source<T>& coefficients) {
   if (rows.empty() || step.row_size() == 0) return {};
   const DependencyCone<T> cone(step, rows, steps);
-  std::vector<std::vector<T>> fields(step.fields());
+  std::vector<std::vector<T>> fields(step.constants());
   for (std::size_t k = 0; k < fields.size(); ++k) {
     fields[k] = cone.read(coefficients, step.coefficients == Coefficients::per_weight ? step.taps[k].index : 0);
   }

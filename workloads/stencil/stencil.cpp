@@ -84,15 +84,15 @@ Slabs<T> load(Runtime& runtime, const Operator& step, const Source<T>& grid, con
   RunOptions capable = options;
   capable.workers = capable_workers(runtime, sizeof(T) == 8 ? "fp64" : "subnormals", options.workers);
   if (sizeof(T) == 8) require_doubles(runtime, capable.workers);
-  if (step.fields() != 0 && !coefficients)
+  if (step.constants() != 0 && !coefficients)
     throw std::invalid_argument("the stencil has coefficients, and none were given");
   const auto cells = [&](Range rows, std::span<T> values) { grid(rows.begin * step.row_size(), values); };
   const auto constants = [step, coefficients](Range rows, std::span<T> values) {
     step.coefficients == Coefficients::per_cell ? coefficients(rows.begin * step.row_size(), values)
                                                 : fill_weighted(step, coefficients, rows, values);
   };
-  return Slabs<T>(runtime, step.layout(), codelet_for<T>(step, options.steps_per_exchange), cells, constants, capable,
-                  planned_steps);
+  return Slabs<T>(runtime, step.layout(), codelet_for<T>(step, {.most_steps = options.steps_per_exchange}), cells,
+                  constants, capable, planned_steps);
 }
 
 template <class T>

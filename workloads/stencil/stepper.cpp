@@ -20,8 +20,8 @@ std::set<std::size_t> rows_around(const Operator& step, Range own, std::size_t r
   const std::size_t total = step.shape[0];
   std::set<std::size_t> rows;
   for (std::size_t i = 0; i < std::min(reach, total) && !own.empty(); ++i) {
-    if (step.boundary == Boundary::periodic || i < own.begin) rows.insert((own.begin + total - 1 - i) % total);
-    if (step.boundary == Boundary::periodic || own.end + i < total) rows.insert((own.end + i) % total);
+    if (step.boundaries[2] == Boundary::periodic || i < own.begin) rows.insert((own.begin + total - 1 - i) % total);
+    if (step.boundaries[2] == Boundary::periodic || own.end + i < total) rows.insert((own.end + i) % total);
   }
   std::erase_if(rows, [&](std::size_t row) { return own.begin <= row && row < own.end; });
   return rows;

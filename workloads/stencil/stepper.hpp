@@ -6,6 +6,22 @@
 
 namespace yoke::stencil {
 
+/// How some steps ended.
+struct Outcome {
+  std::size_t steps = 0;   ///< These were made.
+  bool converged = false;  ///< The last of them moved no cell by more than `until`.
+  /// This is the first step that turned a finite cell to infinity or NaN, counted from 1 at the grid's start. Weights
+  /// are watched for that only under `until`.
+  std::optional<std::uint64_t> broke_at{};
+};
+
+/// A run with `until` has turned to infinity or NaN. The fields are as that step left them, and may still be read.
+struct NotFinite : std::runtime_error {
+  explicit NotFinite(std::uint64_t at_step);
+
+  std::uint64_t step;  ///< It is counted as Outcome::broke_at is.
+};
+
 /// Advances a stencil's slabs, and verifies them as RuntimeOptions::verify asks.
 ///
 /// The reference checks a window of up to four steps at a time, from the grid as it was just before. Under `all`, every

@@ -366,7 +366,10 @@ Range RawSlabs::rows() const { return state_->rows(); }
 
 void RawSlabs::plan_for(std::size_t steps) { state_->plan_for(steps); }
 
-void RawSlabs::advance(std::size_t steps) { state_->advance(steps); }
+std::size_t RawSlabs::advance(std::size_t steps, const MarkWatcher& /*watcher*/) {
+  state_->advance(steps);
+  return steps;
+}
 
 void RawSlabs::read(const VisitWords& visit, bool notes) { state_->read(visit, notes); }
 

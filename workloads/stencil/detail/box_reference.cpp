@@ -73,7 +73,7 @@ std::vector<T> reference_in(Runtime& runtime, const Operator& step, std::size_t 
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::int64_t reach = static_cast<std::int64_t>(steps) * step.radius[axis];
     if (axis != first_axis && box.end[axis] - box.begin[axis] + 2 * reach < step.size[axis]) {
-      const bool wraps = step.boundary == Boundary::periodic;
+      const bool wraps = step.boundaries[2] == Boundary::periodic;
       kept.begin[axis] = wraps ? box.begin[axis] - reach : std::max<std::int64_t>(box.begin[axis] - reach, 0);
       kept.end[axis] = wraps ? box.end[axis] + reach : std::min(box.end[axis] + reach, step.size[axis]);
       narrow.size[axis] = kept.end[axis] - kept.begin[axis];
