@@ -9,6 +9,7 @@
 
 #include "yoke/formats/arrays/array_file.hpp"
 #include "yoke/formats/io/checksum.hpp"
+#include "yoke/formats/io/line_reader.hpp"
 #include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/common/piece_runner.hpp"
 #include "yoke/workloads/grid_run.hpp"
@@ -52,6 +53,14 @@ Weights read_weights(const std::string& text, std::size_t axes, const formats::T
     file.check_scale_for_floats();
   }
   return weights;
+}
+
+Program read_program(const std::string& path) {
+  formats::LineReader lines(path);
+  std::string text;
+  for (std::string_view line; text.size() <= Program::kMostBytes && lines.next(line);)
+    text.append(lines.line_number() == 1 ? "" : "\n").append(line);
+  return Program(text, lines.name());
 }
 
 std::function<bool(const Shape&)> fits_grid(Shape grid) {

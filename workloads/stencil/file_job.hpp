@@ -12,6 +12,10 @@ namespace yoke::stencil {
 Weights read_weights(const std::string& text, std::size_t axes, const formats::TableOptions& options,
                      bool for_floats = false);
 
+/// Reads a program from a text file, or from standard input for "-". Throws std::invalid_argument for a file that
+/// cannot be read or is not text, and as Program does. It stops reading at Program::kMostBytes.
+Program read_program(const std::string& path);
+
 /// Returns a test of whether a table of coefficients with some shape suits this grid. The table's reader needs that
 /// where its first row or column could be a label.
 std::function<bool(const Shape&)> fits_grid(Shape grid);
