@@ -27,6 +27,13 @@ bool is_all_boundary(const Operator& step) {
   return false;
 }
 
+bool reads_zero_off_axes(const Operator& step, const AxisMap& axes, const Triple& offset) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (std::ranges::count(axes, axis) == 0 && place_read(step.boundaries[axis], offset[axis], 1) < 0) return true;
+  }
+  return false;
+}
+
 Formula formula_on(const Operator& step, const AxisMap& axes) {
   const Formula whole = step.formula();
   const std::vector<bool> is_needed = nodes_needed_by(whole, whole.results);
@@ -36,11 +43,7 @@ Formula formula_on(const Operator& step, const AxisMap& axes) {
     if (!is_needed[i]) continue;
     Node node = whole.nodes[i];
     for (std::size_t k = 0; k < node.arity(); ++k) node.operands[k] = new_index[node.operands[k]];
-    bool reads_zero = false;
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      reads_zero = reads_zero ||
-                   (std::ranges::count(axes, axis) == 0 && place_read(step.boundaries[axis], node.offset[axis], 1) < 0);
-    }
+    const bool reads_zero = reads_zero_off_axes(step, axes, node.offset);
     node.offset = on_axes<std::int64_t>(node.offset, axes, 0);
     new_index[i] = moved.nodes.size();
     moved.nodes.push_back(reads_zero ? Node{} : node);

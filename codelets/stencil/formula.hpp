@@ -22,6 +22,10 @@ std::array<Value, 3> on_axes(const std::array<Value, 3>& values, const AxisMap& 
 /// Returns true if a fixed boundary covers the whole grid, so that a step changes nothing.
 bool is_all_boundary(const Operator& step);
 
+/// Returns true if a read at this offset gives 0 wherever it is made, since it leaves the grid along an axis of length
+/// 1 that a kernel lacks.
+bool reads_zero_off_axes(const Operator& step, const AxisMap& axes, const Triple& offset);
+
 /// Returns the step's formula with its offsets on a kernel's axes, and without the nodes that no result needs. The axes
 /// that are left out must have length 1. A read along one becomes a literal 0 or a read of the cell itself, as its
 /// boundary says.
