@@ -98,7 +98,7 @@ using VisitWords = std::function<void(Range, std::span<const SlabWord>)>;
 class RawSlabs {
  public:
   RawSlabs(Runtime& runtime, const GridLayout& layout, HaloCodelet<SlabWord> codelet, const FillWords& cells,
-           FillWords constants, RunOptions options, std::size_t planned_steps);
+           const FillWords& constants, RunOptions options, std::size_t planned_steps);
   ~RawSlabs();
 
   Range rows() const;
@@ -114,6 +114,7 @@ class RawSlabs {
   void gather(const VisitWords& visit);
   /// An item is one step of one row.
   Report report() const;
+  void clear_report();
 
  private:
   class State;
@@ -122,8 +123,8 @@ class RawSlabs {
 
 }  // namespace detail
 
-/// A grid that is spread over ranks and workers. Every rank makes the same calls with the same layout. After a call has
-/// thrown, the grid is lost.
+/// A grid that is spread over ranks and workers. Every rank makes the same calls with the same layout. If a call that
+/// changes the grid fails, the grid is lost, and later calls that need it throw std::runtime_error.
 template <class T>
 class Slabs {
   using Word = detail::SlabWord;
@@ -138,8 +139,8 @@ class Slabs {
   /// for plan_for(), and given here it lets a GPU get ready while the grid is filled.
   ///
   /// Throws std::invalid_argument, before allocating, if this rank's share is too large for its memory, if a size or a
-  /// Fill is missing, or if the codelet suits no chosen worker. Throws std::runtime_error if a device cannot hold the
-  /// thinnest slab.
+  /// Fill is missing, if the layout breaks its rules, or if the codelet suits no chosen worker. Throws
+  /// std::runtime_error if a device cannot hold the thinnest slab.
   Slabs(Runtime& runtime, const GridLayout& layout, const HaloCodelet<T>& codelet, Fill cells, Fill constants = {},
         RunOptions options = {}, std::size_t planned_steps = 0)
       : row_size_(layout.row_size / std::max<std::size_t>(layout.fields, 1)),
@@ -149,7 +150,8 @@ class Slabs {
   /// Returns this rank's rows.
   Range rows() const { return raw_.rows(); }
 
-  /// Says how many steps the coming calls of advance() will make in all, since that decides whether a device pays.
+  /// Says how many steps the coming calls of advance() will make in all, since that decides whether a device pays. If
+  /// more calls may follow, give no plan: the run is then taken to last as long again as it has so far.
   void plan_for(std::size_t steps) { raw_.plan_for(steps); }
   /// Replaces the progress callback, the priority, the name and the timeline, for the coming calls.
   void set_options(RunOptions options) { raw_.set_options(std::move(options)); }
@@ -160,7 +162,8 @@ class Slabs {
   std::uint64_t steps_made() const { return raw_.steps_made(); }
 
   /// Makes the steps, or fewer if the watcher stops it, and waits for them. Returns how many it made. Throws
-  /// std::runtime_error if a job or another rank fails.
+  /// std::runtime_error if a job or another rank fails. On a single rank, what the progress callback throws is passed
+  /// on once the running steps have ended: the grid is whole, and steps_made() and the watcher know how far it got.
   std::size_t advance(std::size_t steps, const MarkWatcher& watcher = {}) { return raw_.advance(steps, watcher); }
 
   /// These call `change` with the present values of this rank's rows, as a Fill is called, and keep what it leaves.
@@ -169,8 +172,8 @@ class Slabs {
   /// Visits the constants of this rank's rows, in order.
   void read_constants(const Visit& visit) { raw_.read_constants(in_words(visit)); }
 
-  /// Visits this rank's rows, in order. It first frees the second copy of each slab, so there is room for a copy of
-  /// yours.
+  /// Visits this rank's rows, in order. If they take more than 32 MiB, it first frees the second copy of each slab, so
+  /// there is room for a copy of yours.
   void read(const Visit& visit) { raw_.read(in_words(visit), false); }
   /// Visits the notes that the last step wrote, as read() does the cells.
   void read_notes(const Visit& visit) { raw_.read(in_words(visit), true); }
@@ -184,6 +187,8 @@ class Slabs {
     for (WorkerReport& share : report.workers) report.items += share.items *= row_size_;
     return report;
   }
+  /// Forgets that work, so that the next report has only what follows.
+  void clear_report() { raw_.clear_report(); }
 
  private:
   static constexpr std::size_t kWords = sizeof(T) / 4;

@@ -239,8 +239,8 @@ TEST_CASE("slabs: a GPU's large array is staged there and back, and another slab
   constexpr std::size_t kWidth = 4097;
   // A step copies the cells, one place along.
   const auto shift = [](Device& on, const Pass& /*pass*/, const HaloCodelet<U32>::OnDevice& arrays) {
-    detail::copy_words(on, arrays.out, 1, arrays.in, {0, kRows * kWidth - 1});
-    detail::copy_words(on, arrays.out, 0, arrays.in, {kRows * kWidth - 1, kRows * kWidth});
+    detail::copy_strided(on, arrays.out, arrays.in, detail::run_of_words(1, {0, kRows * kWidth - 1}));
+    detail::copy_strided(on, arrays.out, arrays.in, detail::run_of_words(0, {kRows * kWidth - 1, kRows * kWidth}));
   };
   const RunOptions options;
   Report report = runtime.empty_report();
@@ -261,10 +261,10 @@ TEST_CASE("slabs: a GPU's large array is staged there and back, and another slab
       },
       {});
   std::vector<Job> jobs;
-  first->start_alone(1, jobs);
+  first->start_alone({1}, jobs);
   jobs.back().wait();
   second->take_over(*first);
-  second->start_alone(2, jobs);
+  second->start_alone({2}, jobs);
   jobs.back().wait();
   std::vector<U32> expected = counting(kRows * kWidth, 0);
   std::ranges::rotate(expected, expected.end() - 3);

@@ -1,5 +1,7 @@
 #include "yoke/runtime/detail/slabs/device_copies.hpp"
 
+#include <algorithm>
+
 #include "yoke/runtime/codelet.hpp"
 
 namespace yoke::detail {
@@ -25,12 +27,13 @@ class Staging {
 
   template <class To>
   void copy_on_device(const To& to, std::size_t to_first, const Buffer<SlabWord>& from, Range words) {
+    const StridedCopies run = run_of_words(to_first, words);
     const Codelet<To, In<SlabWord>> copy{
         .name = context_.codelet->name + " staging",
         .cpu = [=](Range /*range*/, std::span<SlabWord> target,
-                   std::span<const SlabWord> source) { copy_words(target, to_first, source, words); },
+                   std::span<const SlabWord> source) { copy_strided(target, source, run); },
         .device = [=](Device& on, Range /*range*/, DeviceSpan<SlabWord> target,
-                      DeviceSpan<const SlabWord> source) { copy_words(on, target, to_first, source, words); }};
+                      DeviceSpan<const SlabWord> source) { copy_strided(on, target, source, run); }};
     jobs_.push_back(context_.submit_on(device_, copy(to, whole(from))));
   }
 
@@ -58,10 +61,14 @@ class Staging {
 
 const Kernel& copy_words_kernel() {
   static const Kernel kernel("copy_words", R"(
-    YOKE_KERNEL void copy_words(YOKE_GLOBAL yoke_u32* to, yoke_u64 to_first, YOKE_GLOBAL const yoke_u32* from,
-                                yoke_u64 from_first, yoke_u64 count) {
+    YOKE_KERNEL void copy_words(YOKE_GLOBAL yoke_u32* to, yoke_u64 to_first, yoke_u64 to_stride,
+                                YOKE_GLOBAL const yoke_u32* from, yoke_u64 from_first, yoke_u64 from_stride,
+                                yoke_u64 width, yoke_u64 count) {
       const yoke_u64 i = yoke_global_id();
-      if (i < count) to[to_first + i] = from[from_first + i];
+      if (i >= count) return;
+      const yoke_u64 row = i < width ? 0 : i / width;
+      const yoke_u64 word = i - row * width;
+      to[to_first + row * to_stride + word] = from[from_first + row * from_stride + word];
     })");
   return kernel;
 }

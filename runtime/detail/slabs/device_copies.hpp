@@ -1,23 +1,26 @@
 // Copies a slab's words within a device, and large arrays to and from one.
 #pragma once
 
-#include <algorithm>
-
 #include "yoke/runtime/detail/slabs/slab.hpp"
 
 namespace yoke::detail {
 
 const Kernel& copy_words_kernel();
 
-/// These copy `words` of `from` to the place `to_first` in `to`. The two may be one array, if the places do not
-/// overlap.
+/// Queues the copies on a device. The two arrays may be one, if the places do not overlap.
 template <class From>
-void copy_words(Device& device, DeviceSpan<SlabWord> to, std::uint64_t to_first, DeviceSpan<From> from, Range words) {
-  device.launch(copy_words_kernel(), device.grid_for(words.size()), to, to_first, from, std::uint64_t{words.begin},
-                std::uint64_t{words.size()});
+void copy_strided(Device& device, DeviceSpan<SlabWord> to, DeviceSpan<From> from, const StridedCopies& copies) {
+  for (const StridedCopy& copy : copies) {
+    const std::uint64_t words = copy.width * copy.rows;
+    device.launch(copy_words_kernel(), device.grid_for(words), to, std::uint64_t{copy.to},
+                  std::uint64_t{copy.to_stride}, from, std::uint64_t{copy.from}, std::uint64_t{copy.from_stride},
+                  std::uint64_t{copy.width}, words);
+  }
 }
-inline void copy_words(std::span<SlabWord> to, std::size_t to_first, std::span<const SlabWord> from, Range words) {
-  std::ranges::copy(from.subspan(words.begin, words.size()), to.subspan(to_first).begin());
+
+/// Returns the copy of one run of `words` to the place `to`.
+inline StridedCopies run_of_words(std::size_t to, Range words) {
+  return {{.to = to, .from = words.begin, .width = words.size()}};
 }
 
 /// A driver copies pageable memory on one thread, and pinning an array for one trip costs more still. So a large array

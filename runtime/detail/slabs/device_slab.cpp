@@ -1,6 +1,8 @@
 // A slab on one device. Each job is one item whose buffers are whole arrays, so they stay there, or are evicted whole.
 // Halos and edges pass through small buffers of their own. If the device fails, a CPU worker runs the same jobs.
 
+#include <algorithm>
+
 #include "yoke/runtime/codelet.hpp"
 #include "yoke/runtime/detail/device_error.hpp"
 #include "yoke/runtime/detail/slabs/device_copies.hpp"
@@ -11,30 +13,54 @@ namespace {
 
 class DeviceSlab : public Slab {
  public:
-  using Slab::Slab;
+  DeviceSlab(const SlabContext& context, const Side& side, Range rows, std::array<bool, 2> neighbours)
+      : Slab(context, side, rows, neighbours) {
+    const HaloShape& shape = context.cell_halo;
+    const auto append = [](StridedCopies& to, const StridedCopies& more) {
+      to.insert(to.end(), more.begin(), more.end());
+    };
+    HaloCopies copies;
+    std::size_t halo_words = 0;
+    std::size_t edge_words = 0;
+    for (const End end : {low, high}) {
+      if (!has_neighbour(end)) continue;
+      append(copies.unpack, shape.unpacking(end, own_rows(), halo_words));
+      append(copies.pack, shape.packing(1 - end, own_rows(), edge_words));
+      halo_places_[end] = {halo_words, halo_words + shape.words(end)};
+      edge_places_[end] = {edge_words, edge_words + shape.words(1 - end)};
+      halo_words = halo_places_[end].end;
+      edge_words = edge_places_[end].end;
+    }
+    if (rows.size() == context.layout.rows && has_neighbours()) copies.wrap = shape.wrapping(own_rows());
+    copies_ = std::make_shared<const HaloCopies>(std::move(copies));
+    halos_ = context.runtime.buffer<SlabWord>(std::max<std::size_t>(halo_words, 1));
+    edges_ = context.runtime.buffer<SlabWord>(std::max<std::size_t>(edge_words, 1));
+  }
 
-  void start_interior(std::size_t steps, std::vector<Job>& jobs) override {
+  void start_interior(StepRun steps, std::vector<Job>& jobs) override {
     begin_on_device();
     // A slab that streams would cross to the device once for each part.
     if (side_.streams) return;
     std::vector<Call> calls = calls_of(interior(steps));
     // A kernel that does not build must fail before the boundary's copies, which could not be made again. So a slab
-    // with no interior computes one row, which the boundary then overwrites.
-    const std::size_t row = edge_place(low).begin / context_.layout.row_size;
-    if (calls.empty()) calls.push_back({pass_of(Stage{}, {row, row + 1})});
+    // with no interior computes one row, which the boundary then overwrites. Its halos are stale, so it sets no mark.
+    if (calls.empty()) {
+      const std::size_t row = own_rows().begin;
+      calls.push_back({pass_of({.steps = steps.part(0, 1)}, {row, row + 1})});
+      calls.back().pass.own_rows = {row, row};
+    }
     submit(calls, out(arrays_[1], arrays_[1].size()), false, 0, jobs);
   }
 
   void edge(End end, SlabWords& words) override {
-    const std::span<const SlabWord> own =
-        edges_.read().subspan(end == low ? 0 : edge_place(low).size(), edge_place(end).size());
+    const std::span<const SlabWord> own = edges_.read().subspan(edge_places_[end].begin, edge_places_[end].size());
     words.assign(own.begin(), own.end());
   }
 
-  void set_halos(const std::array<SlabWords, 2>& neighbours_edges, std::vector<Job>& jobs) override {
-    const std::span<SlabWord> halos = halos_.write();
-    spread_halo(low, neighbours_edges[low], halos.first(halo_place(low).size()));
-    spread_halo(high, neighbours_edges[high], halos.subspan(halo_place(low).size(), halo_place(high).size()));
+  void set_halos(const Halos& halos, std::vector<Job>& jobs) override {
+    const std::span<SlabWord> packed = halos_.write();
+    for (const End end : {low, high})
+      std::copy_n(halos[end].data(), halo_places_[end].size(), packed.data() + halo_places_[end].begin);
     if (side_.streams) return;
     // The boundary's job cannot start before the interior's has ended. This empty job can, and it brings the halos to
     // the device meanwhile.
@@ -45,25 +71,28 @@ class DeviceSlab : public Slab {
     jobs.push_back(context_.submit_on(side_, fetch(whole(halos_))));
   }
 
-  void start_boundary(std::size_t steps, std::vector<Job>& jobs) override {
-    const std::size_t last = divide_up(steps, side_.most_steps) % 2;
-    if (side_.streams) {
-      submit(calls_of(boundary(steps, true)), out(arrays_[1], arrays_[1].size()), true, last, jobs);
-    } else if (has_neighbour(low) || has_neighbour(high)) {
-      submit(calls_of(boundary(steps)), inout(arrays_[1], arrays_[1].size()), true, last, jobs);
-    }
-    end_interval(steps);
+  void start_boundary(StepRun steps, std::vector<Job>& jobs) override {
+    if (side_.streams) return start_whole(steps, jobs);
+    if (has_neighbours())
+      submit(calls_of(boundary(steps)), inout(arrays_[1], arrays_[1].size()), true, last_array(steps), jobs);
+    end_interval(steps.count);
+  }
+
+  void start_whole(StepRun steps, std::vector<Job>& jobs) override {
+    begin_on_device();
+    submit(calls_of(both_parts(steps)), out(arrays_[1], arrays_[1].size()), true, last_array(steps), jobs);
+    end_interval(steps.count);
   }
 
   // In a ring of one slab, each interval begins by copying the edges to the halos, within the device.
-  void start_alone(std::size_t steps, std::vector<Job>& jobs) override {
+  void start_alone(StepRun steps, std::vector<Job>& jobs) override {
     begin_on_device();
     const bool is_ring = has_neighbour(low);
-    const std::size_t interval = is_ring ? context_.depth / context_.codelet->halo : steps;
+    const std::size_t interval = is_ring ? context_.depth / context_.codelet->halo : steps.count;
     std::vector<Call> calls;
-    for (std::size_t done = 0; done < steps; done += interval) {
+    for (std::size_t done = 0; done < steps.count; done += interval) {
       const std::size_t first = calls.size();
-      for (const Call& call : calls_of(boundary(std::min(interval, steps - done), true)))
+      for (const Call& call : calls_of(both_parts(steps.part(done, std::min(interval, steps.count - done)))))
         calls.push_back({call.pass, calls.size() % 2, is_ring && calls.size() == first});
     }
     submit(calls, out(arrays_[1], arrays_[1].size()), false, 0, jobs);
@@ -77,17 +106,14 @@ class DeviceSlab : public Slab {
     bool wraps = false;    // it first copies that array's edges to its halos
   };
 
-  void loaded() override {
-    const auto buffer_for = [&](Range first, Range second) {
-      return context_.runtime.buffer<SlabWord>(std::max<std::size_t>(first.size() + second.size(), 1));
-    };
-    halos_ = buffer_for(halo_place(low), halo_place(high));
-    edges_ = buffer_for(edge_place(low), edge_place(high));
-    auto next = edges_.write().begin();
-    for (const End end : {low, high}) {
-      next = std::ranges::copy(arrays_[0].read().subspan(edge_place(end).begin, edge_place(end).size()), next).out;
-    }
-  }
+  // The copies from `halos_` to an array, from an array to `edges_`, and within the array of a ring of one slab.
+  struct HaloCopies {
+    StridedCopies unpack, pack, wrap;
+  };
+
+  void loaded() override { copy_strided(edges_.write(), arrays_[0].read(), copies_->pack); }
+
+  std::size_t last_array(StepRun steps) const { return divide_up(steps.count, side_.most_steps) % 2; }
 
   // A staged array has two buffers: one that was loaded and stays on the host, and one for the jobs.
   void begin_on_device() {
@@ -99,7 +125,7 @@ class DeviceSlab : public Slab {
     stage(arrays_[0], staged_cells_, context_.layout.row_size);
     stage(constants_, staged_constants_, context_.layout.constants_per_row);
     begin_interval();
-    cells_are_away_ = notes_are_away_ = true;
+    cells_are_away_ = notes_are_away_ = marks_are_away_ = true;
   }
 
   Buffer<SlabWord>& cells_on_host() override {
@@ -115,6 +141,10 @@ class DeviceSlab : public Slab {
 
   Buffer<SlabWord>& notes_on_host() override {
     return std::exchange(notes_are_away_, false) && context_.layout.notes_per_row != 0 ? downloaded(notes_) : notes_;
+  }
+
+  Buffer<SlabWord>& marks_on_host() override {
+    return std::exchange(marks_are_away_, false) ? downloaded(marks_) : marks_;
   }
 
   // No job's report has the bytes that the host asks for itself.
@@ -140,75 +170,74 @@ class DeviceSlab : public Slab {
               std::vector<Job>& jobs) {
     using Words = DeviceSpan<SlabWord>;
     using Constant = DeviceSpan<const SlabWord>;
-    const std::array halo{halo_place(low), halo_place(high)};
-    const std::array edge{edge_place(low), edge_place(high)};
-    // Here and below, `device` is the Device, or nothing on a CPU.
-    const auto wrap = [=](auto array, auto&... device) {
-      copy_words(device..., array, halo[low].begin, array, edge[high]);
-      copy_words(device..., array, halo[high].begin, array, edge[low]);
-    };
-    const auto compute = [codelet = context_.codelet, calls, wrap](Device& device, Range /*range*/, Words first,
-                                                                   Words second, Constant constants, Words notes) {
+    const auto compute = [codelet = context_.codelet, calls, copies = copies_](
+                             Device& device, Range /*range*/, Words first, Words second, Constant constants,
+                             Words notes, Words marks) {
       for (const auto& [pass, from, wraps] : calls) {
         const Words in = from == 0 ? first : second;
-        if (wraps) wrap(in, device);
+        if (wraps) copy_strided(device, in, in, copies->wrap);
         codelet->device(device, pass,
-                        {{in.handle(), in.size(), in.unified()}, from == 0 ? second : first, constants, notes});
+                        {{in.handle(), in.size(), in.unified()}, from == 0 ? second : first, constants, notes, marks});
       }
     };
     using HostWords = std::span<SlabWord>;
     using HostConstant = std::span<const SlabWord>;
-    const auto compute_on_cpu = [codelet = context_.codelet, calls, wrap, replaced = side_.replaced](
+    const auto compute_on_cpu = [codelet = context_.codelet, calls, copies = copies_, replaced = side_.replaced](
                                     Range /*range*/, HostWords first, HostWords second, HostConstant constants,
-                                    HostWords notes) {
+                                    HostWords notes, HostWords marks) {
       *replaced = true;
       for (auto [pass, from, wraps] : calls) {
-        if (wraps) wrap(from == 0 ? first : second);
-        for (; pass.part < codelet->parts; ++pass.part) {
-          codelet->cpu(pass, {from == 0 ? first : second, from == 0 ? second : first, constants, notes});
-        }
+        const HostWords in = from == 0 ? first : second;
+        if (wraps) copy_strided(in, in, copies->wrap);
+        for (; pass.part < codelet->parts; ++pass.part)
+          codelet->cpu(pass, {in, from == 0 ? second : first, constants, notes, marks});
       }
     };
-    const InOut<SlabWord> current = inout(arrays_[0], arrays_[0].size());
-    const InOut<SlabWord> notes = inout(notes_, notes_.size());
+    using Changed = InOut<SlabWord>;
+    const Changed current = inout(arrays_[0], arrays_[0].size());
+    const Changed notes = inout(notes_, notes_.size());
+    const Changed marks = inout(marks_, marks_.size());
     if (!is_boundary) {
-      const Codelet<InOut<SlabWord>, Spare, In<SlabWord>, InOut<SlabWord>> codelet{
+      const Codelet<Changed, Spare, In<SlabWord>, Changed, Changed> codelet{
           .name = context_.codelet->name, .cpu = compute_on_cpu, .device = compute};
-      jobs.push_back(context_.submit_on(side_, codelet(current, spare, whole(constants_), notes)));
+      jobs.push_back(context_.submit_on(side_, codelet(current, spare, whole(constants_), notes, marks)));
       return;
     }
 
-    const auto with_halo_copies = [=](const auto& steps, auto first, auto second, auto halos, auto edges,
-                                      auto&... device) {
-      copy_words(device..., first, halo[low].begin, halos, {0, halo[low].size()});
-      copy_words(device..., first, halo[high].begin, halos, {halo[low].size(), halo[low].size() + halo[high].size()});
+    // `device` is the Device, or nothing on a CPU.
+    const auto with_halo_copies = [last, copies = copies_](const auto& steps, auto first, auto second, auto halos,
+                                                           auto edges, auto&... device) {
+      copy_strided(device..., first, halos, copies->unpack);
       steps();
-      copy_words(device..., edges, 0, last == 0 ? first : second, edge[low]);
-      copy_words(device..., edges, edge[low].size(), last == 0 ? first : second, edge[high]);
+      copy_strided(device..., edges, last == 0 ? first : second, copies->pack);
     };
-    const Codelet<InOut<SlabWord>, Spare, In<SlabWord>, InOut<SlabWord>, In<SlabWord>, Out<SlabWord>> codelet{
+    const Codelet<Changed, Spare, In<SlabWord>, Changed, Changed, In<SlabWord>, Out<SlabWord>> codelet{
         .name = context_.codelet->name + " rim",
         .cpu =
             [=](Range range, HostWords first, HostWords second, HostConstant constants, HostWords noted,
-                HostConstant halos, HostWords edges) {
-              with_halo_copies([&] { compute_on_cpu(range, first, second, constants, noted); }, first, second, halos,
-                               edges);
+                HostWords marked, HostConstant halos, HostWords edges) {
+              with_halo_copies([&] { compute_on_cpu(range, first, second, constants, noted, marked); }, first, second,
+                               halos, edges);
             },
         .device =
             [=, replaced = side_.replaced](Device& device, Range range, Words first, Words second, Constant constants,
-                                           Words noted, Constant halos, Words edges) {
+                                           Words noted, Words marked, Constant halos, Words edges) {
               // The copies would begin the update, and the kernel would then fail as it did for the interior.
               if (*replaced) throw DeviceError("the CPUs have its slab", DeviceError::Scope::codelet);
-              with_halo_copies([&] { compute(device, range, first, second, constants, noted); }, first, second, halos,
-                               edges, device);
+              with_halo_copies([&] { compute(device, range, first, second, constants, noted, marked); }, first, second,
+                               halos, edges, device);
             }};
     const Out<SlabWord> edges = out(edges_, edges_.size()).copied_back();
-    jobs.push_back(context_.submit_on(side_, codelet(current, spare, whole(constants_), notes, whole(halos_), edges)));
+    jobs.push_back(
+        context_.submit_on(side_, codelet(current, spare, whole(constants_), notes, marks, whole(halos_), edges)));
   }
 
-  Buffer<SlabWord> halos_, edges_;                    // pinned; each holds the low end's rows, and then the high end's
+  std::shared_ptr<const HaloCopies> copies_;
+  Buffer<SlabWord> halos_, edges_;                    // pinned and packed
+  std::array<Range, 2> halo_places_, edge_places_;    // by End: the words of those two
   Buffer<SlabWord> staged_cells_, staged_constants_;  // empty unless the array is staged
-  bool cells_are_away_ = false, notes_are_away_ = false;  // steps have been made since the host had them
+  // Each of these is set if steps have been made since the host had the array.
+  bool cells_are_away_ = false, notes_are_away_ = false, marks_are_away_ = false;
 };
 
 }  // namespace

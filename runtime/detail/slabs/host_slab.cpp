@@ -20,44 +20,56 @@ class HostSlab : public Slab {
     if (last_) failure_of([&] { last_->wait(); });
   }
 
-  void start_interior(std::size_t steps, std::vector<Job>& jobs) override {
+  void start_interior(StepRun steps, std::vector<Job>& jobs) override {
     begin_interval();
     for (const Stage& stage : interior(steps)) submit(stage, "", jobs);
   }
 
   void edge(End end, SlabWords& words) override {
-    if (edges_job_) edges_job_->wait();
-    words.swap((*edges_)[end]);
+    wait_for_edges();
+    words.swap(edges_[end]);
   }
 
-  void set_halos(const std::array<SlabWords, 2>& neighbours_edges, std::vector<Job>& /*jobs*/) override {
+  void set_halos(const Halos& halos, std::vector<Job>& /*jobs*/) override {
+    wait_for_edges();
     for (const End end : {low, high}) {
-      spread_halo(end, neighbours_edges[end],
-                  arrays_[0].write().subspan(halo_place(end).begin, halo_place(end).size()));
+      if (has_neighbour(end))
+        copy_strided(arrays_[0].write(), halos[end], context_.cell_halo.unpacking(end, own_rows()));
     }
   }
 
-  void start_boundary(std::size_t steps, std::vector<Job>& jobs) override {
+  void start_boundary(StepRun steps, std::vector<Job>& jobs) override {
     for (const Stage& stage : boundary(steps)) submit(stage, " rim", jobs);
-    end_interval(steps);
-    if (!has_neighbour(low) && !has_neighbour(high)) return;
-    // The edges are copied before the next interior starts, whose second step would overwrite them.
-    edges_job_ = submit(" edges", 1, [copy = edge_copier()](Range /*range*/) { copy(); }, jobs);
+    end_with_edges(steps, jobs);
   }
 
-  void start_alone(std::size_t steps, std::vector<Job>& jobs) override {
-    start_interior(steps, jobs);
-    end_interval(steps);
+  void start_alone(StepRun steps, std::vector<Job>& jobs) override { start_whole(steps, jobs); }
+
+  void start_whole(StepRun steps, std::vector<Job>& jobs) override {
+    begin_interval();
+    for (const Stage& stage : both_parts(steps)) submit(stage, "", jobs);
+    end_with_edges(steps, jobs);
   }
 
  private:
-  void loaded() override { edge_copier()(); }
+  void loaded() override { edge_packer()(); }
 
-  std::function<void()> edge_copier() const {
-    return [edges = edges_, array = arrays_[0].read(), places = std::array{edge_place(low), edge_place(high)}] {
+  // The edges are packed before the next interior starts, whose second step would overwrite them.
+  void end_with_edges(StepRun steps, std::vector<Job>& jobs) {
+    end_interval(steps.count);
+    if (has_neighbours()) edges_job_ = submit(" edges", 1, [pack = edge_packer()](Range /*range*/) { pack(); }, jobs);
+  }
+
+  void wait_for_edges() {
+    if (const std::optional<Job> job = std::exchange(edges_job_, {})) job->wait();
+  }
+
+  std::function<void()> edge_packer() {
+    return [this, array = arrays_[0].read()] {
       for (const End end : {low, high}) {
-        (*edges)[end].resize(places[end].size());
-        std::copy_n(array.data() + places[end].begin, places[end].size(), (*edges)[end].data());
+        if (!has_neighbour(end)) continue;
+        edges_[end].resize(context_.cell_halo.words(1 - end));
+        copy_strided(edges_[end], array, context_.cell_halo.packing(1 - end, own_rows()));
       }
     };
   }
@@ -67,8 +79,8 @@ class HostSlab : public Slab {
   std::vector<Pass> passes_of(const Stage& stage) const {
     constexpr std::size_t kLeastWords = 16384;
     const HaloCodelet<SlabWord>& codelet = *context_.codelet;
-    const std::size_t thinnest =
-        std::max(4 * stage.steps * codelet.halo, divide_up(kLeastWords * codelet.parts, context_.layout.row_size));
+    const std::size_t thinnest = std::max(4 * stage.steps.count * codelet.halo,
+                                          divide_up(kLeastWords * codelet.parts, context_.layout.row_size));
     const std::size_t wanted = side_.workers.size() == 1 ? 1 : divide_up(8 * side_.workers.size(), codelet.parts);
     std::vector<Pass> passes;
     for (const Range rows : stage.rows) {
@@ -83,25 +95,25 @@ class HostSlab : public Slab {
   }
 
   void submit(const Stage& stage, std::string_view kind, std::vector<Job>& jobs) {
-    const std::vector<Pass> passes = passes_of(stage);
-    if (passes.empty()) return;
+    const auto passes = std::make_shared<const std::vector<Pass>>(passes_of(stage));
+    if (passes->empty()) return;
     const HaloCodelet<SlabWord>::OnHost arrays{arrays_[stage.from].read(), arrays_[1 - stage.from].write(),
-                                               constants_.read(), notes_.write()};
+                                               constants_.read(), notes_.write(), marks_.write()};
     const auto run = [codelet = context_.codelet, passes, arrays](Range range) {
-      for (std::size_t i = range.begin; i < range.end; ++i) codelet->cpu(passes[i], arrays);
+      for (std::size_t i = range.begin; i < range.end; ++i) codelet->cpu((*passes)[i], arrays);
     };
-    submit(kind, passes.size(), run, jobs);
+    submit(kind, passes->size(), run, jobs);
   }
 
   Job submit(std::string_view kind, std::size_t items, std::function<void(Range)> function, std::vector<Job>& jobs) {
     std::vector<std::string> names(side_.workers.size());
     std::ranges::transform(side_.workers, names.begin(), &Worker::name);
     const Codelet<> codelet{.name = fmt::format("{}{}", context_.codelet->name, kind), .cpu = std::move(function)};
-    last_ = jobs.emplace_back(context_.submit(codelet().over(items).on(names), context_.cpu_partitioner));
+    last_ = jobs.emplace_back(context_.submit(codelet().over(items).on(std::move(names)), context_.cpu_partitioner));
     return jobs.back();
   }
 
-  std::shared_ptr<std::array<SlabWords, 2>> edges_ = std::make_shared<std::array<SlabWords, 2>>();
+  std::array<SlabWords, 2> edges_;  // by End
   std::optional<Job> edges_job_;
   std::optional<Job> last_;
 };

@@ -22,7 +22,11 @@ KernelTrial::KernelTrial(const SlabContext& context, const Side& device, const S
   const GridLayout& layout = context.layout;
   const std::size_t reach = steps * context.codelet->halo;
   const std::size_t before = layout.periodic ? reach : 0;
-  const Pass pass{{before, before + 1}, -static_cast<std::int64_t>(before), steps};
+  const Pass pass{.rows = {before, before + 1},
+                  .origin = -static_cast<std::int64_t>(before),
+                  .steps = steps,
+                  .own_rows = {before, before + 1},
+                  .parameters = context.parameters};
   const auto array_of = [&](std::size_t per_row) {
     return context.runtime.buffer<SlabWord>(std::max<std::size_t>((before + 1 + reach) * per_row, 1),
                                             HostMemory::pageable);
@@ -31,22 +35,26 @@ KernelTrial::KernelTrial(const SlabContext& context, const Side& device, const S
   next_ = array_of(layout.row_size);
   constants_ = array_of(layout.constants_per_row);
   notes_ = array_of(layout.notes_per_row);
+  marks_ =
+      context.runtime.buffer<SlabWord>(std::max<std::size_t>(steps * layout.marks_per_step, 1), HostMemory::pageable);
 
   using Words = DeviceSpan<SlabWord>;
   using Constant = DeviceSpan<const SlabWord>;
-  using Trial = Codelet<In<SlabWord>, Out<SlabWord>, In<SlabWord>, Out<SlabWord>>;
+  using Trial = Codelet<In<SlabWord>, Out<SlabWord>, In<SlabWord>, Out<SlabWord>, Out<SlabWord>>;
   const auto add = [&](Trial::DeviceFunction function) {
     const Trial trial{.name = context.codelet->name + " trial",
                       .cpu = [](const auto&... /*unused*/) {},
                       .device = std::move(function)};
-    launches_.push_back(trial(whole(cells_), out(next_, next_.size()), whole(constants_), out(notes_, notes_.size()))
+    launches_.push_back(trial(whole(cells_), out(next_, next_.size()), whole(constants_), out(notes_, notes_.size()),
+                              out(marks_, marks_.size()))
                             .on({cpus.workers.front().name, device.workers.front().name}));
   };
   add([codelet = context.codelet, pass](Device& on, Range /*range*/, Constant cells, Words next, Constant constants,
-                                        Words notes) { codelet->device(on, pass, {cells, next, constants, notes}); });
-  add([](Device& on, Range /*range*/, Constant cells, Words next, Constant /*constants*/, Words /*notes*/) {
-    copy_words(on, next, 0, cells, {0, 1});
+                                        Words notes, Words marks) {
+    codelet->device(on, pass, {cells, next, constants, notes, marks});
   });
+  add([](Device& on, Range /*range*/, Constant cells, Words next, Constant /*constants*/, Words /*notes*/,
+         Words /*marks*/) { copy_strided(on, next, cells, run_of_words(0, {0, 1})); });
   start_try();
 }
 

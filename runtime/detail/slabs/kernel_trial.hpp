@@ -28,7 +28,7 @@ class KernelTrial {
   const SlabContext& context_;
   std::size_t device_index_;
   std::shared_ptr<Policy> policy_;
-  Buffer<SlabWord> cells_, next_, constants_, notes_;
+  Buffer<SlabWord> cells_, next_, constants_, notes_, marks_;
   std::vector<Launch> launches_;  // those that the device has not run yet
   std::vector<Job> jobs_;         // one for each of them, or none between two tries
   Clock::time_point started_at_ = Clock::now();

@@ -27,6 +27,8 @@ Job SlabContext::submit_on(const Side& device, Launch launch) const {
 Slab::Slab(const SlabContext& context, const Side& side, Range rows, std::array<bool, 2> has_neighbour)
     : context_(context),
       side_(side),
+      marks_(context.runtime.buffer<SlabWord>(std::max<std::size_t>(kMarkedSteps * context.layout.marks_per_step, 1),
+                                              side.is_device() ? HostMemory::pinned : HostMemory::pageable)),
       rows_(rows),
       halo_rows_{has_neighbour[low] ? context.depth : 0, has_neighbour[high] ? context.depth : 0} {}
 
@@ -36,30 +38,58 @@ Buffer<SlabWord> Slab::array_of(std::size_t per_row) const {
                                            side_.streams ? HostMemory::pinned : HostMemory::pageable);
 }
 
-void Slab::fill_rows(const FillWords& fill, std::size_t per_row, Range held, std::span<SlabWord> array) const {
+// Calls `body` on all cores, for pieces that cover the rows.
+void Slab::in_pieces(Range rows, std::size_t per_row, const std::function<void(Range)>& body) const {
   constexpr std::size_t kPieceWords = std::size_t{1} << 19;  // a huge page
-  const auto total = static_cast<std::int64_t>(context_.layout.rows);
+  if (per_row == 0) return;
   const std::size_t piece = divide_up(kPieceWords, per_row);
-  context_.runtime.parallel_for(divide_up(held.size(), piece), [&](Range pieces) {
-    const std::size_t end = std::min(held.begin + pieces.end * piece, held.end);
-    for (std::size_t row = held.begin + pieces.begin * piece; row < end;) {
-      const auto first =
-          static_cast<std::size_t>(((origin() + static_cast<std::int64_t>(row)) % total + total) % total);
-      const std::size_t count = std::min({end - row, context_.layout.rows - first, piece});
-      fill({first, first + count}, array.subspan(row * per_row, count * per_row));
-      row += count;
-    }
+  context_.runtime.parallel_for(divide_up(rows.size(), piece), [&](Range pieces) {
+    for (std::size_t i = pieces.begin; i < pieces.end; ++i)
+      body({rows.begin + i * piece, std::min(rows.begin + (i + 1) * piece, rows.end)});
   });
 }
 
+void Slab::fill_rows(const FillWords& fill, std::size_t per_row, std::span<SlabWord> array) const {
+  in_pieces(rows_, per_row, [&](Range rows) {
+    fill(rows, array.subspan((halo_rows_[low] + rows.begin - rows_.begin) * per_row, rows.size() * per_row));
+  });
+}
+
+// Copies those of some rows that this slab holds too. They are counted from the start of the old slab's arrays.
+void Slab::copy_rows(const Slab& old, Range rows, std::size_t per_row, std::span<const SlabWord> from,
+                     std::span<SlabWord> to) const {
+  const std::int64_t shift = old.origin() - origin();
+  const auto place_of = [&](std::size_t row) {
+    return static_cast<std::size_t>(
+        std::clamp<std::int64_t>(static_cast<std::int64_t>(row) + shift, 0, static_cast<std::int64_t>(held_rows())));
+  };
+  in_pieces({place_of(rows.begin), place_of(rows.end)}, per_row, [&](Range part) {
+    std::copy_n(&from[(part.begin - shift) * per_row], part.size() * per_row, &to[part.begin * per_row]);
+  });
+}
+
+void Slab::allocate() {
+  arrays_[0] = array_of(context_.layout.row_size);
+  constants_ = array_of(context_.layout.constants_per_row);
+  notes_ = array_of(context_.layout.notes_per_row);
+}
+
 void Slab::load(const FillWords& cells, const FillWords& constants) {
+  allocate();
+  fill_rows(cells, context_.layout.row_size, arrays_[0].write());
+  fill_rows(constants, context_.layout.constants_per_row, constants_.write());
+  loaded();
+}
+
+void Slab::copy_from(const SlabList& former) {
+  allocate();
   const GridLayout& layout = context_.layout;
-  arrays_[0] = array_of(layout.row_size);
-  constants_ = array_of(layout.constants_per_row);
-  notes_ = array_of(layout.notes_per_row);
-  fill_rows(cells, layout.row_size, {halo_rows_[low], halo_rows_[low] + rows_.size()}, arrays_[0].write());
-  if (layout.constants_per_row != 0)
-    fill_rows(constants, layout.constants_per_row, {0, held_rows()}, constants_.write());
+  for (const auto& old : former) {
+    if (old->rows_.end <= rows_.begin || rows_.end <= old->rows_.begin) continue;
+    copy_rows(*old, old->own_rows(), layout.row_size, old->cells_on_host().read(), arrays_[0].write());
+    copy_rows(*old, {0, old->held_rows()}, layout.constants_per_row, old->constants_on_host().read(),
+              constants_.write());
+  }
   loaded();
 }
 
@@ -68,6 +98,37 @@ void Slab::take_over(Slab& old) {
   constants_ = std::move(old.constants_on_host());
   notes_ = array_of(context_.layout.notes_per_row);
   loaded();
+}
+
+// An array that was staged takes the place of its twin on the device, and is staged again before the next step.
+void Slab::change_cells(const FillWords& change) {
+  if (Buffer<SlabWord>& home = cells_on_host(); &home != arrays_.data()) arrays_[0] = std::move(home);
+  fill_rows(change, context_.layout.row_size, arrays_[0].write());
+  loaded();
+}
+
+void Slab::change_constants(const FillWords& change) {
+  if (Buffer<SlabWord>& home = constants_on_host(); &home != &constants_) constants_ = std::move(home);
+  fill_rows(change, context_.layout.constants_per_row, constants_.write());
+}
+
+void Slab::constant_edge(End end, SlabWords& words) {
+  words.resize(context_.constant_halo.words(1 - end));
+  copy_strided(words, constants_.read(), context_.constant_halo.packing(1 - end, own_rows()));
+}
+
+void Slab::set_constant_halos(const Halos& halos) {
+  for (const End end : {low, high}) {
+    if (has_neighbour(end))
+      copy_strided(constants_.write(), halos[end], context_.constant_halo.unpacking(end, own_rows()));
+  }
+}
+
+void Slab::clear_marks() { std::ranges::fill(marks_on_host().write(), 0); }
+
+std::span<const SlabWord> Slab::constants() {
+  const std::size_t per_row = context_.layout.constants_per_row;
+  return constants_on_host().read().subspan(halo_rows_[low] * per_row, rows_.size() * per_row);
 }
 
 std::span<const SlabWord> Slab::cells() {
@@ -80,18 +141,28 @@ std::span<const SlabWord> Slab::notes() {
   return notes_on_host().read().subspan(halo_rows_[low] * per_row, rows_.size() * per_row);
 }
 
-std::vector<Slab::Stage> Slab::stages(std::size_t steps, bool with_interior, bool with_boundary) const {
+Pass Slab::pass_of(const Stage& stage, Range rows) const {
+  return {.rows = rows,
+          .origin = origin(),
+          .steps = stage.steps.count,
+          .first_step = stage.steps.first,
+          .own_rows = own_rows(),
+          .first_mark = stage.steps.mark_place * context_.layout.marks_per_step,
+          .parameters = context_.parameters};
+}
+
+std::vector<Slab::Stage> Slab::stages(StepRun steps, bool with_interior, bool with_boundary) const {
   std::vector<Stage> all;
-  const Range own{halo_rows_[low], halo_rows_[low] + rows_.size()};
-  for (std::size_t done = 0; done < steps;) {
+  const Range own = own_rows();
+  for (std::size_t done = 0; done < steps.count;) {
     // The first call takes the remainder, so that no call makes fewer steps than the one before.
-    const std::size_t call_steps = (steps - done - 1) % side_.most_steps + 1;
-    Stage& stage = all.emplace_back(Stage{all.size() % 2, call_steps, {}});
-    done += stage.steps;
+    const std::size_t call_steps = (steps.count - done - 1) % side_.most_steps + 1;
+    Stage& stage = all.emplace_back(Stage{all.size() % 2, steps.part(done, call_steps)});
+    done += call_steps;
     const auto reach = [&](End end, std::size_t count) {
       return has_neighbour(end) ? count * context_.codelet->halo : 0;
     };
-    const Range needed{own.begin - reach(low, steps - done), own.end + reach(high, steps - done)};
+    const Range needed{own.begin - reach(low, steps.count - done), own.end + reach(high, steps.count - done)};
     const bool has_interior = reach(low, done) + reach(high, done) < own.size();
     const Range inner =
         has_interior ? Range{own.begin + reach(low, done), own.end - reach(high, done)} : Range{needed.end, needed.end};
@@ -111,28 +182,6 @@ void Slab::begin_interval() {
 
 void Slab::end_interval(std::size_t steps) {
   if (divide_up(steps, side_.most_steps) % 2 != 0) std::swap(arrays_[0], arrays_[1]);
-}
-
-Range Slab::halo_place(End end) const {
-  const std::size_t first = end == low ? 0 : halo_rows_[low] + rows_.size();
-  return {first * context_.layout.row_size, (first + halo_rows_[end]) * context_.layout.row_size};
-}
-
-Range Slab::edge_place(End end) const {
-  const std::size_t count = std::min(halo_rows_[end], rows_.size());
-  const std::size_t first = halo_rows_[low] + (end == low ? 0 : rows_.size() - count);
-  return {first * context_.layout.row_size, (first + count) * context_.layout.row_size};
-}
-
-// Only a periodic grid that is thinner than its halo has a shorter edge, which then repeats.
-void Slab::spread_halo(End end, const SlabWords& edge, std::span<SlabWord> halo) const {
-  if (halo.empty()) return;
-  std::size_t from = end == low ? (edge.size() - halo.size() % edge.size()) % edge.size() : 0;
-  for (; !halo.empty(); from = 0) {
-    const std::size_t count = std::min(halo.size(), edge.size() - from);
-    std::memcpy(halo.data(), &edge[from], count * sizeof(SlabWord));
-    halo = halo.subspan(count);
-  }
 }
 
 }  // namespace yoke::detail

@@ -5,8 +5,12 @@
 
 namespace yoke::detail {
 
-/// Returns the number of ranks that get rows: as many as can have a halo's worth each.
-std::size_t ranks_with_rows(std::size_t rows, std::size_t halo, std::size_t ranks);
+/// Returns each rank's rows: those that the layout gives it, or else an even share among as many ranks as can have a
+/// halo's worth each. Throws std::invalid_argument if the layout's shares are not valid.
+std::vector<Range> rows_of_ranks(const GridLayout& layout, std::size_t halo, std::size_t ranks);
+
+/// Throws std::invalid_argument if the layout or the codelet is not valid, or if this rank's `rows` exceed its memory.
+void check_grid(const SlabContext& context, std::size_t rows);
 
 /// Returns the bytes of a row in both arrays, with its constants and notes.
 std::size_t bytes_per_row(const GridLayout& layout);
@@ -21,5 +25,9 @@ struct StepLimits {
   std::size_t most = 1;
 };
 StepLimits step_limits(const SlabContext& context, const std::vector<Side>& sides, std::size_t rows, std::size_t asked);
+
+/// Sets the context's depth and its halos' shapes, for so many steps between exchanges. Throws std::invalid_argument if
+/// the codelet's `rows_read` answers for another number of fields.
+void shape_halos(SlabContext& context, std::size_t steps_per_exchange);
 
 }  // namespace yoke::detail
