@@ -1,4 +1,4 @@
-// The one include for a program with its own codelets or partitioners.
+// The one include for a program with its own codelets, partitioners or equations.
 #pragma once
 
 #include "yoke/partitioners/adaptive.hpp"
@@ -17,3 +17,4 @@
 #include "yoke/runtime/runtime.hpp"
 #include "yoke/runtime/slabs.hpp"
 #include "yoke/runtime/text_kernel.hpp"
+#include "yoke/workloads/stencil/equations.hpp"

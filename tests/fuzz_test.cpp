@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "yoke/codelets/stencil/program.hpp"
 #include "yoke/formats/arrays/array_file.hpp"
 #include "yoke/formats/graphs/graph.hpp"
 #include "yoke/formats/io/container.hpp"
@@ -202,6 +203,12 @@ TEST_CASE("fuzz: pictures") {
         throw std::logic_error("a bad picture");
     });
   }
+}
+
+TEST_CASE("fuzz: programs of equations") {
+  for (const char* good : {"let lap = u[-1,0] + u[1,0] - 2*u  # note\r\nu = 2*u - old + c * lap; old = u\n",
+                           "u = where(u[8] <= 1e-3, min(abs(-u), step, .5), \\\n sqrt(u) / (f[-1] != 2))"})
+    fuzz(good, 1000, [](const std::string& text) { const stencil::Program program(text); });
 }
 
 TEST_CASE("fuzz: plans") {

@@ -12,12 +12,13 @@ GridRun::~GridRun() = default;
 
 void GridRun::end(const std::string& phase) { timer_->end(phase); }
 
-void GridRun::time_steps(std::size_t steps, const std::function<void()>& make_steps) {
+std::size_t GridRun::time_steps(const std::function<std::size_t()>& make_steps) {
   const auto start = std::chrono::steady_clock::now();
-  make_steps();
+  const std::size_t steps = make_steps();
   seconds_ += seconds_since(start);
   steps_ += steps;
   end("exchange");
+  return steps;
 }
 
 double GridRun::per_second(std::size_t count, const Ranks& ranks) const {

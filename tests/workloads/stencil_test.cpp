@@ -26,7 +26,8 @@ bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
 
 template <class T>
 struct StencilCase {
-  /// The seed's low digits go through every count of axes, boundary and kind of coefficients.
+  /// The seed's low digits go through every count of axes, boundary and kind of coefficients. Every other
+  /// run of 36 seeds has a random boundary of all six for each axis.
   StencilCase(unsigned seed, std::size_t about_cells) : random(seed) {
     const std::size_t axes = 1 + seed % 3;
     stencil::Shape shape(axes);
@@ -39,8 +40,10 @@ struct StencilCase {
     const std::size_t count = std::accumulate(weights.shape.begin(), weights.shape.end(), 1U, std::multiplies());
     const std::size_t taps = 2 + random() % 12;
     for (const double value : noise(count)) weights.values.push_back(random() % count < taps ? value / 3 : 0);
-    step = stencil::Operator(shape, weights, static_cast<Boundary>(seed / 3 % 3),
-                             static_cast<Coefficients>(seed / 9 % 4 == 3 ? 0 : seed / 9 % 4));
+    std::vector boundaries(axes, static_cast<Boundary>(seed / 3 % 3));
+    if (seed / 36 % 2 == 1) std::ranges::generate(boundaries, [&] { return static_cast<Boundary>(random() % 6); });
+    step =
+        stencil::Operator(shape, weights, boundaries, static_cast<Coefficients>(seed / 9 % 4 == 3 ? 0 : seed / 9 % 4));
     grid = noise(shape[0] * step.row_size());
     if (step.coefficients != Coefficients::none)
       coefficients = noise(grid.size() * (step.coefficients == Coefficients::per_cell ? 1 : count));
@@ -100,18 +103,37 @@ TEST_CASE("stencil: a step correlates, and each boundary is as defined") {
   CHECK(stepped(Boundary::zero) == std::vector<float>{12, 123, 234, 340});
   CHECK(stepped(Boundary::periodic) == std::vector<float>{412, 123, 234, 341});
   CHECK(stepped(Boundary::fixed) == std::vector<float>{1, 123, 234, 4});
+  const auto read_two_back = [&](Boundary boundary) {
+    std::vector<float> grid{1, 2, 3, 4};
+    stencil::apply<float>(runtime, {{4}, {{5}, {1, 0, 0, 0, 10}}, boundary}, 1, grid, grid);
+    return grid;
+  };
+  CHECK(read_two_back(Boundary::nearest) == std::vector<float>{31, 41, 41, 42});
+  CHECK(read_two_back(Boundary::reflect) == std::vector<float>{32, 41, 41, 32});
+  CHECK(read_two_back(Boundary::mirror) == std::vector<float>{33, 42, 31, 22});
+}
+
+TEST_CASE("stencil: boundaries are read by name, and other libraries' names get advice") {
+  CHECK(stencil::parse_boundaries(" nearest,periodic , mirror").each ==
+        std::vector{Boundary::nearest, Boundary::periodic, Boundary::mirror});
+  for (int number = 0; number < 6; ++number)
+    CHECK(stencil::parse_boundary(to_string(static_cast<Boundary>(number))) == static_cast<Boundary>(number));
+  CHECK_THROWS_WITH(stencil::parse_boundaries("zero,wrap"), has("use periodic"));
+  CHECK_THROWS_WITH(stencil::parse_boundary("Neumann"), has("use reflect"));
+  for (const char* text : {"", "zero,", ",", "zero periodic"})
+    CHECK_THROWS_WITH(stencil::parse_boundaries(text), has("must be zero, periodic"));
 }
 
 TEST_CASE("stencil: CPUs equal the reference bit for bit, on any number of ranks") {
   Runtime runtime({.devices = "cpu", .cpus = 3});
-  for (unsigned seed = 0; seed < 216; ++seed) {
+  for (unsigned seed = 0; seed < 432; ++seed) {
     (seed % 2 == 0 ? check_stencil<float> : check_stencil<double>)(runtime, seed, 1500, "adaptive", 1 + seed % 5);
   }
 }
 
 TEST_CASE("stencil: verifying passes every right result, and changes none", "[verify]") {
   Runtime runtime({.devices = "cpu", .cpus = 2, .verify = GENERATE(Verify::sample, Verify::all)});
-  for (unsigned seed = 0; seed < 54; ++seed) {
+  for (unsigned seed = 0; seed < 72; ++seed) {
     (seed % 2 == 0 ? check_stencil<float> : check_stencil<double>)(runtime, seed, 3000, "adaptive", 1 + seed % 5);
   }
 }
@@ -119,7 +141,7 @@ TEST_CASE("stencil: verifying passes every right result, and changes none", "[ve
 TEST_CASE("stencil: grids of many tiles equal the reference") {
   Runtime runtime({.devices = "cpu", .cpus = 2});
   for (const stencil::Shape& shape : {stencil::Shape{70'001}, {70, 4501}, {11, 131, 601}}) {
-    for (unsigned boundary = 0; boundary < 3; ++boundary) {
+    for (unsigned boundary = 0; boundary < 6; ++boundary) {
       StencilCase<double> made(0, 1);
       made.step = stencil::Operator(shape, stencil::preset("heat", shape.size()).value_or(stencil::Weights{}),
                                     static_cast<Boundary>(boundary));
@@ -184,6 +206,32 @@ TEST_CASE("stencil: every CPU path verifies") {
     INFO(path << ": " << outcome.err);
     CHECK((outcome.status == 0 || (path[0] == 'a' && outcome.err.find("YOKE_CPU_PATH") != std::string::npos)));
   }
+}
+
+TEST_CASE("stencil: yoke run and sweeps take programs") {
+  const Sandbox sandbox;
+  sandbox.write("decay.txt", "u = u[-1] * rate + f");
+  const auto run = [&](const std::string& command) { return sandbox.run("YOKE_DEVICES=cpu yoke " + command); };
+  for (const char* options : {"wave --size 20x40 --boundary nearest,periodic", "gray-scott --size 5x6x33",
+                              "poisson --size 30 --numbers f=1", "decay.txt --size 99 --numbers 'rate=0.5, u=1'"}) {
+    const Outcome outcome = run(fmt::format("run stencil --steps 200 --report r.json --program {}", options));
+    INFO(options << ": " << outcome.err);
+    CHECK(outcome.status == 0);
+    CHECK_THAT(sandbox.read("r.json"), has("\"verified\": true") && !has("not_finite"));
+  }
+  CHECK_THAT(run("run stencil --size 99 --program decay.txt --numbers rate=1e30,u=1").err,
+             has("warning: step 2 turned a cell"));
+  CHECK(run("sweep stencil --program decay.txt --size 99 --repeats 1 --partitioner adaptive -o out").status == 0);
+  CHECK_THAT(sandbox.read("out/results.csv"), has("stencil-program"));
+  for (const auto& [options, cause] : {std::pair{"--program waves", "gray-scott or poisson"},
+                                       {"--program wave --weights heat", "not both"},
+                                       {"--program wave --numbers d=1", "no use for 'd'"},
+                                       {"--program wave --numbers c", "NAME=NUMBER"},
+                                       {"--program wave --numbers u=1e300", "too large for a float"},
+                                       {"--program decay.txt --size 4x4", "decay.txt:1:6"},
+                                       {"--numbers c=1", "needs a --program"}})
+    CHECK_THAT(run(fmt::format("run stencil {}", options)).err, has(cause));
+  CHECK_THAT(run("run fhe-stencil --size 4 --boundary mirror").err, has("encrypted stencil's boundary must be"));
 }
 
 TEST_CASE("stencil: Oclgrind finds no overrun or race in it, or in Himeno") {

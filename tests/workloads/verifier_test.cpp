@@ -55,7 +55,7 @@ std::vector<std::string> tampered_heat(Runtime& runtime, std::size_t rank_count,
                                stencil::Boundary::periodic);
   std::vector<std::string> errors(rank_count);
   on_ranks(rank_count, [&](const Ranks& ranks) {
-    HaloCodelet<float> codelet = stencil::codelet_for<float>(step, 1);
+    HaloCodelet<float> codelet = stencil::codelet_for<float>(step, {.most_steps = 1});
     if (ranks.rank() + 1 == rank_count) {
       codelet.cpu = [&tamper, honest = codelet.cpu](const Pass& pass, const auto& arrays) {
         honest(pass, arrays);
@@ -133,6 +133,42 @@ TEST_CASE("verify: a stencil's sample finds a worker that goes wrong for good, h
   };
   for (const std::string& error : tampered_heat(runtime, 2, 100, from_then_on))
     CHECK(error.starts_with("verification failed") == (honest_steps < 100));
+}
+
+TEST_CASE("verify: a program's wrong cell is named with its field, and a wrong mark with its step", "[verify]") {
+  using stencil::Watch;
+  const Verify extent = GENERATE(Verify::sample, Verify::all);
+  Runtime runtime({.devices = "cpu", .cpus = 1, .verify = extent});
+  const stencil::Operator step({40}, stencil::Program("u = 0.5 * u; v = 0 * u[1]"), {{"u", {}}, {"v", {}}}, {});
+  // The cells move by 2^-k in step k, so the run should stop at step 6, inside its first window.
+  const auto failure = [&](const std::function<void(const Pass&, const HaloCodelet<float>::OnHost&)>& tamper) {
+    HaloCodelet<float> codelet = stencil::codelet_for<float>(step, {.most_steps = 1});
+    codelet.cpu = [&, honest = codelet.cpu](const Pass& pass, const auto& arrays) {
+      honest(pass, arrays);
+      tamper(pass, arrays);
+    };
+    const auto ones = [](Range /*rows*/, std::span<float> cells) { std::ranges::fill(cells, 1); };
+    Slabs<float> slabs(runtime, step.layout(), codelet, ones, {}, {.steps_per_exchange = 1});
+    GridRun run(runtime);
+    stencil::Stepper<float> stepper(runtime, step, {}, {});
+    std::size_t made = 0;
+    const auto error = failure_of([&] { made = stepper.advance(run, slabs, 100, true, 0x1p-6).steps; });
+    return error.value_or(std::to_string(made) + " steps");
+  };
+  const auto setting_mark = [&](std::uint64_t step_number, std::size_t mark, std::uint32_t value) {
+    return failure([=](const Pass& pass, const auto& arrays) {
+      if (pass.first_step + 1 == step_number) arrays.marks[pass.first_mark + mark] = value;
+    });
+  };
+  CHECK(failure([](const Pass& /*pass*/, const auto& /*arrays*/) {}) == "6 steps");
+  CHECK_THAT(failure([](const Pass& pass, const auto& arrays) {
+               if (pass.rows.begin == 0) arrays.out[1] = -0.0F;
+             }),
+             has("cell [0] of 'v'"));
+  CHECK_THAT(setting_mark(3, Watch::kMovedMark, 0), has("the test of step 3 for convergence differs"));
+  if (extent != Verify::all) return;
+  CHECK_THAT(setting_mark(6, Watch::kMovedMark, 1), has("the test of step 6 for convergence differs"));
+  CHECK_THAT(setting_mark(2, Watch::kBrokeMark, 1), has("the test of step 2 for infinity and NaN differs"));
 }
 
 TEST_CASE("verify: a stencil's sample in several calls has a window only at the start, before a save, and at the end",

@@ -53,6 +53,10 @@ void check_reaction(const Equation& equation, double total) {
 }  // namespace
 
 Equation::Equation(const Problem& problem) : Problem(problem) {
+  if (boundary != Boundary::zero && boundary != Boundary::periodic && boundary != Boundary::fixed) {
+    throw std::invalid_argument(fmt::format("an encrypted stencil's boundary must be zero, periodic or fixed, not {}",
+                                            stencil::to_string(boundary)));
+  }
   const stencil::Operator step(shape, weights, boundary);
   size = step.size;
   radius = step.radius;

@@ -20,7 +20,7 @@ Problem generated_problem(const RunRequest& request) {
   return {.shape = given.shape,
           .weights = given.weights,
           .steps = parse_count(parameter(request, "steps", "4"), "--steps", 1, kMostSteps),
-          .boundary = given.boundary,
+          .boundary = stencil::parse_boundary(parameter(request, "boundary", "zero")),
           .tolerance = tolerance != request.parameters.end()
                            ? std::optional(parse_real(tolerance->second, "--tolerance"))
                            : std::nullopt,

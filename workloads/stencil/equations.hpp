@@ -1,7 +1,8 @@
 // Runs a program of equations on fields that stay on their workers. See docs/equations.md.
 //
-//   Stencil<float> wave(runtime, Program(text), {rows, columns}, {{"u", u}, {"old", u}, {"c", 0.1}},
-//   Boundary::nearest); wave.run(1000); const std::vector<float> result = wave["u"];
+//   Stencil<float> wave(runtime, Program(text), {rows, columns}, {{"u", u}, {"old", u}, {"c", 0.1}});
+//   wave.run(1000);
+//   const std::vector<float> result = wave["u"];
 #pragma once
 
 #include "yoke/workloads/stencil/stepper.hpp"
@@ -24,8 +25,11 @@ struct Value {
   std::optional<std::size_t> size{};  ///< This is an array's length, where that is known.
 };
 
-/// A program's fields, constants and numbers. T is float or double. With several ranks, every call but the const ones
-/// is collective. One thread may use it at a time.
+/// A program's fields, constants and numbers. T is float or double. One thread may use it at a time. With
+/// several ranks, the constructor, run(), set() and use() are collective, and the other calls concern only this rank.
+///
+/// The fields stay whole after std::invalid_argument, after NotFinite, and on one rank after a throw from the progress
+/// callback. After any other failure they are lost, and calls that need them throw std::runtime_error.
 template <class T>
 class Stencil {
  public:
@@ -41,17 +45,22 @@ class Stencil {
   ~Stencil();
 
   /// Makes `steps` steps. With `until`, which is 0 or more, it stops after the first step in which no cell moves by
-  /// more than that. It verifies as RuntimeOptions::verify asks. Throws as Stepper::advance() does.
+  /// more than that. It verifies as RuntimeOptions::verify asks. Throws as Stepper::advance() does, and as load() does
+  /// if the fields must first return to their workers.
+  ///
+  /// An earlier step that turned a cell to infinity or NaN counts until every field that has such a cell is set again.
   Outcome run(std::size_t steps, std::optional<double> until = {});
 
   /// These give this rank's rows of a field or a constant array, or of a number as if it were one. They throw
   /// std::invalid_argument for a name that the program lacks, or a span of another length.
   void read(const std::string& name, std::span<T> cells);
   std::vector<T> operator[](const std::string& name);
-  /// Gives a name another value. Throws as the constructor does, and then changes nothing.
+  /// Gives a name another value. A number fills an array. An array in place of a number makes the next run compile
+  /// again. Throws std::invalid_argument as the constructor does, and then changes nothing.
   void set(const std::string& name, const Value<T>& value);
 
-  /// Moves everything to plain memory, after which the runtime may stop. read() and set() still work.
+  /// Moves everything to plain memory, after which the runtime may stop. read() and set() still work, and run() throws
+  /// std::invalid_argument until use() has been called.
   void unload();
   /// Has later runs use this runtime and these options, which must have the same ranks. The fields move only if the
   /// runtime, the workers or the steps between exchanges differ, or with `has_new_partitioner`.
@@ -62,6 +71,8 @@ class Stencil {
   Range rows() const;
   /// Returns the steps made so far, which is the program's `step` in the next one.
   std::uint64_t steps_made() const;
+  /// Sets that count, as for fields that were saved.
+  void set_steps_made(std::uint64_t steps);
   /// Returns this rank's work since the last call, or since the stencil was made.
   Report take_report();
 
