@@ -6,10 +6,16 @@
 
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
 namespace yoke {
+
+/// Code is not in the cache, and this node has no C++ compiler.
+struct NoCompiler : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 /// Machine code that the system's C++ compiler has made from text. Copies share it, and the last one unloads it. Any
 /// thread may make one, and it needs no Runtime.
@@ -23,8 +29,8 @@ class HostCode {
   /// while it waits; if that throws, the compiler is stopped and the same is thrown.
   ///
   /// Throws std::invalid_argument if the source does not compile. The message quotes the lines at fault, under the
-  /// names and numbers that the source's `#line` directives give them. Throws std::runtime_error if there is no
-  /// compiler, if it fails in another way, or if the code cannot be loaded.
+  /// names and numbers that the source's `#line` directives give them. Throws NoCompiler if there is none, and
+  /// std::runtime_error if the compiler fails in another way, or if the code cannot be loaded.
   explicit HostCode(std::string_view source, const std::function<void()>& poll = {});
 
   /// Returns an `extern "C"` function, which is valid while a copy of this object lives. Throws std::invalid_argument

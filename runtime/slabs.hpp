@@ -99,6 +99,7 @@ class RawSlabs {
  public:
   RawSlabs(Runtime& runtime, const GridLayout& layout, HaloCodelet<SlabWord> codelet, const FillWords& cells,
            const FillWords& constants, RunOptions options, std::size_t planned_steps);
+  RawSlabs(RawSlabs&& other) noexcept;
   ~RawSlabs();
 
   Range rows() const;

@@ -272,6 +272,14 @@ TEST_CASE("slabs: a GPU's large array is staged there and back, and another slab
   CHECK(report.workers[1].chunks == std::size_t{4} * 9);  // nine pieces, each way, for each slab
   CHECK(report.workers[1].bytes_in / (kRows * kWidth * sizeof(U32)) == 2);
   CHECK(report.workers[1].bytes_out / (kRows * kWidth * sizeof(U32)) == 2);
+
+  // A change on the host is staged again.
+  second->change_cells([](Range rows, std::span<U32> cells) { cells[0] += rows.begin == 0 ? 1 : 0; });
+  second->start_alone({1}, jobs);
+  jobs.back().wait();
+  ++expected[0];
+  std::ranges::rotate(expected, expected.end() - 1);
+  CHECK(std::ranges::equal(second->cells(), expected));
 }
 
 DEVICE_TEST_CASE("slabs: a grid larger than a device's memory streams through it") {

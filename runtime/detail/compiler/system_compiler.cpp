@@ -17,6 +17,7 @@
 #include "yoke/runtime/detail/compiler_log.hpp"
 #include "yoke/runtime/detail/machine/cache.hpp"
 #include "yoke/runtime/detail/machine/process.hpp"
+#include "yoke/runtime/host_code.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -39,7 +40,7 @@ std::optional<std::string> find_program(const std::string& name) {
 }
 
 [[noreturn]] void refuse_without_compiler(const std::string& why) {
-  throw std::runtime_error(fmt::format(
+  throw NoCompiler(fmt::format(
       "a kernel must be compiled for the CPU, and {}. Install g++ or clang++, or set YOKE_CXX to a C++20 compiler. "
       "Or run the program once on a node that has a compiler and the same instruction set ({}), with YOKE_CACHE_DIR "
       "set to a directory that both nodes can read",

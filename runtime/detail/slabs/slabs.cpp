@@ -454,6 +454,8 @@ RawSlabs::RawSlabs(Runtime& runtime, const GridLayout& layout, HaloCodelet<SlabW
       std::make_unique<State>(runtime, layout, std::move(codelet), cells, constants, std::move(options), planned_steps);
 }
 
+RawSlabs::RawSlabs(RawSlabs&& other) noexcept = default;
+
 RawSlabs::~RawSlabs() = default;
 
 Range RawSlabs::rows() const { return state_->rows(); }
