@@ -14,6 +14,7 @@ void bind_parts(nb::module_& module) {
   void bind_paillier(nb::module_&);        bind_paillier(module);
   void bind_rsa(nb::module_&);             bind_rsa(module);
   void bind_stencil(nb::module_&);         bind_stencil(module);
+  void bind_equations(nb::module_&);       bind_equations(module);
   void bind_ckks(nb::module_&);            bind_ckks(module);
   void bind_fhe(nb::module_&);             bind_fhe(module);
   void bind_kernel(nb::module_&);          bind_kernel(module);

@@ -91,6 +91,7 @@ void bind_session(nb::module_& module) {
         return on_runtime(call, [](const Lease& lease) { return dump(study::machine_json(lease.runtime.machine())); });
       },
       "call"_a);
+  module.def("require_usable_runtime", &require_usable_runtime);
   module.def("stop_runtime", &stop_runtime);
 }
 

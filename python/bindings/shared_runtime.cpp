@@ -402,6 +402,7 @@ void ReportSum::add(const Report& part) {
   total.faults.insert(total.faults.end(), part.faults.begin(), part.faults.end());
   if (part.verified) total.verified = total.verified.value_or(true) && *part.verified;
   for (const auto& [phase, seconds] : part.phases) total.phases[phase] += seconds;
+  total.result.insert(part.result.begin(), part.result.end());
   for (const WorkerReport& more : part.workers) {
     total.items += more.items;
     const auto share =
@@ -473,6 +474,8 @@ void run_on_runtime(const Call& call, const std::function<void(Lease&)>& body) {
   if (call.traced) call.traced->write("", call.trace);
   shared.issue_warnings();
 }
+
+void require_usable_runtime() { SharedRuntime::get().require_usable(); }
 
 void stop_runtime() {
   SharedRuntime::get().require_usable();

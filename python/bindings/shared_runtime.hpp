@@ -93,6 +93,9 @@ auto on_runtime(const Call& call, const Body& body) {
   return std::move(result).value();  // NOLINT(bugprone-unchecked-optional-access)
 }
 
+/// Throws std::runtime_error in a forked child, a signal handler or a partitioner, as run_on_runtime() would.
+void require_usable_runtime();
+
 /// Waits for the calls of other threads, and stops the runtime. Call with the GIL.
 void stop_runtime();
 

@@ -26,13 +26,13 @@ void bind_stencil_of(nb::module_& module, const char* name) {
 }  // namespace
 
 void bind_stencil(nb::module_& module) {
-  nb::class_<stencil::Operator>(module, "Stencil")
+  nb::class_<stencil::Operator>(module, "StencilOperator")
       .def(
           "__init__",
           [](stencil::Operator* self, const stencil::Shape& grid, const stencil::Shape& shape,
              const std::vector<double>& weights, const std::string& boundary,
              const std::optional<stencil::Shape>& coefficients) {
-            stencil::Operator step(grid, {shape, weights}, stencil::parse_boundary(boundary));
+            stencil::Operator step(grid, {shape, weights}, stencil::parse_boundaries(boundary));
             if (coefficients) step.coefficients = stencil::coefficients_of(*coefficients, grid, shape);
             new (self) stencil::Operator(std::move(step));
           },

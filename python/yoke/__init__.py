@@ -10,6 +10,7 @@ from . import partitioners as partitioners
 from . import rsa as rsa
 from ._core import CancelledError as CancelledError
 from ._core import version as _version
+from ._equations import Stencil as Stencil
 from ._kernel import Kernel as Kernel
 from ._kernel import kernel as kernel
 from ._kernel_array import Array as Array

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -157,21 +157,37 @@ def reals(values: ArrayLike, what: str) -> Array:
     return array
 
 
-def floats(array: Array, dtype: DTypeLike, what: str) -> Array:
-    """As flat(), to a type of float. It may round floats, but changes no integer, and no value's order of magnitude
-    unless that is noise beside the largest."""
-    name = np.dtype(dtype).name
+def _pieces(array: Array) -> Iterable[Any]:
+    """The values in memory's order, in pieces that stay in cache."""
+    return np.nditer(array, ["buffered", "external_loop", "zerosize_ok"], buffersize=1 << 16)
+
+
+def require_fit(array: Array, dtype: DTypeLike, what: str) -> None:
+    """Raises ValueError if a type of float would change an integer, or a value's order of magnitude unless that is
+    noise beside the largest. It may round floats."""
+    real = np.dtype(dtype)
     with np.errstate(all="ignore"):
-        result, given = flat(array, dtype), array.reshape(-1)
-        if array.dtype.kind in "iu":
-            # The largest integers round up to a float that has no way back.
-            is_exact = (result.astype(array.dtype) == given) & (result < float(np.iinfo(array.dtype).max + 1))
-            if not is_exact.all():
-                raise ValueError(f"{name} would round an integer of {what}; convert it to float first if you mean that")
-        elif array.dtype.itemsize > result.dtype.itemsize:
-            largest = np.max(abs(given), initial=0, where=np.isfinite(given))
-            if np.isinf(largest.astype(dtype)) or 0 < largest < np.finfo(result.dtype).smallest_normal:
+        if array.dtype.kind in "iu" and array.dtype.itemsize >= real.itemsize:
+            past_largest = float(
+                np.iinfo(array.dtype).max + 1
+            )  # The largest integers round up to it, with no way back.
+            for given in _pieces(array):
+                rounded = given.astype(real)
+                if not ((rounded.astype(given.dtype) == given) & (rounded < past_largest)).all():
+                    raise ValueError(
+                        f"{real} would round an integer of {what}; convert it to float first if you mean that"
+                    )
+        elif array.dtype.itemsize > real.itemsize:
+            each = [np.max(abs(given), initial=0, where=np.isfinite(given)) for given in _pieces(array)]
+            largest = np.max(each, initial=0)
+            if np.isinf(largest.astype(real)) or 0 < largest < np.finfo(real).smallest_normal:
                 raise ValueError(
-                    f"the values of {what} are beyond the range of {name}; scale them, or use a wider dtype"
+                    f"the values of {what} are beyond the range of {real}; scale them, or use a wider dtype"
                 )
-    return result
+
+
+def floats(array: Array, dtype: DTypeLike, what: str) -> Array:
+    """As flat(), to a type of float. It raises as require_fit() does."""
+    require_fit(array, dtype, what)
+    with np.errstate(all="ignore"):
+        return flat(array, dtype)

@@ -289,5 +289,5 @@ def devices() -> dict[str, Any]:
 
 
 def shutdown() -> None:
-    """Stops the workers and frees the devices until the next call. Tensors stay valid."""
+    """Stops the workers and frees the devices until the next call. Tensors and stencils stay valid."""
     _core.stop_runtime()

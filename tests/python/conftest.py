@@ -28,3 +28,9 @@ def public(private):
 @pytest.fixture
 def random():
     return np.random.default_rng(5)
+
+
+@pytest.fixture
+def opencl():
+    if not any(device["kind"] == "opencl" and device["usable"] for device in yoke.devices()["devices"]):
+        pytest.skip("there is no OpenCL device")

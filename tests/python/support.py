@@ -14,6 +14,12 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = shutil.which("yoke", path=ROOT / "build/release/bin")
 needs_program = pytest.mark.skipif(PROGRAM is None, reason="needs the yoke program, which scripts/build makes")
+MPIRUN_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
 
 
 def shared(path):

@@ -5,12 +5,6 @@ import yoke
 from support import assert_same
 
 
-@pytest.fixture
-def opencl():
-    if not any(device["kind"] == "opencl" and device["usable"] for device in yoke.devices()["devices"]):
-        pytest.skip("there is no OpenCL device")
-
-
 def busy_kinds(session):
     return {worker["kind"] for worker in session.report()["workers"] if worker["items"]}
 

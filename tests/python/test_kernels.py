@@ -7,7 +7,6 @@ import pickle
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,12 +18,6 @@ from support import ROOT, run_python
 STAND_IN = ROOT / "build/release/cuda-stand-in"
 saxpy = yoke.kernel("float a, const float* x, float* y", "y[i] = a * x[i] + y[i];")
 slow = yoke.kernel("long turns, double* y", "for (long k = 0; k < turns; k++) y[i] = sqrt(y[i] + 1);")
-
-
-@pytest.fixture
-def opencl():
-    if not any(device["kind"] == "opencl" and device["usable"] for device in yoke.devices()["devices"]):
-        pytest.skip("there is no OpenCL device")
 
 
 class Tensor:

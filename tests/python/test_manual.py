@@ -21,7 +21,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAM, ROOT, needs_program
+from support import MPIRUN_SETTINGS, PROGRAM, ROOT, needs_program
 
 BLOCK = re.compile(
     r"^(?:[ ]*<!-- (?P<mark>not run|needs|file): (?P<detail>[^\n]+) -->\n)?"
@@ -98,10 +98,7 @@ def run_page(page, scratch):
     defaults = {"YOKE_CACHE_DIR": str(ROOT / "build/test-cache")}
     settings = {
         "PATH": os.pathsep.join([str(Path(PROGRAM).parent), str(Path(sys.executable).parent), os.environ["PATH"]]),
-        "OMPI_ALLOW_RUN_AS_ROOT": "1",
-        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-        "OMPI_MCA_rmaps_base_oversubscribe": "1",
-        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+        **MPIRUN_SETTINGS,
     }
     with (scratch / "output").open("w") as output:
         process = subprocess.Popen(

@@ -48,6 +48,29 @@ def test_equals_scipy(random, axes, boundary):
         np.testing.assert_allclose(single, expected, rtol=0, atol=1e-5)
 
 
+@pytest.mark.parametrize("mode", ["nearest", "reflect", "mirror"])
+@pytest.mark.parametrize("axes", [1, 2, 3])
+def test_scipys_own_modes_equal_scipy(random, axes, mode):
+    for _ in range(6):
+        grid = random.normal(size=random.integers(2, {1: 3000, 2: 90, 3: 20}[axes], axes))
+        weights = random.normal(size=2 * random.integers(0, 5, axes) + 1)
+        expected, steps = grid, int(random.integers(1, 7))
+        for _ in range(steps):
+            expected = ndimage.correlate(expected, weights, mode=mode)
+        np.testing.assert_allclose(yoke.stencil(grid, weights, steps, mode), expected, atol=1e-14 * abs(expected).max())
+
+
+def test_each_axis_has_its_own_boundary(random):
+    modes = {"zero": "constant", "periodic": "wrap", "nearest": "nearest", "reflect": "reflect", "mirror": "mirror"}
+    grid = random.integers(-9, 10, (9, 12, 17)).astype(float)
+    for _ in range(10):
+        boundary, lines = random.choice(list(modes), 3), random.integers(-3, 4, (3, 5))
+        expected = grid
+        for axis in [0, 1, 2] * 2:
+            expected = ndimage.correlate1d(expected, lines[axis], axis, mode=modes[boundary[axis]])
+        assert np.array_equal(yoke.stencil(grid, np.einsum("i,j,k", *lines), 2, boundary), expected)
+
+
 def test_presets_and_wrapping_are_scipys(random):
     grid = random.normal(size=(30, 40))
     cross = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
@@ -88,7 +111,7 @@ def test_any_real_array_is_taken_and_left_alone(random):
         ((np.ones((2, 2, 2, 2)), "heat"), "1 to 3 axes"),
         ((np.ones(4), "wave"), "wave"),
         ((np.ones(4), "heat", -1), "steps"),
-        ((np.ones(4), "heat", 1, "mirror"), "zero, periodic or fixed"),
+        ((np.ones(4), "heat", 1, "wrap"), "periodic"),
         ((np.ones(4, complex), "heat"), "real numbers"),
         ((np.ma.masked_equal([1, 2], 1), "heat"), "masked"),
     ],
