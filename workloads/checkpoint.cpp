@@ -100,12 +100,20 @@ void Checkpoint::refuse_other_job(const formats::SavedProgress& saved) const {
     const auto found = saved.identity.find(entry.first);
     return found != saved.identity.end() && found->second != entry.second;
   };
-  const auto first = std::ranges::find_if(identity_, differs);
+  std::string name = "command";
+  // An option that only one of the jobs has is named if nothing that both have differs.
+  for (const auto& entry : saved.identity) {
+    if (!identity_.contains(entry.first)) name = entry.first;
+  }
+  for (const auto& entry : identity_) {
+    if (!saved.identity.contains(entry.first)) name = entry.first;
+  }
+  if (const auto first = std::ranges::find_if(identity_, differs); first != identity_.end()) name = first->first;
   const auto command = identity_.find("command");
   const bool is_same_command = command == identity_.end() || !differs(*command);
   throw std::invalid_argument(
       fmt::format("{}: this checkpoint is for another {}; name another directory, or delete this one to start again",
-                  options_.directory, is_same_command && first != identity_.end() ? first->first : "command"));
+                  options_.directory, is_same_command ? name : "command"));
 }
 
 // Returns null if the file is damaged, and `damage` then says how.

@@ -42,7 +42,9 @@ void replace_everywhere(std::string& text, const std::string& old, std::string_v
 
 CommandLine::CommandLine(const Command& top, const std::vector<std::string>& words) : command_(&top), path_(top.name) {
   for (const std::string& word : words) {
+    if (awaited_ != nullptr && awaited_->stands_alone != nullptr && is_option(word)) awaited_ = nullptr;
     if (awaited_ != nullptr) {
+      words_.back() = {WordRole::option, "", words_.back().text};
       words_.push_back({WordRole::value, "", word, std::exchange(awaited_, nullptr)});
     } else if (is_option(word)) {
       take_option(word);
@@ -81,13 +83,18 @@ void CommandLine::take_option(const std::string& word) {
     words_.push_back({WordRole::value, word.substr(0, value_at), word.substr(value_at), option});
     return;
   }
-  words_.push_back({option != nullptr || options_ended_ ? WordRole::option : WordRole::unknown, "", word});
+  if (option != nullptr && option->stands_alone != nullptr) {
+    words_.push_back({WordRole::lone_option, "", word, option});  // It is that until a value follows.
+  } else {
+    words_.push_back({option != nullptr || options_ended_ ? WordRole::option : WordRole::unknown, "", word});
+  }
   if (option != nullptr && option->kind != Argument::Kind::flag) awaited_ = option;
 }
 
 std::vector<std::string> CommandLine::for_parser() const {
   std::vector<std::string> all;
   for (const TypedWord& word : words_) {
+    if (word.role == WordRole::lone_option) continue;
     // An unset shell variable leaves a word such as --output=, and the parser would take the next word for its value.
     const bool is_empty_value = !word.prefix.empty() && word.text.empty();
     if (is_empty_value) all.push_back(word.prefix.substr(0, word.prefix.size() - 1));

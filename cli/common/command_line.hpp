@@ -7,12 +7,12 @@ namespace yoke::cli {
 
 /// One word as it was typed, and the part that it plays in the command.
 struct TypedWord {
-  enum class Role : std::uint8_t { command, option, value, unknown };
+  enum class Role : std::uint8_t { command, option, lone_option, value, unknown };
 
   Role role = Role::unknown;
   std::string prefix{};  ///< This is "--key=" or "-o" where a value is joined to its option.
   std::string text{};
-  const Argument* argument = nullptr;  ///< Only a value has one: the argument that takes it.
+  const Argument* argument = nullptr;  ///< This takes the value, or is the option that stands alone.
 };
 
 /// Follows words through the tree of commands. It needs no parser, so it serves for lines that are wrong or unfinished.
@@ -31,7 +31,8 @@ class CommandLine {
   const Argument* next_positional() const { return command_->positional(positionals_); }
   bool is_option(const std::string& word) const;
 
-  /// Returns the words as the parser needs them. A number such as -.5 gets a zero, or it would be taken for an option.
+  /// Returns the words as the parser needs them, which is without options that stand alone. A number such as -.5 gets a
+  /// zero, or it would be taken for an option.
   std::vector<std::string> for_parser() const;
 
   /// Returns the line as reports record it: quoted for bash, with a variable such as "${EXPONENT:?}" for each secret.

@@ -57,7 +57,8 @@ Offer values_of(const Command& command, const Argument& argument) {
 
 // Offers values for the part of `typed` that begins at `start`, or in a list for the part after the last comma.
 Offer offer_values(const Command& command, const Argument& option, const std::string& typed, std::size_t start) {
-  const bool is_list = option.has_name("--devices") || option.repeats == Argument::Repeats::joined_by_commas;
+  const bool is_list = option.has_name("--devices") || option.has_name("--boundary") ||
+                       option.repeats == Argument::Repeats::joined_by_commas;
   if (const std::size_t comma = typed.rfind(','); is_list && comma != std::string::npos) start = comma + 1;
   Offer offer = values_of(command, option);
   for (auto& entry : offer.words) entry.first.insert(0, typed, 0, start);
@@ -77,7 +78,8 @@ Offer offer_options(const CommandLine& line) {
 
 Offer offer_for(const CommandLine& line, const std::string& typed) {
   const Command& command = line.command();
-  if (line.awaited() != nullptr) return offer_values(command, *line.awaited(), typed, 0);
+  if (line.awaited() != nullptr && (line.awaited()->stands_alone == nullptr || !typed.starts_with('-')))
+    return offer_values(command, *line.awaited(), typed, 0);
   if (line.is_option(typed == "-" ? "--" : typed)) {
     const std::size_t equals = typed.find('=');
     if (equals == std::string::npos) return offer_options(line);

@@ -7,6 +7,11 @@
 
 namespace yoke::cli {
 
+NamedValue::NamedValue(const std::string& text)
+    : name(text.substr(0, text.find('='))), value(text.substr(std::min(name.size() + 1, text.size()))) {}
+
+bool NamedValue::is_number() const { return formats::parse_number(value) || formats::parse_number(value, ','); }
+
 bool Argument::hides(const std::string& text) const {
   if (kind == Kind::value) return is_secret();
   std::error_code ignored;
@@ -23,9 +28,19 @@ bool Argument::has_name(std::string_view wanted) const {
   return (',' + names + ',').find(std::string(",").append(wanted).append(",")) != std::string::npos;
 }
 
+Argument::Paths Argument::given_paths() const {
+  if (!is_named) return given;
+  Paths all;
+  for (const std::string& text : given) {
+    const NamedValue each(text);
+    if (!each.is_number() && std::ranges::count(all, each.value) == 0) all.push_back(each.value);
+  }
+  return all;
+}
+
 Argument::Paths Argument::paths() const {
   Paths all;
-  for (const std::string& path : given) {
+  for (const std::string& path : given_paths()) {
     if (path.empty()) continue;
     std::ranges::copy(files_in ? files_in(path) : Paths{path}, std::back_inserter(all));
   }

@@ -22,6 +22,17 @@ struct OutputPath {
   formats::OutputFile open() const { return formats::OutputFile(path, options); }
 };
 
+/// A value of a named input.
+struct NamedValue {
+  /// Splits the text at its first "=". Without one, the value is empty.
+  explicit NamedValue(const std::string& text);
+
+  /// Says whether the value is written as a number, with either decimal mark. No file is looked at.
+  bool is_number() const;
+
+  std::string name, value;
+};
+
 /// An option or a positional argument. A value or an output is secret until it is declared public.
 struct Argument {
   enum class Kind : std::uint8_t { flag, value, input, output };
@@ -47,12 +58,18 @@ struct Argument {
   Argument& or_one_of(const std::vector<std::string>& words) { return set(choices, words); }
   /// Lets an input be a number in place of a file. The number is secret.
   Argument& or_number() { return set(takes_number, true); }
+  /// Makes an input's values NAME=FILE or NAME=NUMBER. Those numbers are public.
+  Argument& named() { return set(is_named, true); }
+  /// Lets an option stand with no value, before another option or at the end, which sets `flag`.
+  Argument& or_alone(bool& flag) { return set(stands_alone, &flag); }
   /// Makes a file standard input or output when the argument is absent and the condition holds.
   Argument& or_standard_stream(std::function<bool()> condition = [] { return true; }) {
     return set(defaults_to_stream, std::move(condition));
   }
   /// Makes it a directory. `list` returns the files in it that the command reads or writes.
   Argument& holds(std::function<Paths(const std::string& directory)> list) { return set(files_in, std::move(list)); }
+  /// Makes it a file after all if the condition holds. The list of holds() then has that file, and those beside it.
+  Argument& or_file_if(std::function<bool()> condition) { return set(is_one_file, std::move(condition)); }
   /// Lists the binary formats, such as ".npy", that an output can have. A name that promises another is refused.
   Argument& writes(const std::vector<std::string>& suffixes) { return set(formats, suffixes); }
   /// Lets an output have any name, since it holds the user's own bytes.
@@ -62,6 +79,7 @@ struct Argument {
 
   bool is_positional() const { return !names.starts_with('-'); }
   bool is_file() const { return kind == Kind::input || kind == Kind::output; }
+  bool is_directory() const { return files_in && !(is_one_file && is_one_file()); }
   /// Says whether a value or an output is secret. It has no meaning for a flag or an input.
   bool is_secret() const { return !publicity || !publicity(); }
   /// Says whether reports and messages must leave out this value of it.
@@ -69,6 +87,8 @@ struct Argument {
   /// Returns the first of its names: "-o", "--key" or "TABLE".
   std::string name() const { return names.substr(0, names.find(',')); }
   bool has_name(std::string_view wanted) const;
+  /// Returns the paths as they were typed. Those of a named input come without their names, and each comes once.
+  Paths given_paths() const;
   /// Returns the files that it names in this run, with "-" for a standard stream.
   Paths paths() const;
 
@@ -80,13 +100,14 @@ struct Argument {
   Repeats repeats = Repeats::last_counts;
   std::vector<std::string> given{};  ///< These are the values that count, once the command line is parsed.
 
-  bool is_required = false, takes_number = false;
+  bool is_required = false, takes_number = false, is_named = false;
   std::string variable{}, value_name{};
   std::vector<std::string> choices{}, formats{};
   std::vector<const Argument*> excluded{};
-  std::function<bool()> publicity{}, defaults_to_stream{};
+  std::function<bool()> publicity{}, defaults_to_stream{}, is_one_file{};
   std::function<Paths(const std::string&)> files_in{};
   const bool* force = nullptr;
+  bool* stands_alone = nullptr;
 
  private:
   template <class Field, class Value>

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <map>
 
 #include "yoke/formats/io/key_material.hpp"
 #include "yoke/formats/io/strings.hpp"
@@ -39,6 +40,8 @@ bool outputs_collide(const FileUse& a, const FileUse& b) {
 }
 
 void check_outputs_apart(const std::vector<FileUse>& inputs, const std::vector<FileUse>& outputs) {
+  // A command may have many thousands of outputs, and only those of one identity can collide.
+  std::map<std::optional<FileIdentity>, std::vector<const FileUse*>> earlier;
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     for (const FileUse& input : inputs) {
       if (!share_a_regular_file(*output, input)) continue;
@@ -46,13 +49,15 @@ void check_outputs_apart(const std::vector<FileUse>& inputs, const std::vector<F
           fmt::format("{} would overwrite {}: an output would replace this input, so write to another file",
                       output->option, input.path == "-" ? "the file on standard input" : input.path));
     }
-    for (auto other = outputs.begin(); other != output; ++other) {
+    std::vector<const FileUse*>& alike = earlier[output->identity];
+    for (const FileUse* other : alike) {
       if (!outputs_collide(*output, *other)) continue;
       const std::string& path = names_a_stream(other->path) ? output->path : other->path;
       throw std::invalid_argument(fmt::format("{} would overwrite {}, where {} goes: two outputs need two files",
                                               output->option, path == "-" ? "standard output" : path,
                                               other->option == "standard output" ? "the result" : other->option));
     }
+    if (output->identity) alike.push_back(&*output);
   }
 }
 
@@ -67,6 +72,12 @@ void check_suffix(const Argument& output, const std::string& path) {
 
 void check_is_file_or_word(const Argument& input, const std::string& text) {
   std::error_code ignored;
+  if (const NamedValue named(text);
+      input.is_named && named.is_number() && std::filesystem::is_regular_file(named.value, ignored)) {
+    throw std::invalid_argument(
+        fmt::format("{0} {1} could be the file of that name or the number; write {2}=./{3} for the file, or rename it",
+                    input.name(), text, named.name, named.value));
+  }
   if (std::ranges::count(input.choices, text.substr(0, text.find(':'))) == 0) return;
   if (!std::filesystem::is_regular_file(text, ignored)) return;
   throw std::invalid_argument(
@@ -151,7 +162,7 @@ void check_files(const Command& command) {
   for (const Argument& argument : command.arguments) {
     for (const std::string& text : argument.given) {
       if (argument.kind == Argument::Kind::input) check_is_file_or_word(argument, text);
-      if (argument.kind == Argument::Kind::output && !argument.files_in) check_suffix(argument, text);
+      if (argument.kind == Argument::Kind::output && !argument.is_directory()) check_suffix(argument, text);
     }
   }
 }

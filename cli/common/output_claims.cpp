@@ -42,7 +42,8 @@ OutputClaims::OutputClaims(const Command& command, const LauncherTask& task)
     if (argument.kind != Argument::Kind::output || argument.has_name("--checkpoint")) continue;
     for (const std::string& path : argument.paths()) {
       std::error_code ignored;
-      if (argument.files_in) std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
+      if (argument.is_directory())
+        std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
       if (path != "/dev/stderr") outputs.insert(file_behind_output(path));
     }
   }

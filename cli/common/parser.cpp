@@ -75,6 +75,9 @@ std::optional<std::string> parse_arguments(Command& top, const CommandLine& line
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(parse_failure(line, error));
   }
+  for (const TypedWord& word : line.words()) {
+    if (word.role == TypedWord::Role::lone_option) *word.argument->stands_alone = true;
+  }
   if (line.command().action) return std::nullopt;
   const std::string help = app.help();  // If a group of commands was named, this is its help.
   throw std::invalid_argument("name a command\n" + help.substr(0, help.find_last_not_of('\n') + 1));

@@ -22,6 +22,10 @@ void warn(const std::string& text) {
   }
 }
 
+void note(const std::string& text) {
+  if (!warnings_are_silenced) std::fputs(("yoke: " + text + "\n").c_str(), stderr);
+}
+
 void silence_warnings() { warnings_are_silenced = true; }
 
 void print(std::string_view text) {

@@ -12,7 +12,9 @@ namespace yoke::cli {
 
 /// Writes "yoke: warning: " and the text, as one line on standard error.
 void warn(const std::string& text);
-/// Turns warn() off, on ranks that would only repeat rank 0's warnings.
+/// Writes "yoke: " and the text in the same way, for news that is no cause for concern.
+void note(const std::string& text);
+/// Turns warn() and note() off, on ranks that would only repeat rank 0.
 void silence_warnings();
 
 /// Writes to standard output. Throws std::runtime_error if that fails.

@@ -82,7 +82,7 @@ bool reads_a_pipe(const Ranks& ranks, const Command& command) {
 void require_same_inputs(const Ranks& ranks, const Command& command) {
   for (const Argument& argument : command.arguments) {
     if (argument.kind != Argument::Kind::input || !belongs_to_job(argument)) continue;
-    for (const std::string& path : argument.given) require_same_content(ranks, path);
+    for (const std::string& path : argument.given_paths()) require_same_content(ranks, path);
   }
 }
 

@@ -11,6 +11,7 @@ _yoke() {
   _describe yoke candidates && result=0
   if [[ $lines[1] == files ]]; then
     compset -P 1 '--*='
+    [[ $words[CURRENT-1] != --field ]] || compset -P 1 '*='
     _files && result=0
   fi
   return result

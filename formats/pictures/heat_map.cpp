@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <vector>
 
 #include "yoke/formats/pictures/png.hpp"
 
@@ -27,23 +26,27 @@ Colour colour_at(double share) {
 
 }  // namespace
 
-HeatMap heat_map(std::span<const double> values, std::size_t width) {
-  HeatMap map{"", HUGE_VAL, -HUGE_VAL};
+void ColourScale::include(std::span<const double> values) {
   for (const double value : values) {
     if (!std::isfinite(value)) continue;
-    map.lowest = std::min(map.lowest, value);
-    map.highest = std::max(map.highest, value);
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
   }
-  if (map.lowest > map.highest) map.lowest = map.highest = 0;
-  const double half_span = map.highest / 2 - map.lowest / 2;  // halved, since the whole span could overflow
-  std::vector<Colour> pixels(values.size());
-  std::ranges::transform(values, pixels.begin(), [&](double value) {
-    return std::isfinite(value) ? colour_at(half_span == 0 ? 0.5 : (value / 2 - map.lowest / 2) / half_span)
-                                : Colour{255, 0, 255};
-  });
-
-  map.png = to_png(chars_of(std::span<const Colour>(pixels)), width, Channels::colour);
-  return map;
 }
+
+HeatMap::HeatMap(std::size_t width, std::size_t height, ColourScale scale) : width_(width), scale_(scale) {
+  pixels_.reserve(width * height * sizeof(Colour));
+}
+
+void HeatMap::add(std::span<const double> values) {
+  const double half_span = scale_.highest / 2 - scale_.lowest / 2;  // halved, since the whole span could overflow
+  for (const double value : values) {
+    const double share = half_span == 0 ? 0.5 : (value / 2 - scale_.lowest / 2) / half_span;
+    const Colour colour = std::isfinite(value) ? colour_at(std::clamp(share, 0.0, 1.0)) : Colour{255, 0, 255};
+    for (const std::uint8_t channel : colour) pixels_.push_back(static_cast<char>(channel));
+  }
+}
+
+std::string HeatMap::png() const { return to_png(pixels_, width_, Channels::colour); }
 
 }  // namespace yoke::formats
