@@ -3,42 +3,119 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "embedded/stencil.hpp"
+#include "embedded/stencil_direct.hpp"
+#include "embedded/stencil_shared.hpp"
+#include "yoke/codelets/stencil/formula.hpp"
 #include "yoke/codelets/stencil/setting.hpp"
 
 namespace yoke::stencil {
 namespace {
 
+/// Returns the local memory that a launch must ask for, since a CUDA kernel may declare only 48 KiB.
+std::size_t memory_at_launch(const Worker& device, const Exchange& exchange) {
+  return device.kind == WorkerKind::cuda && exchange.bytes > 48 << 10 ? static_cast<std::size_t>(exchange.bytes) : 0;
+}
+
+/// Returns a macro whose value for `i` is what `entry` makes of that item. The kernel's unrolled loops fold it away.
+template <class Item, class Entry>
+std::string table_macro(std::string_view name, const std::vector<Item>& items, Entry entry) {
+  std::string text = fmt::format("#define {}(i) (", name);
+  for (std::size_t i = 0; i < items.size(); ++i)
+    text += fmt::format("(i) == {} ? {} : ", i, std::invoke(entry, items[i]));
+  return text + "0)\n";
+}
+
+std::string stream_macros(const Stream& stream) {
+  const auto reach_along = [](std::size_t axis) {
+    return [axis](const Stream::Window& window) {
+      std::int64_t reach = 0;
+      for (const auto& offset : window.offsets) reach = std::max(reach, std::abs(offset[axis]));
+      return reach;
+    };
+  };
+  return table_macro("INDEX", stream.arrays, &Stream::Array::index) +
+         table_macro("LAG", stream.arrays, &Stream::Array::lag) +
+         table_macro("IS_MASKED", stream.arrays, &Stream::Array::is_masked) +
+         table_macro("SOURCE", stream.windows, &Stream::Window::source) +
+         table_macro("REACH_Y", stream.windows, reach_along(0)) +
+         table_macro("REACH_X", stream.windows, reach_along(1)) +
+         fmt::format("#define FOLD {}\n#define UPDATE {}\n", stream.fold, stream.statements);
+}
+
 Kernel blocked_kernel(const Worker& device, const Update& update, const Blocking& blocking) {
-  const std::string_view real = update.cell_bytes == 4 ? "float" : "double";
+  const bool is_float = update.cell_bytes == 4;
   const std::int64_t pack = pack_of(update, blocking);
   // An offset counts cells in a plane, or in a line and its halos. One of 32 bits saves registers.
   const bool is_small = update.size[1] * update.size[2] < std::int64_t{1} << 30;
   const std::string source = fmt::format(
-      "typedef {0} real;\ntypedef {0}{1} real_vector;\ntypedef {2} offset;\n#define UPDATE {3}\n#line 1\n{4}", real,
-      pack == 1 ? "" : std::to_string(pack), is_small ? "yoke_u32" : "yoke_i64", update.statements, embedded::stencil);
-  const auto count = [](auto value) { return static_cast<std::size_t>(value); };
-  return {"stencil",
-          source,
-          {{"LINE", count(update.axes == 1)},
-           {"RZ", count(update.radius[0])},
-           {"RY", count(update.radius[1])},
-           {"RX", count(update.radius[2])},
-           {"PERIODIC", count(update.boundary == Boundary::periodic)},
-           {"FIXED", count(update.boundary == Boundary::fixed)},
-           {"FIELDS", count(update.fields)},
-           {"CARRIED", count(update.carried)},
-           {"STEPS", count(blocking.steps)},
-           {"ROWS", count(blocking.rows)},
-           {"COLUMNS", count(blocking.columns)},
-           {"TIERS", count(blocking.tiers)},
-           {"LANES", count(blocking.lanes)},
-           {"THREADS", count(blocking.threads)},
-           {"RESIDENT", count(blocking.resident)},
-           {"PACK", count(pack)},
-           {"SHUFFLES", count(device.kind == WorkerKind::cuda && blocking.lanes <= 32 && blocking.threads >= 32)}}};
+      "typedef {0} real;\ntypedef {0}{1} real_vector;\ntypedef {2} offset;\n{3}{4}#line 1\n{5}",
+      is_float ? "float" : "double", pack == 1 ? "" : std::to_string(pack), is_small ? "yoke_u32" : "yoke_i64",
+      blocking.streams ? stream_macros(update.stream) : fmt::format("#define UPDATE {}\n", update.direct),
+      embedded::stencil_shared, blocking.streams ? embedded::stencil : embedded::stencil_direct);
+
+  std::vector<Kernel::Define> defines{is_float ? Kernel::Define("LARGEST", std::numeric_limits<float>::max())
+                                               : Kernel::Define("LARGEST", std::numeric_limits<double>::max())};
+  const auto define = [&](const std::string& name, auto value) { defines.emplace_back(name, static_cast<int>(value)); };
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    define(fmt::format("R{}", "ZYX"[axis]), update.radius[axis]);
+    define(fmt::format("BOUNDARY_{}", "ZYX"[axis]), update.boundaries[axis]);
+  }
+  define("LINE", update.axes == 1);
+  define("FIELDS", update.fields());
+  define("CONSTANTS", update.constants);
+  define("NUMBERS", update.numbers);
+  define("WATCHED", update.is_watched);
+  define("MARKS", Watch::kMarks);
+  define("BROKE_MARK", Watch::kBrokeMark);
+  define("MOVED_MARK", Watch::kMovedMark);
+  define("STEPS", blocking.steps);
+  define("ROWS", blocking.rows);
+  define("COLUMNS", blocking.columns);
+  define("TIERS", blocking.tiers);
+  define("LANES", blocking.lanes);
+  define("THREADS", blocking.threads);
+  define("RESIDENT", blocking.resident);
+  if (!blocking.streams) {
+    // A second copy of a long formula, for the cells that need no tests, would double the compiler's time.
+    constexpr std::size_t kMostCopiedNodes = 512;
+    define("HAS_INTERIOR", update.formula.nodes.size() <= kMostCopiedNodes);
+    return {"stencil", source, defines};
+  }
+
+  const Stream& stream = update.stream;
+  const Exchange exchange = exchange_of(device, update, blocking);
+  const auto fields = std::span(stream.arrays).first(update.formula.results.size());
+  define("ARRAYS", stream.arrays.size());
+  define("MOST_LAG", std::ranges::max(fields, {}, &Stream::Array::lag).lag);
+  define("WINDOWS", stream.windows.size());
+  define("CARRIED", stream.carried);
+  define("PACK", pack);
+  define("TURNS", turns_of(device, update, blocking));
+  // Where an axis folds, these say where its last cell lies in a patch.
+  if (folds(update.boundaries[1])) define("LAST_Y", (update.size[1] - 1) % blocking.rows);
+  if (folds(update.boundaries[2])) define("LAST_X", (update.size[2] - 1) % blocking.columns);
+  define("SHUFFLES", exchange.shuffles);
+  define("SKIPPED_ROWS", exchange.skipped_rows);
+  define("MARGIN", exchange.margin);
+  define("SHARED_CELLS", exchange.cells);
+  define("SHARED_AT_LAUNCH", memory_at_launch(device, exchange) != 0);
+  return {"stencil", source, defines};
+}
+
+/// Returns the members of the kernel's struct Given.
+template <class T>
+std::vector<T> given_for(const Update& update, const Blocking& blocking, const Pass& pass) {
+  std::vector<T> given{static_cast<T>(Watch::of(pass).until.value_or(-1))};
+  for (std::int64_t step = 0; step < blocking.steps; ++step)
+    given.push_back(static_cast<T>(pass.first_step + static_cast<std::uint64_t>(step)));
+  for (std::int64_t index = 0; index < update.numbers; ++index)
+    given.push_back(static_cast<T>(number_in(pass, static_cast<std::size_t>(index))));
+  given.push_back(0);  // C has no empty arrays.
+  return given;
 }
 
 }  // namespace
@@ -51,47 +128,63 @@ BlockedKernel::BlockedKernel(const Worker& device, Update update, const Blocking
 template <class T>
 void BlockedKernel::run(Device& device, const Pass& pass, const PassArrays<DeviceSpan, T>& arrays) const {
   if (pass.rows.empty()) return;
-  const std::int64_t begin = pass.origin + static_cast<std::int64_t>(pass.rows.begin);
-  const std::int64_t end = pass.origin + static_cast<std::int64_t>(pass.rows.end);
+  const auto in_grid = [&](std::size_t row) { return pass.origin + static_cast<std::int64_t>(row); };
+  const std::int64_t begin = in_grid(pass.rows.begin);
+  const std::int64_t end = in_grid(pass.rows.end);
+  const bool is_watched = Watch::of(pass).is_on && arrays.marks.size() != 0;
+  const std::array<std::int64_t, 9> places{update_.size[0],
+                                           update_.size[1],
+                                           update_.size[2],
+                                           pass.origin,
+                                           begin,
+                                           end,
+                                           in_grid(pass.own_rows.begin),
+                                           in_grid(is_watched ? pass.own_rows.end : pass.own_rows.begin),
+                                           static_cast<std::int64_t>(pass.first_mark)};
   const Cover cover = cover_of(device.worker(), update_, blocking_, end - begin, static_cast<std::int64_t>(pass.steps));
   const auto narrow = [](auto value) { return static_cast<std::int32_t>(value); };
-  device.launch(kernel_, {static_cast<std::size_t>(cover.groups), static_cast<std::size_t>(blocking_.threads)},
-                arrays.in, arrays.out, arrays.constants, update_.size[0], update_.size[1], update_.size[2], pass.origin,
-                begin, end, narrow(pass.steps), narrow(cover.planes), narrow(cover.border_y), narrow(cover.border_x),
-                static_cast<std::uint32_t>(cover.down), static_cast<std::uint32_t>(cover.across));
+  const std::array counts{narrow(pass.steps),     narrow(cover.planes), narrow(cover.border_y),
+                          narrow(cover.border_x), narrow(cover.down),   narrow(cover.across)};
+  const std::vector<T> given = given_for<T>(update_, blocking_, pass);
+
+  // Where nothing is marked, any array stands for the marks.
+  std::vector arguments{Device::value_of(arrays.in), Device::value_of(arrays.out), Device::value_of(arrays.constants),
+                        is_watched ? Device::value_of(arrays.marks) : Device::value_of(arrays.out)};
+  for (const std::int64_t& place : places) arguments.push_back(Device::value_of(place));
+  for (const std::int32_t& count : counts) arguments.push_back(Device::value_of(count));
+  arguments.push_back(Device::value_of_bytes(std::as_bytes(std::span(given))));
+  device.launch(kernel_,
+                {static_cast<std::size_t>(cover.groups), static_cast<std::size_t>(blocking_.threads),
+                 memory_at_launch(device.worker(), exchange_of(device.worker(), update_, blocking_))},
+                arguments);
 }
 
 template <class T>
 DeviceStencil<T>::DeviceStencil(const Operator& step, std::size_t most_steps)
-    : update_(update_of<T>(step)), most_steps_(most_steps) {}
-
-template <class T>
-Blocking DeviceStencil<T>::blocking_for(const Worker& device) const {
-  Blocking blocking = chosen_blocking(device, update_);
+    : update_(update_of<T>(step)),
+      watched_(update_.is_watched ? update_ : update_of<T>(step, true)),
+      most_steps_(static_cast<std::int64_t>(std::min<std::size_t>(most_steps, kMostLaunchSteps))) {
   // For each step, a strip passes through two radii of planes beside its own, which must not dwarf a short grid.
-  auto most = static_cast<std::int64_t>(most_steps_);
-  if (update_.radius[0] != 0) most = std::min(most, update_.size[0] / (2 * update_.radius[0]));
-  if (most < blocking.steps) {
-    blocking.steps = std::max<std::int64_t>(most, 1);
-    blocking.resident = resident_groups(update_, blocking);
-  }
-  return blocking;
+  if (update_.radius[0] != 0) most_steps_ = std::min(most_steps_, update_.size[0] / (2 * update_.radius[0]));
+  most_steps_ = std::max<std::int64_t>(most_steps_, 1);
 }
 
 template <class T>
 std::size_t DeviceStencil<T>::most_steps(const Worker& device) const {
-  return static_cast<std::size_t>(blocking_for(device).steps);
+  return static_cast<std::size_t>(chosen_blocking(device, update_, most_steps_).steps);
 }
 
 template <class T>
 void DeviceStencil<T>::run(Device& device, const Pass& pass, const PassArrays<DeviceSpan, T>& arrays) const {
+  const Update& update = Watch::of(pass).is_on ? watched_ : update_;
   std::unique_lock lock(mutex_);
-  std::shared_ptr<const BlockedKernel>& kept = kernels_[device.worker().name];
+  std::shared_ptr<const BlockedKernel>& kept = kernels_[{device.worker().name, update.is_watched}];
   if (!kept || std::cmp_less(kept->blocking().steps, pass.steps)) {
-    // The blocking may have changed since most_steps() was asked, if the device has been opened or tuned meanwhile.
-    Blocking blocking = blocking_for(device.worker());
-    blocking.steps = std::max(blocking.steps, static_cast<std::int64_t>(pass.steps));
-    kept = std::make_shared<const BlockedKernel>(device.worker(), update_, blocking);
+    // most_steps() may have said more before the device was opened or tuned, and it does not count the watch.
+    const auto steps = static_cast<std::int64_t>(std::max(most_steps(device.worker()), pass.steps));
+    Blocking blocking = chosen_blocking(device.worker(), update, most_steps_);
+    if (blocking.steps < steps) blocking = blocking_with_steps(device.worker(), update, steps);
+    kept = std::make_shared<const BlockedKernel>(device.worker(), update, blocking);
   }
   const std::shared_ptr<const BlockedKernel> kernel = kept;
   lock.unlock();

@@ -9,8 +9,8 @@
 
 namespace yoke::stencil {
 
-/// stencil.cl with one update and one blocking written into it. The steps and the sizes are arguments, so a job
-/// compiles one kernel, and most grids share it.
+/// A kernel with one update and one blocking written into it. The steps, the sizes and a program's numbers are
+/// arguments, so a job compiles one kernel, and most grids share it.
 class BlockedKernel {
  public:
   /// Fits the blocking to the device and the grid, and throws as fitted() does.
@@ -19,7 +19,8 @@ class BlockedKernel {
   const Blocking& blocking() const { return blocking_; }
   const Kernel& kernel() const { return kernel_; }
 
-  /// Queues a pass of 1 to blocking().steps steps. The arrays start at multiples of 16 bytes, as buffers do.
+  /// Queues a pass of 1 to blocking().steps steps. The arrays start at multiples of 16 bytes, as buffers do. It sets
+  /// marks if both the update and the pass are watched.
   template <class T>
   void run(Device& device, const Pass& pass, const PassArrays<DeviceSpan, T>& arrays) const;
 
@@ -40,12 +41,12 @@ class DeviceStencil {
   void run(Device& device, const Pass& pass, const PassArrays<DeviceSpan, T>& arrays) const;
 
  private:
-  Blocking blocking_for(const Worker& device) const;
-
   Update update_;
-  std::size_t most_steps_;
+  Update watched_;  // Weights have a second kernel that sets marks, so that their usual one pays nothing for them.
+  std::int64_t most_steps_;
   mutable std::mutex mutex_;
-  mutable std::map<std::string, std::shared_ptr<const BlockedKernel>> kernels_;  // The key is a worker's name.
+  // The key is a worker's name, and whether the kernel sets marks.
+  mutable std::map<std::pair<std::string, bool>, std::shared_ptr<const BlockedKernel>> kernels_;
 };
 
 }  // namespace yoke::stencil

@@ -19,7 +19,7 @@ struct StoredField {
 };
 
 // The tiers are not stored, since they follow from the threads and the lanes.
-constexpr std::array kStoredFields{StoredField{"steps", &Blocking::steps, 16, false},
+constexpr std::array kStoredFields{StoredField{"steps", &Blocking::steps, kMostLaunchSteps, false},
                                    StoredField{"rows", &Blocking::rows, kMostPatchCells, true},
                                    StoredField{"columns", &Blocking::columns, kMostPatchCells, true},
                                    StoredField{"lanes", &Blocking::lanes, 1024, true},
@@ -45,10 +45,11 @@ std::optional<Blocking> blocking_from(const nlohmann::json& json, const Update& 
   }
   if (blocking.lanes > blocking.threads || blocking.rows * blocking.columns > kMostPatchCells) return std::nullopt;
   if (update.axes == 3) blocking.tiers = blocking.threads / blocking.lanes;
-  // A tile must be larger than its border, which is rounded up to whole packs along x.
-  const std::int64_t border = blocking.steps + pack_of(update, blocking) - 1;
-  if (blocking.lanes * blocking.columns <= 2 * border) return std::nullopt;
-  if (update.axes == 3 ? blocking.steps > 4 || blocking.tiers * blocking.rows <= 2 * blocking.steps
+  // A tile must be larger than its border, which is rounded up to whole packs, or to whole patches where an axis folds.
+  const std::int64_t unit_x = folds(update.boundaries[2]) ? blocking.columns : pack_of(update, blocking);
+  const std::int64_t unit_y = folds(update.boundaries[1]) ? blocking.rows : 1;
+  if (blocking.lanes * blocking.columns <= 2 * (blocking.steps + unit_x - 1)) return std::nullopt;
+  if (update.axes == 3 ? blocking.steps > 4 || blocking.tiers * blocking.rows <= 2 * (blocking.steps + unit_y - 1)
                        : blocking.rows != 1) {
     return std::nullopt;
   }
@@ -59,12 +60,15 @@ std::string tuning_name(const Update& update) {
   return fmt::format("stencil-{}d-{}", update.axes, update.cell_bytes == 4 ? "float" : "double");
 }
 
-Blocking chosen_blocking(const Worker& device, const Update& update) {
-  const Blocking standard = default_blocking(device, update);
-  const bool is_like_heat =
-      std::ranges::max(update.radius) == 1 && update.fields == 0 && update.terms <= 2 * update.axes + 1;
-  if (!is_like_heat) return standard;
-  return blocking_from(recall_tuning(device, tuning_name(update)), update).value_or(standard);
+Blocking chosen_blocking(const Worker& device, const Update& update, std::int64_t most_steps) {
+  const std::optional<Blocking> stored =
+      is_like_heat(update) ? blocking_from(recall_tuning(device, tuning_name(update)), update) : std::nullopt;
+  if (!stored) return default_blocking(device, update, most_steps);
+  Blocking blocking = *stored;
+  blocking.steps = std::min(blocking.steps, most_steps);
+  // It was measured with its own steps and with no watch.
+  if (blocking.steps != stored->steps || update.is_watched) blocking.resident = resident_groups(update, blocking);
+  return blocking;
 }
 
 }  // namespace yoke::stencil

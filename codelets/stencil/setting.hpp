@@ -16,8 +16,8 @@ std::optional<Blocking> blocking_from(const nlohmann::json& json, const Update& 
 /// Returns the name of the stored blocking for such axes and cells, such as "stencil-2d-double".
 std::string tuning_name(const Update& update);
 
-/// Returns the stored blocking if there is one and the update is like heat, which it was measured with: of radius 1,
-/// with no constants and no more terms. Otherwise it returns the default.
-Blocking chosen_blocking(const Worker& device, const Update& update);
+/// Returns the stored blocking if there is one and the update is like heat, which it was measured with. Otherwise it
+/// returns the default. `most_steps` is 1 or more.
+Blocking chosen_blocking(const Worker& device, const Update& update, std::int64_t most_steps = kMostLaunchSteps);
 
 }  // namespace yoke::stencil

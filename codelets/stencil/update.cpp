@@ -1,94 +1,84 @@
 #include "yoke/codelets/stencil/update.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <algorithm>
-#include <numeric>
+#include "yoke/codelets/stencil/formula.hpp"
+#include "yoke/codelets/stencil/retiming.hpp"
 
 namespace yoke::stencil {
 namespace {
 
-/// Returns the operator's axes that the kernel keeps, in order.
-std::vector<std::size_t> kept_axes(const Operator& step) {
+Problem problem_of(const Operator& step) {
   std::vector<std::size_t> kept{step.first_axis()};
   for (std::size_t axis = step.first_axis() + 1; axis < 3; ++axis) {
     if (step.size[axis] != 1) kept.push_back(axis);
   }
-  return kept;
-}
+  AxisMap axes{kNoAxis, kNoAxis, kNoAxis};
+  for (std::size_t i = 0; i < kept.size(); ++i) axes[i + 1 == kept.size() ? 2 : i] = kept[i];
 
-/// Moves the values of the kept axes to the kernel's axes, and gives the others `absent`.
-Triple on_kernel_axes(const Triple& values, const std::vector<std::size_t>& kept, std::int64_t absent) {
-  Triple moved{absent, absent, absent};
-  for (std::size_t i = 0; i < kept.size(); ++i) moved[i + 1 == kept.size() ? 2 : i] = values[kept[i]];
-  return moved;
-}
-
-bool reaches_along_dropped_axis(Triple offset, const std::vector<std::size_t>& kept) {
-  for (const std::size_t axis : kept) offset[axis] = 0;
-  return offset != Triple{};
-}
-
-// Row-major order takes the planes in the order in which they arrive. So a cell carries one partial sum for each plane
-// that is under way, and never an old plane's neighbours. The compiler then forms a product once for all the sums that
-// have it with the same weight.
-template <class T>
-std::string partial_sums(const Operator& step, const std::vector<std::size_t>& kept, std::int64_t radius) {
-  // The sum `s{k}` belongs to the plane that lies k - radius behind the arriving one.
-  std::string text = "real s0 = 0;";
-  for (std::int64_t k = 1; k <= 2 * radius; ++k) text += fmt::format(" real s{} = CARRY({});", k, k - 1);
-
-  // All the sums take a neighbour in turn, which frees its register early and keeps the order within each sum.
-  std::vector<std::size_t> order(step.taps.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto place_in_plane = [&](std::size_t k) { return std::pair(step.taps[k].offset[1], step.taps[k].offset[2]); };
-  if (kept.size() > 1) std::ranges::stable_sort(order, {}, place_in_plane);
-
-  for (const std::size_t k : order) {
-    const Tap& tap = step.taps[k];
-    const auto [dz, dy, dx] = on_kernel_axes(tap.offset, kept, 0);
-    const std::string weight =
-        step.coefficients == Coefficients::per_weight
-            ? fmt::format("FIELD({}, {})", k, dz)
-            : fmt::format("{:a}{}", double{static_cast<T>(tap.weight)}, sizeof(T) == 4 ? "f" : "");
-    // A product with a cell outside the grid is still added, since it can change the sign of a zero.
-    const bool is_outside = step.boundaries[2] != Boundary::periodic && reaches_along_dropped_axis(tap.offset, kept);
-    text += fmt::format(" s{} {} {} * {};", dz + radius, k == 0 ? "=" : "+=", weight,
-                        is_outside ? "(real)0" : fmt::format("AT({}, {})", dy, dx));
+  Problem problem{.formula = {},
+                  .constants = static_cast<std::int64_t>(step.constants()),
+                  .numbers = std::ssize(step.numbers),
+                  .axes = std::ssize(kept),
+                  .size = on_axes<std::int64_t>(step.size, axes, 1)};
+  if (is_all_boundary(step)) {
+    for (std::size_t field = 0; field < step.fields(); ++field) {
+      problem.formula.nodes.push_back({.kind = Node::Kind::field, .index = field});
+      problem.formula.results.push_back(field);
+    }
+    return problem;
   }
-  if (step.coefficients == Coefficients::per_cell) text += fmt::format(" s{} *= FIELD(0, {});", 2 * radius, radius);
-
-  // A cell of a fixed boundary carries its value in place of its sum.
-  for (std::int64_t lag = 0; lag <= radius && step.boundaries[2] == Boundary::fixed; ++lag) {
-    text += fmt::format(" s{0} = CHANGES({1}) ? s{0} : {2};", radius + lag, lag,
-                        lag == 0 ? "AT(0, 0)" : fmt::format("CARRY({})", radius + lag - 1));
+  problem.formula = formula_on(step, axes);
+  problem.radius = on_axes<std::int64_t>(step.radius, axes, 0);
+  problem.boundaries = on_axes(step.boundaries, axes, Boundary::zero);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (folds(problem.boundaries[axis]) && problem.size[axis] == 1) problem.boundaries[axis] = Boundary::nearest;
+    if (problem.radius[axis] == 0) problem.boundaries[axis] = Boundary::zero;
   }
-  for (std::int64_t k = 0; k < 2 * radius; ++k) text += fmt::format(" CARRY({0}) = s{0};", k);
-  return text + fmt::format(" RESULT = s{};", 2 * radius);
+  return problem;
+}
+
+std::string direct_statements(const Problem& problem) {
+  std::string text;
+  for (std::size_t i = 0; i < problem.formula.nodes.size(); ++i) {
+    const Node& node = problem.formula.nodes[i];
+    std::array<std::string, 3> operands;
+    for (std::size_t k = 0; k < node.arity(); ++k) operands[k] = fmt::format("v{}", node.operands[k]);
+    const std::string value =
+        node.reads_array()
+            ? fmt::format("READ({}, {}, {})", node.kind == Node::Kind::field ? "in, FIELDS" : "constants, CONSTANTS",
+                          node.index, fmt::join(node.offset, ", "))
+            : node_text(node, operands, problem.cell_bytes);
+    text += fmt::format(" const real v{} = {};", i, value);
+  }
+  for (std::size_t field = 0; field < problem.formula.results.size(); ++field)
+    text += fmt::format(" next[{}] = v{};", field, problem.formula.results[field]);
+  return text;
+}
+
+std::int64_t instructions_for(const Node& node) {
+  constexpr std::int64_t kForIteration = 16;
+  if (node.kind == Node::Kind::divide || node.kind == Node::Kind::sqrt) return kForIteration;
+  return node.arity() == 0 ? 0 : node.kind < Node::Kind::min ? 1 : 2;
 }
 
 }  // namespace
 
 template <class T>
-Update update_of(const Operator& step) {
-  const std::vector<std::size_t> kept = kept_axes(step);
-  Update update{.statements = "RESULT = AT(0, 0);",
-                .cell_bytes = sizeof(T),
-                .boundary = step.boundaries[2],
-                .axes = std::ssize(kept),
-                .size = on_kernel_axes(step.size, kept, 1)};
-  const bool is_all_boundary = step.boundaries[2] == Boundary::fixed && reaches_along_dropped_axis(step.radius, kept);
-  if (is_all_boundary) return update;
-
-  update.radius = on_kernel_axes(step.radius, kept, 0);
-  update.statements = partial_sums<T>(step, kept, update.radius[0]);
-  update.carried = 2 * update.radius[0];
-  update.fields = static_cast<std::int64_t>(step.constants());
-  update.terms = std::ssize(step.taps);
+Update update_of(const Operator& step, bool with_marks) {
+  Problem problem = problem_of(step);
+  problem.cell_bytes = sizeof(T);
+  problem.is_watched = with_marks || step.program != nullptr;
+  Update update{problem, stream_of(problem), direct_statements(problem)};
+  for (const Node& node : problem.formula.nodes) {
+    update.reads += node.reads_array() ? 1 : 0;
+    update.operations += instructions_for(node);
+  }
   return update;
 }
 
-template Update update_of<float>(const Operator&);
-template Update update_of<double>(const Operator&);
+template Update update_of<float>(const Operator&, bool);
+template Update update_of<double>(const Operator&, bool);
 
 }  // namespace yoke::stencil
