@@ -1,6 +1,7 @@
 // Slabs with several fields, marks, stops and changes, against a plain loop.
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "yoke/partitioners/balancer.hpp"
 #include "yoke/partitioners/dynamic.hpp"
@@ -75,7 +76,7 @@ struct Chain {
       for (int f = 0; f < kFields; ++f) {
         for (const int end : {0, 1}) {
           const int reach = static_cast<int>(later[f][end]) + (end == 0 ? -offsets[f] : offsets[f]);
-          needed[f / 2][end] = std::max<std::size_t>(needed[f / 2][end], std::max(reach, 0));
+          if (reach > 0) needed[f / 2][end] = std::max<std::size_t>(needed[f / 2][end], reach);
         }
       }
     }
@@ -512,6 +513,21 @@ TEST_CASE("slab fields: a throw from the progress callback leaves the grid whole
                     "no cells");
   CHECK_THROWS_WITH(twins.agree(), has("the grid was lost"));
   CHECK_THROWS_WITH(twins.slabs.advance(1), has("the grid was lost"));
+}
+
+TEST_CASE("slab fields: calls of one step with no plan reach a GPU that pays", "[cuda]") {
+  NEEDS_STAND_IN();
+  Runtime runtime({.devices = "cpu,cuda:0", .cpus = 1});
+  const Chain chain{.rows = 8};
+  HaloCodelet<U32> codelet = chain.codelet();
+  codelet.cpu = [&](const Pass& pass, const auto& arrays) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    chain.run(pass, arrays);
+  };
+  Twins twins(runtime, chain, {}, codelet);
+  while (twins.slabs.report().workers[1].items == 0 && twins.slabs.steps_made() < 6000) twins.advance_unwatched(1);
+  CHECK(twins.slabs.report().workers[1].items != 0);
+  CHECK(twins.agree());
 }
 
 TEST_CASE("slab fields: reading a small grid keeps its second array") {
