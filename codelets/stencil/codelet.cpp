@@ -33,7 +33,7 @@ void check_range_of_floats(const Operator& step) {
 template <class T>
 HaloCodelet<T> codelet_for(const Operator& step, const CodeletOptions& options) {
   if (sizeof(T) == 4) check_range_of_floats(step);
-  const auto cpu = std::make_shared<const CpuStencil<T>>(step, options);
+  const auto cpu = std::make_shared<const CpuStencil<T>>(step, CpuPlan(step, sizeof(T), options.most_steps), options);
   // A CPU worker can redo the pass of a device that fails only if it makes as many steps at once.
   const auto device = std::make_shared<const DeviceStencil<T>>(step, cpu->most_steps());
   HaloCodelet<T> codelet{

@@ -28,8 +28,8 @@ auto sum_for(const Operator& step) {
 }  // namespace
 
 template <class T>
-CpuStencil<T>::CpuStencil(const Operator& step, const CodeletOptions& options)
-    : step_(step), plan_(step, sizeof(T), options.most_steps) {
+CpuStencil<T>::CpuStencil(const Operator& step, CpuPlan plan, const CodeletOptions& options)
+    : step_(step), plan_(std::move(plan)) {
   LineKernels<T> kernels{.compare = simd::Widths<Compare<T>, Comparison<T>&>::chosen(), .taps = step.taps.size()};
   if (!step.program) {
     kernels.sum = sum_for<T>(step);
@@ -61,6 +61,7 @@ void CpuStencil<T>::run(const Pass& pass, const PassArrays<DynamicSpan, T>& arra
     box.end[2] = std::min(box.begin[2] + plan_.tile[2], whole.end[2]);
     tile.advance(box);
   }
+  if (plan_.streams) simd::end_streaming();
 }
 
 template class CpuStencil<float>;

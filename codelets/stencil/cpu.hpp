@@ -15,7 +15,7 @@ template <class T>
 class CpuStencil {
  public:
   /// Throws as HostCode does. Without CodeletOptions::for_cpus it compiles nothing, and must not be run.
-  CpuStencil(const Operator& step, const CodeletOptions& options);
+  CpuStencil(const Operator& step, CpuPlan plan, const CodeletOptions& options);
 
   std::size_t most_steps() const { return plan_.steps; }
   /// Returns the number of tiles across a row, which workers may take separately.

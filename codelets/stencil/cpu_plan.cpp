@@ -5,11 +5,6 @@
 namespace yoke::stencil {
 namespace {
 
-long knob(const char* name, long usual) {
-  const char* v = getenv(name);
-  return v ? atol(v) : usual;
-}  // KNOB
-
 std::int64_t pieces_of(std::int64_t count, std::int64_t piece) { return (count + piece - 1) / piece; }
 
 /// Returns the length, in whole units, of the fewest equal tiles that are no longer than about `most`.
@@ -98,32 +93,54 @@ std::int64_t CpuPlan::tiles_along(std::size_t axis) const {
   return axis == slab_axis ? 1 : std::max<std::int64_t>(pieces_of(size[axis], tile[axis]), 1);
 }
 
-// More steps save traffic to memory, and cost a wider border that is computed twice.
-void CpuPlan::choose_tiles(std::size_t most_steps) {
-  const std::int64_t kKeptBytes = knob("KEPT", 1024) << 10;
-  const auto cell = static_cast<std::int64_t>(cell_bytes);
-  const std::int64_t cache_line = 64 / cell;
-  const std::int64_t widest = std::max<std::int64_t>(std::ranges::max(radius), 1);
-  const bool has_planes = radius[1] != 0;
-  const std::int64_t wanted = knob("STEPS", std::max<std::int64_t>((has_planes ? 4 : 16) / widest, 1));
-  steps = most_steps == 0 ? wanted : std::min<std::size_t>(most_steps, 4 * wanted);
+// A constant array's plane is read by every level, and one more is on its way for each array.
+std::int64_t CpuPlan::planes_in_cache() const {
   const auto levels = static_cast<std::int64_t>(steps);
-
   std::int64_t planes = 0;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     const auto own = static_cast<std::int64_t>(arrays[i].planes);
-    planes += i >= fields ? own + (levels - 1) * radius[0] : arrays[i].copies ? 1 : levels * own;
+    const std::int64_t at_level_0 = arrays[i].has_side_reads ? own : own - radius[0];
+    planes += 1 + at_level_0 + (levels - 1) * (i >= fields ? radius[0] : arrays[i].copies ? 0 : own);
   }
-  const std::int64_t longest = knob("WIDTH", has_planes ? 4096 : 8192) / cell;
-  tile[2] = even_length(size[2], longest, cache_line);
-  const std::int64_t rows = kKeptBytes / (planes * tile[2] * cell);
-  tile[1] = even_length(
-      size[1], knob("HEIGHT", std::max({rows - 2 * levels * radius[1], 4 * levels * radius[1], std::int64_t{1}})), 1);
+  return planes;
+}
 
-  margin = (pieces_of(levels * radius[2], cache_line) + 1) * cache_line;
+bool CpuPlan::fit_tile(std::int64_t kept_bytes) {
+  // Shorter rows are slow to fetch from memory, and pay more for the call of each line.
+  constexpr std::int64_t kLeastRowBytes = 1024;
+  const auto cell = static_cast<std::int64_t>(cell_bytes);
+  const std::int64_t border = 2 * static_cast<std::int64_t>(steps) * radius[1];
+  const std::int64_t least_height = std::clamp<std::int64_t>(2 * border, 1, std::max<std::int64_t>(size[1], 1));
+  for (std::int64_t row_bytes = radius[1] != 0 ? 4096 : 8192;; row_bytes /= 2) {
+    tile[2] = even_length(size[2], row_bytes / cell, 64 / cell);
+    const std::int64_t height = kept_bytes / (planes_in_cache() * tile[2] * cell) - border;
+    tile[1] = even_length(size[1], std::max(height, least_height), 1);
+    if (height >= least_height || row_bytes == kLeastRowBytes) return height >= least_height;
+  }
+}
+
+// More steps save traffic to memory, and cost a wider border that is computed twice.
+void CpuPlan::choose_tiles(std::size_t most_steps) {
+  // Of a core's second-level cache of 1.25 MiB, more than this was slower. With 0.5 MiB, any size was as fast.
+  constexpr std::int64_t kKeptBytes = 768 << 10;
+  // Steps that the caller chose are lowered only where a tile would take this much.
+  constexpr std::int64_t kMostKeptBytes = 16 << 20;
+  const auto widest = static_cast<std::size_t>(std::max<std::int64_t>(std::ranges::max(radius), 1));
+  const std::size_t wanted = std::clamp<std::size_t>((radius[1] != 0 ? 4 : 32) / widest, 1, 16);
+  steps = most_steps == 0 ? wanted : std::min(most_steps, 4 * wanted);
+  while (steps > 1 && !fit_tile(most_steps == 0 ? kKeptBytes : kMostKeptBytes)) steps /= 2;
+  fit_tile(kKeptBytes);
+
+  const auto cache_line = static_cast<std::int64_t>(64 / cell_bytes);
+  margin = (pieces_of(static_cast<std::int64_t>(steps) * radius[2], cache_line) + 1) * cache_line;
   // An odd count of cache lines spreads the rows over the cache's sets.
-  pitch = (pieces_of((has_planes ? longest : tile[2]) + 2 * margin, cache_line) | 1) * cache_line;
-  prefetches = knob("PRE", std::min<std::size_t>(divide_up(arrays.size() + fields, steps), 4));
+  pitch = (pieces_of(tile[2] + 2 * margin, cache_line) | 1) * cache_line;
+
+  // With many steps in a pass, its stores are too few to matter.
+  constexpr std::size_t kLeastStreamedBytes = 64 << 20;
+  const auto cells = static_cast<std::size_t>(size[0] * size[1] * size[2]);
+  streams = has_long_rows() && steps <= 4 && cells >= kLeastStreamedBytes / cell_bytes / (arrays.size() + fields);
+  prefetches = std::min(divide_up(arrays.size() + (streams ? 0 : fields), steps), kMostPrefetches);
 }
 
 }  // namespace yoke::stencil

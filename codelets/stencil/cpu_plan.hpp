@@ -9,6 +9,8 @@ namespace yoke::stencil {
 /// Those are the grid's axes in order, without those of length 1. If the last is too short for vectors, it becomes y,
 /// and a long one becomes x.
 struct CpuPlan {
+  static constexpr std::size_t kMostPrefetches = 4;
+
   /// A field or a constant array. The fields come first.
   struct Array {
     std::size_t planes = 1;       ///< A level keeps so many of its planes.
@@ -29,6 +31,8 @@ struct CpuPlan {
   std::size_t array_of(const Node& read) const { return read.index + (read.kind == Node::Kind::field ? 0 : fields); }
   /// Returns the source through which a program makes a read. Its offsets along y and x are compiled in.
   Source source_of(const Node& read) const { return {array_of(read), {read.offset[0], 0, 0}}; }
+  /// Returns true if a line's cells lie side by side within one row of a slab.
+  bool has_long_rows() const { return slab_axis == 0 && stride[2] == 1; }
   /// Returns the tiles along y or x within one row of a slab.
   std::int64_t tiles_along(std::size_t axis) const;
 
@@ -48,11 +52,16 @@ struct CpuPlan {
   std::size_t steps = 1;
   Triple tile{};            ///< Only the lengths along y and x are used.
   std::int64_t margin = 0;  ///< A kept row has so many cells before its tile's first, in whole cache lines.
-  std::int64_t pitch = 0;   ///< This is the cells in a kept row. It does not depend on the grid where y has offsets.
+  std::int64_t pitch = 0;   ///< This is the cells in a kept row.
   std::size_t prefetches = 1;
+  /// The grid is too large for the cache, so results go straight to memory, which is not read first.
+  bool streams = false;
 
  private:
   void list_reads(const Operator& step);
+  std::int64_t planes_in_cache() const;
+  /// Sets the tile for the present steps. Returns false if even the smallest that pays for its border is too large.
+  bool fit_tile(std::int64_t kept_bytes);
   void choose_tiles(std::size_t most_steps);
 };
 

@@ -22,6 +22,9 @@ struct Line {
   std::size_t count;  ///< It is at least kCacheLineCells.
   std::size_t head;   ///< Most sources reach a cache line's start after so many cells.
   std::size_t taps;
+  /// If this is set, a program writes every field here past the caches, in place of `results`. These places then start
+  /// cache lines, and `head` is 0.
+  T* const* streamed;
 };
 
 /// Computes a line. Returns false only if it knows that every result is finite.

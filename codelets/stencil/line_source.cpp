@@ -1,15 +1,17 @@
 #include "yoke/codelets/stencil/line_source.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <iterator>
 
 namespace yoke::stencil {
 namespace {
 
 // It includes no header, since each would add to the wait. Subtracting ZERO spreads a number over a vector, and keeps
-// the sign of a zero.
+// the sign of a zero. IN_ORDER keeps the compiler from moving an operation past later ones. With AVX-512 every load of
+// a neighbour along x would straddle two cache lines, so BESIDE joins two aligned vectors; a kept row has room for
+// that.
 constexpr std::string_view kLinePrelude = R"(
 #if defined(__AVX512F__)
 #define BYTES 64
@@ -26,7 +28,32 @@ constexpr size LANES = BYTES / sizeof(real);
 #define SPREAD(a) ((a) - ZERO)
 #define ONE SPREAD((real)1)
 #define ABS(a) ((vector)((bit_vector)(a) & (~(bits)0 >> 1)))
+#ifdef __AVX__
+#define MOVE_PAST_CACHES "vmovntps"
+#else
+#define MOVE_PAST_CACHES "movntps"
+#endif
+#ifdef __x86_64__
+#define IN_ORDER(a) asm volatile("" : : "v"(a))
+#define STREAM(address, a) asm(MOVE_PAST_CACHES " %1, %0" : "=m"(AT(address)) : "v"(a))
+#else
+#define IN_ORDER(a)
+#define STREAM(address, a) AT(address) = a
+#endif
 #define AT(address) (*(vector*)(address))
+template <int distance>
+__attribute__((always_inline)) static inline vector BESIDE(const real* cells) {
+#if BYTES == 64
+  if constexpr (distance % (int)LANES != 0) {
+    const real* const first = distance < 0 ? cells - LANES : cells;
+    vector joined;
+    asm("valignd %3, %1, %2, %0" : "=v"(joined) : "v"(AT(first)), "v"(AT(first + LANES)),
+        "n"((distance + LANES) % LANES * sizeof(real) / 4));
+    return joined;
+  }
+#endif
+  return AT(cells + distance);
+}
 __attribute__((always_inline)) static inline vector SQRT(vector a) {
   real lanes[LANES];
   AT(lanes) = a;
@@ -40,19 +67,29 @@ struct Line {
   const real* numbers;
   const real* const* ahead;
   size ahead_shift, count, head, taps;
+  real* const* streamed;
 };
 )";
 
-// The first and the last vector overlap their neighbours, so that the others are aligned. A sum of all the results is
-// finite only if each of them is.
+// Whole blocks of aligned vectors come first. Single vectors then cover the line's end and its start, and may overlap
+// the others. A sum of all the results is finite only if each of them is.
 constexpr std::string_view kLineLoop = R"(
 extern "C" bool line(const Line& given) {{
-  const size last = given.count - LANES, shift = given.ahead_shift;
+  const size head = given.head % LANES, count = given.count, shift = given.ahead_shift;
+  const bool streams = given.streamed != nullptr;
   vector total = ZERO;
 {before}
-  for (size x = 0, next = (given.head + LANES - 1) % LANES + 1;; x = next < last ? next : last, next += LANES) {{
-{body}
-    if (x == last) break;
+  size next = head;
+  for (; {vectors} > 1 && next + {vectors} * LANES <= count; next += {vectors} * LANES) {{
+    const size x = next;
+    for (size i = 0; i < {vectors} * LANES; i += 64 / sizeof(real)) {{
+{prefetches}
+    }}
+{block}
+  }}
+  for (; next < count + (head != 0 ? LANES : 0); next += LANES) {{
+    const size x = next >= count ? 0 : next + LANES < count ? next : count - LANES;
+{single}
   }}
   const bit_vector is_nan = (bit_vector)(total - total != ZERO);
   bits any = 0;
@@ -62,47 +99,101 @@ extern "C" bool line(const Line& given) {{
 }}
 )";
 
-std::string value_text(const CpuPlan& plan, const Node& node, std::size_t numbers) {
-  if (node.kind == Node::Kind::literal) return fmt::format("SPREAD({})", literal_text(node.value, plan.cell_bytes));
-  if (node.kind == Node::Kind::number || node.kind == Node::Kind::step)
-    return fmt::format("SPREAD(given.numbers[{}])", node.kind == Node::Kind::step ? numbers : node.index);
-  if (node.reads_array()) {
-    return fmt::format("AT(s{} + x + {})", std::ranges::find(plan.sources, plan.source_of(node)) - plan.sources.begin(),
-                       node.offset[1] * plan.pitch + node.offset[2]);
+class LineWriter {
+ public:
+  LineWriter(const CpuPlan& plan, std::size_t numbers) : plan_(plan), numbers_(numbers) {
+    for (const Node& node : plan.formula.nodes) {
+      const auto operands = std::span(node.operands).first(node.arity());
+      varies_.push_back(node.reads_array() || std::ranges::any_of(operands, [&](std::size_t k) { return varies_[k]; }));
+    }
   }
-  const auto name = [&](std::size_t k) { return fmt::format("t{}", node.operands[k]); };
-  return operation_text(node.kind, {name(0), name(1), name(2)});
-}
+
+  /// Returns the statements for all that is the same in every cell.
+  std::string before() const {
+    std::string text;
+    for (std::size_t i = 0; i < plan_.sources.size(); ++i)
+      text += fmt::format("const real* const s{0} = given.sources[{0}];\n", i);
+    for (std::size_t i = 0; i < plan_.fields; ++i)
+      text += fmt::format("real* const r{0} = (streams ? given.streamed : given.results)[{0}];\n", i);
+    for (std::size_t i = 0; i < varies_.size(); ++i) text += varies_[i] ? "" : definition(i, 0);
+    return text;
+  }
+
+  std::string prefetches() const {
+    std::string text;
+    for (std::size_t i = 0; i < plan_.prefetches; ++i)
+      text += fmt::format("__builtin_prefetch(given.ahead[{}] + (x >> shift) + i, 0, 2);\n", i);
+    return text;
+  }
+
+  /// Returns the statements for so many vectors from x on. Each operation is made for all of them before the next,
+  /// since a formula's order may not change, and is mostly one long chain.
+  std::string block(std::size_t vectors) const {
+    std::string text;
+    for (std::size_t i = 0; i < varies_.size(); ++i) {
+      if (!varies_[i] || plan_.formula.nodes[i].reads_array()) continue;
+      for (std::size_t v = 0; v < vectors; ++v) text += definition(i, v);
+      for (std::size_t v = 0; v < vectors && vectors > 1; ++v) text += fmt::format("IN_ORDER({});\n", value(i, v));
+    }
+    std::vector<std::string> results;
+    std::string stores;
+    std::string streams;
+    for (std::size_t field = 0; field < plan_.fields; ++field) {
+      for (std::size_t v = 0; v < vectors; ++v) {
+        results.push_back(fmt::format("n{}_{}", field, v));
+        text += fmt::format("const vector {} = {};\n", results.back(), value(plan_.formula.results[field], v));
+        streams += fmt::format("STREAM(r{} + x + {} * LANES, {});\n", field, v, results.back());
+        if (plan_.arrays[field].copies) continue;
+        stores += fmt::format("AT(r{} + x + {} * LANES) = {};\n", field, v, results.back());
+      }
+    }
+    return fmt::format("{}if (streams) {{\n{}}} else {{\n{}}}\ntotal += {};", text, streams, stores,
+                       fmt::join(results, " + "));
+  }
+
+ private:
+  // A read is written where it is used, so that it need not wait in a register.
+  std::string value(std::size_t index, std::size_t vector) const {
+    const Node& node = plan_.formula.nodes[index];
+    if (!node.reads_array()) return fmt::format("t{}_{}", index, varies_[index] ? vector : 0);
+    return fmt::format("BESIDE<{}>(s{} + x + {} * LANES + {})", node.offset[2],
+                       std::ranges::find(plan_.sources, plan_.source_of(node)) - plan_.sources.begin(), vector,
+                       node.offset[1] * plan_.pitch);
+  }
+
+  std::string definition(std::size_t index, std::size_t vector) const {
+    const Node& node = plan_.formula.nodes[index];
+    std::string text;
+    if (node.kind == Node::Kind::literal) {
+      text = fmt::format("SPREAD({})", literal_text(node.value, plan_.cell_bytes));
+    } else if (node.arity() == 0) {
+      text = fmt::format("SPREAD(given.numbers[{}])", node.kind == Node::Kind::step ? numbers_ : node.index);
+    } else {
+      std::array<std::string, 3> operands;
+      for (std::size_t k = 0; k < node.arity(); ++k) operands[k] = value(node.operands[k], vector);
+      text = operation_text(node.kind, operands);
+    }
+    return fmt::format("const vector {} = {};\n", value(index, vector), text);
+  }
+
+  const CpuPlan& plan_;
+  std::size_t numbers_;
+  std::vector<bool> varies_;  // It says, for each node, whether that differs from cell to cell.
+};
 
 }  // namespace
 
 std::string line_source(const CpuPlan& plan, std::size_t numbers) {
-  std::string before;
-  std::string body;
-  for (std::size_t i = 0; i < plan.sources.size(); ++i)
-    before += fmt::format("  const real* const s{0} = given.sources[{0}];\n", i);
-  for (std::size_t i = 0; i < plan.prefetches; ++i) {
-    before += fmt::format("  const real* const a{0} = given.ahead[{0}];\n", i);
-    body += fmt::format("    __builtin_prefetch(a{} + (x >> shift), 0, 2);\n", i);
-  }
-  std::vector<bool> varies;
-  for (const Node& node : plan.formula.nodes) {
-    const auto operands = std::span(node.operands).first(node.arity());
-    varies.push_back(node.reads_array() || std::ranges::any_of(operands, [&](std::size_t k) { return varies[k]; }));
-    (varies.back() ? body : before) +=
-        fmt::format("    const vector t{} = {};\n", varies.size() - 1, value_text(plan, node, numbers));
-  }
-  std::string sum;
-  for (std::size_t field = 0; field < plan.fields; ++field) {
-    sum += fmt::format("{}t{}", field == 0 ? "" : " + ", plan.formula.results[field]);
-    if (plan.arrays[field].copies) continue;
-    before += fmt::format("  real* const r{0} = given.results[{0}];\n", field);
-    body += fmt::format("    AT(r{} + x) = t{};\n", field, plan.formula.results[field]);
-  }
-  body += fmt::format("    total += {};", sum);
+  const LineWriter writer(plan, numbers);
+  // A long formula has enough to do at once, and would only take longer to compile.
+  constexpr std::size_t kMostNodesInPairs = 256;
+  const std::size_t vectors = plan.formula.nodes.size() <= kMostNodesInPairs ? 2 : 1;
   return (plan.cell_bytes == 4 ? "typedef float real;\ntypedef unsigned bits;"
                                : "typedef double real;\ntypedef unsigned long long bits;") +
-         std::string(kLinePrelude) + fmt::format(kLineLoop, fmt::arg("before", before), fmt::arg("body", body));
+         std::string(kLinePrelude) +
+         fmt::format(kLineLoop, fmt::arg("before", writer.before()), fmt::arg("vectors", vectors),
+                     fmt::arg("prefetches", writer.prefetches()),
+                     fmt::arg("block", vectors > 1 ? writer.block(vectors) : ""), fmt::arg("single", writer.block(1)));
 }
 
 }  // namespace yoke::stencil

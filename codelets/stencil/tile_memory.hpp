@@ -4,10 +4,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "yoke/codelets/cpu/streaming.hpp"
 #include "yoke/codelets/stencil/cpu_plan.hpp"
 #include "yoke/codelets/stencil/line.hpp"
 
 namespace yoke::stencil {
+
+/// Returns memory that this thread keeps until it asks for more. It is in huge pages, which spread evenly over a
+/// cache's sets where small ones collide.
+void* thread_scratch(std::size_t bytes);
 
 /// Level n is the grid after n steps of a pass. A field keeps the latest planes of each level in a circular buffer, and
 /// a constant array those of level 0. The kept planes also have the cells past the grid's ends along y and x.
@@ -40,10 +45,7 @@ class TileMemory {
     });
     // The zeros stand for whole planes outside the grid. Their rows are one row, unless a program's offsets count them.
     const Index zeros = (2 * plan.radius[1] + 1) * plan.pitch;
-    thread_local std::vector<T> memory;
-    memory.resize(std::max<std::size_t>(memory.size(), zeros + planes * plane_ + kLine));
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): it divides a count of bytes
-    T* next = memory.data() + (0 - reinterpret_cast<std::uintptr_t>(memory.data())) % 64 / sizeof(T);
+    T* next = static_cast<T*>(thread_scratch(static_cast<std::size_t>(zeros + planes * plane_) * sizeof(T)));
     zeros_ = next + plan.radius[1] * plan.pitch;
     next = std::fill_n(next, zeros, T{});
     for_each_ring([&](Ring& ring, Index count) { ring.cells = std::exchange(next, next + count * plane_); });
@@ -57,9 +59,10 @@ class TileMemory {
       runs_on_[axis] = plan_.boundaries[axis] == Boundary::periodic && !spans_axis;
     }
     const Box widest = needed_at(0);
-    writes_in_place_ = plan_.slab_axis == 0 && plan_.stride[2] == 1 && box.end[2] - box.begin[2] >= kLine;
-    reads_in_place_ = writes_in_place_ && std::min(widest.begin[1], widest.begin[2]) >= 0 &&
-                      widest.end[1] <= plan_.size[1] && widest.end[2] <= plan_.size[2];
+    const bool has_lines = plan_.has_long_rows() && box.end[2] - box.begin[2] >= kLine;
+    writes_in_place_ = has_lines && !plan_.streams;
+    reads_in_place_ = has_lines && std::min(widest.begin[1], widest.begin[2]) >= 0 && widest.end[1] <= plan_.size[1] &&
+                      widest.end[2] <= plan_.size[2];
   }
 
   /// Returns the cells of a level that the tile's result depends on.
@@ -87,8 +90,10 @@ class TileMemory {
       --level;
     }
     if (level == 0 && is_read_in_place(array)) return {const_cast<T*>(in_slab(array, place)), plan_.stride[1]};
-    if (level == steps_ && writes_in_place_) return {out_slab(array, place), plan_.stride[1]};
-    return kept(array, level, place);
+    if (level != steps_) return kept(array, level, place);
+    if (writes_in_place_) return {out_slab(array, place), plan_.stride[1]};
+    // Each line of the last level is stored at once, so they all take one place.
+    return {rings_[array * (steps_ + 1) + level].cells + plan_.margin + place[2] - box_.begin[2], 0};
   }
 
   bool is_read_in_place(std::size_t array) const { return reads_in_place_ && !plan_.arrays[array].has_side_reads; }
@@ -111,20 +116,23 @@ class TileMemory {
       for (Index x = needed.begin[2], count = 0; x < needed.end[2]; x += count) {
         count = std::min(needed.end[2] - x, plan_.slab_axis == 2 ? needed.end[2] - x : plan_.size[2] - wrapped(2, x));
         Rows to = kept(array, 0, {z, needed.begin[1], x});
+        const T* const top = in_slab(array, {wrapped(0, z), 0, wrapped(2, x)});
         for (Index y = needed.begin[1]; y < needed.end[1]; ++y, to.first += to.pitch)
-          copy_cells(in_slab(array, {wrapped(0, z), wrapped(1, y), wrapped(2, x)}), step, count, to.first, 1);
+          copy_cells(top + wrapped(1, y) * plan_.stride[1], step, count, to.first, 1);
       }
       extend(array, 0, z, needed);
     }
   }
 
-  /// Copies the last level of one line of the tile to the slab, for the fields that were not written in place.
-  void store(Index z, Index y) const {
-    for (std::size_t field = 0; field < plan_.fields; ++field) {
-      if (writes_in_place_ && !plan_.arrays[field].copies) continue;
-      const Triple first{z, y, box_.begin[2]};
-      copy_cells(at(field, steps_, first).first, 1, box_.end[2] - first[2], out_slab(field, first),
-                 stride_of(field, 2));
+  /// Returns the slab's output from a place on.
+  Rows stored_at(std::size_t field, const Triple& place) const { return {out_slab(field, place), plan_.stride[1]}; }
+
+  /// Copies a line of a field's last level to the slab's output, unless it was written in place.
+  void store(std::size_t field, const T* cells, Index count, T* to) const {
+    if (plan_.streams) {
+      simd::stream_bytes(cells, static_cast<std::size_t>(count) * sizeof(T), to);
+    } else if (cells != to) {
+      copy_cells(cells, 1, count, to, stride_of(field, 2));
     }
   }
 
@@ -145,12 +153,10 @@ class TileMemory {
     });
   }
 
-  /// Returns the slab's cells of an array from a place on, for a prefetch, or nothing if they are not in the slab.
-  std::span<const T> rest_of_slab(std::size_t array, bool is_output, const Triple& place) const {
-    const std::span<const T> all = is_output ? arrays_.out : array < plan_.fields ? arrays_.in : arrays_.constants;
-    const auto first = static_cast<std::size_t>(index_of(array, place));
-    return first < all.size() ? all.subspan(first) : std::span<const T>();
+  const T* in_slab(std::size_t array, const Triple& place) const {
+    return &(array < plan_.fields ? arrays_.in : arrays_.constants)[index_of(array, place)];
   }
+  T* out_slab(std::size_t field, const Triple& place) const { return &arrays_.out[index_of(field, place)]; }
 
   /// Returns the cells from x to the next cache line's start in a kept row.
   std::size_t head_at(Index x) const { return static_cast<std::size_t>(box_.begin[2] - x) % kCacheLineCells<T>; }
@@ -221,11 +227,6 @@ class TileMemory {
     for (std::size_t axis = 0; axis < 3; ++axis) index += place[axis] * stride_of(array, axis);
     return index;
   }
-
-  const T* in_slab(std::size_t array, const Triple& place) const {
-    return &(array < plan_.fields ? arrays_.in : arrays_.constants)[index_of(array, place)];
-  }
-  T* out_slab(std::size_t field, const Triple& place) const { return &arrays_.out[index_of(field, place)]; }
 
   const CpuPlan& plan_;
   const PassArrays<DynamicSpan, T>& arrays_;
