@@ -142,13 +142,13 @@ class TileMemory {
     const Index left = needed.begin[2];
     const Index top = needed.begin[1];
     const Rows rows = kept(array, level, {z, top, left});
-    for_each_outside(2, needed, [&](Index x, Index from) {
+    for_each_outside(2, level, [&](Index x, Index from) {
       T* row = rows.first;
       for (Index y = top; y < needed.end[1]; ++y, row += rows.pitch) row[x - left] = from < 0 ? T{} : row[from - left];
     });
     const auto row_at = [&](Index y) { return rows.first + (y - top) * rows.pitch - plan_.radius[2]; };
     const Index count = needed.end[2] - left + 2 * plan_.radius[2];
-    for_each_outside(1, needed, [&](Index y, Index from) {
+    for_each_outside(1, level, [&](Index y, Index from) {
       from < 0 ? std::fill_n(row_at(y), count, T{}) : std::copy_n(row_at(from), count, row_at(y));
     });
   }
@@ -182,16 +182,17 @@ class TileMemory {
     }
   }
 
-  /// Calls `visit` with each place within a radius outside the ends that `needed` reaches, and the place that it reads.
+  /// Calls `visit` with each place outside the grid that the next level reads, and the place whose value it has.
   template <class Visit>
-  void for_each_outside(std::size_t axis, const Box& needed, const Visit& visit) const {
+  void for_each_outside(std::size_t axis, Index level, const Visit& visit) const {
     if (runs_on_[axis]) return;
     const Index size = plan_.size[axis];
-    for (Index distance = 1; distance <= plan_.radius[axis]; ++distance) {
-      if (needed.begin[axis] == 0) visit(-distance, place_read(plan_.boundaries[axis], -distance, size));
-      if (needed.end[axis] == size)
-        visit(size - 1 + distance, place_read(plan_.boundaries[axis], size - 1 + distance, size));
-    }
+    const Index radius = plan_.radius[axis];
+    const Index reach = (steps_ - level) * radius;
+    for (Index place = std::max(box_.begin[axis] - reach, -radius); place < 0; ++place)
+      visit(place, place_read(plan_.boundaries[axis], place, size));
+    for (Index place = size; place < std::min(box_.end[axis] + reach, size + radius); ++place)
+      visit(place, place_read(plan_.boundaries[axis], place, size));
   }
 
   static void copy_cells(const T* from, Index from_step, Index count, T* to, Index to_step) {
