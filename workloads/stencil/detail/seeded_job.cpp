@@ -43,13 +43,14 @@ std::optional<SeededProgram> built_in_program(const std::string& name, std::size
     const std::string text = fmt::format("u = 2*u - old + c * {}\nold = u", laplacian("u"));
     return SeededProgram{label, Program(text, name), {}, {{"c", {0.1, 0.05}}}};
   }
+  // With these rates v does not die out, which would make the run a timing of subnormals.
   if (name == "gray-scott") {
     const std::string text =
         fmt::format("let r = u*v*v\nu = u + du * {} - r + feed * (1 - u)\nv = v + dv * {} + r - (feed + kill) * v",
                     laplacian("u"), laplacian("v"));
     return SeededProgram{label,
                          Program(text, name),
-                         {{"du", 0.1}, {"dv", 0.05}, {"feed", 0.04}, {"kill", 0.058}},
+                         {{"du", 0.1}, {"dv", 0.05}, {"feed", 0.05}, {"kill", 0.055}},
                          {{"u", {0.5, 0.1}}, {"v", {0.25, 0.1}}}};
   }
   if (name != "poisson") return std::nullopt;
