@@ -133,6 +133,7 @@ struct Case {
                                          .ranks = ranks,
                                          .steps_per_exchange = split.time_block});
       drive(loaded);
+      if (!loaded.take_report().faults.empty()) throw std::runtime_error("the CPUs took over from a device");
       made[ranks.rank()] = loaded.steps_made();
       for (std::size_t i = 0; i < step.fields(); ++i) {
         std::ranges::copy(loaded[step.names.fields[i]],
