@@ -5,7 +5,8 @@ if(NOT TARGET yoke::yoke)
   find_package(yoke 0.1 REQUIRED)
 endif()
 
-foreach(name cholesky conjugate_gradients own_codelet own_halos own_partitioner own_pipeline own_sweep set_intersection)
+foreach(name cholesky conjugate_gradients insulated_rod own_codelet own_halos own_partitioner own_pipeline own_sweep
+             set_intersection)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE yoke::yoke $<TARGET_NAME_IF_EXISTS:yoke_options>)
 endforeach()

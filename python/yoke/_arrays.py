@@ -165,7 +165,7 @@ def _pieces(array: Array) -> Iterable[Any]:
 def require_fit(array: Array, dtype: DTypeLike, what: str) -> None:
     """Raises ValueError if a type of float would change an integer, or a value's order of magnitude unless that is
     noise beside the largest. It may round floats."""
-    real = np.dtype(dtype)
+    real: np.dtype[Any] = np.dtype(dtype)
     with np.errstate(all="ignore"):
         if array.dtype.kind in "iu" and array.dtype.itemsize >= real.itemsize:
             past_largest = float(

@@ -44,6 +44,8 @@ class _Recipe(NamedTuple):
 def _text_of(program: str | os.PathLike[str]) -> tuple[bytes, str]:
     """Returns a program's bytes, and the name by which errors call it."""
     if isinstance(program, str):
+        if "=" not in program and os.path.isfile(program):
+            raise ValueError(f"a str is a program's own text; to read the file, pass pathlib.Path({program!r})")
         return program.encode(errors="replace"), "program"
     if not isinstance(program, os.PathLike):
         raise TypeError(f"program must be a str or a pathlib.Path, not {type(program).__name__}")
