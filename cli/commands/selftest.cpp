@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "yoke/cli/common/command_set.hpp"
+#include "yoke/runtime/host_code.hpp"
 #include "yoke/runtime/provenance.hpp"
 #include "yoke/workloads/workload.hpp"
 
@@ -26,12 +27,18 @@ std::string every_usable_device() {
   return list;
 }
 
-// Returns why the check fails, or an empty string if it passes.
-std::string failure_of(const Check& check) {
+struct CheckVerdict {
+  std::string why_not{};  // This is empty if the check passed.
+  bool is_skipped = false;
+};
+
+CheckVerdict verdict_on(const Check& check) {
   try {
-    return check.passes() ? "" : "the result differs from the reference";
+    return {check.passes() ? "" : "the result differs from the reference"};
+  } catch (const NoCompiler& lack) {
+    return {lack.what(), true};
   } catch (const std::runtime_error& error) {
-    return error.what();
+    return {error.what()};
   }
 }
 
@@ -44,23 +51,28 @@ int selftest_command(ComputeArguments compute) {
 
   nlohmann::ordered_json checks = nlohmann::ordered_json::array();
   std::size_t failed = 0;
+  std::size_t skipped = 0;
   for (const Worker& worker : runtime.workers()) {
     if (!worker.is_device() && worker.index != 0) continue;  // The cores are alike, so one is enough.
     for (const Workload* workload : workloads()) {
       for (const Check& check : workload->checks(runtime, worker)) {
-        const std::string failure = runtime.is_open(worker) ? failure_of(check) : "the device could not be opened";
-        if (!failure.empty()) ++failed;
+        const auto [failure, is_skipped] =
+            runtime.is_open(worker) ? verdict_on(check) : CheckVerdict{"the device could not be opened"};
+        if (!failure.empty()) ++(is_skipped ? skipped : failed);
         checks.push_back({{"worker", worker.name},
                           {"workload", workload->name()},
                           {"check", check.name},
                           {"passed", failure.empty()},
+                          {"skipped", is_skipped},
                           {"failure", failure}});
-        print(fmt::format("{:<7}{:<9}{} {}{}{}\n", failure.empty() ? "ok" : "FAILED", worker.name, workload->name(),
-                          check.name, failure.empty() ? "" : ": ", failure));
+        const char* word = is_skipped ? "skip" : failure.empty() ? "ok" : "FAILED";
+        print(fmt::format("{:<7}{:<9}{} {}{}{}\n", word, worker.name, workload->name(), check.name,
+                          failure.empty() ? "" : ": ", failure));
       }
     }
   }
-  print(fmt::format("selftest: {} of {} checks passed\n", checks.size() - failed, checks.size()));
+  print(fmt::format("selftest: {} of {} checks passed{}\n", checks.size() - skipped - failed, checks.size() - skipped,
+                    skipped == 0 ? "" : fmt::format(", and {} skipped", skipped)));
   nlohmann::ordered_json report{{"schema", 1}, {"workload", "selftest"}, {"verified", failed == 0}, {"checks", checks}};
   add_provenance(report, runtime.workers());
   session.write_report(report);

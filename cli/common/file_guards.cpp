@@ -42,22 +42,22 @@ bool outputs_collide(const FileUse& a, const FileUse& b) {
 void check_outputs_apart(const std::vector<FileUse>& inputs, const std::vector<FileUse>& outputs) {
   // A command may have many thousands of outputs, and only those of one identity can collide.
   std::map<std::optional<FileIdentity>, std::vector<const FileUse*>> earlier;
-  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+  for (const FileUse& output : outputs) {
     for (const FileUse& input : inputs) {
-      if (!share_a_regular_file(*output, input)) continue;
+      if (!share_a_regular_file(output, input)) continue;
       throw std::invalid_argument(
           fmt::format("{} would overwrite {}: an output would replace this input, so write to another file",
-                      output->option, input.path == "-" ? "the file on standard input" : input.path));
+                      output.option, input.path == "-" ? "the file on standard input" : input.path));
     }
-    std::vector<const FileUse*>& alike = earlier[output->identity];
+    std::vector<const FileUse*>& alike = earlier[output.identity];
     for (const FileUse* other : alike) {
-      if (!outputs_collide(*output, *other)) continue;
-      const std::string& path = names_a_stream(other->path) ? output->path : other->path;
+      if (!outputs_collide(output, *other)) continue;
+      const std::string& path = names_a_stream(other->path) ? output.path : other->path;
       throw std::invalid_argument(fmt::format("{} would overwrite {}, where {} goes: two outputs need two files",
-                                              output->option, path == "-" ? "standard output" : path,
+                                              output.option, path == "-" ? "standard output" : path,
                                               other->option == "standard output" ? "the result" : other->option));
     }
-    if (output->identity) alike.push_back(&*output);
+    if (output.identity) alike.push_back(&output);
   }
 }
 

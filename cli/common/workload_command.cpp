@@ -36,6 +36,7 @@ void add_workload_option(Command& command, const Workload::Option& option, Param
   argument.store = [&parameters, name = option.name](const std::string& text) { parameters[name] = text; };
   if (option.kind == Kind::input) argument.holds(file_or_its_pictures);
   if (option.name == "weights") argument.or_one_of({"heat", "jacobi"});
+  if (option.name == "program") argument.or_one_of({"wave", "gray-scott", "poisson"});
 }
 
 using DeclaredOptions = std::map<std::string, Workload::Option::Kind>;

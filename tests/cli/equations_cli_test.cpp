@@ -150,10 +150,10 @@ TEST_CASE("stencil --program: snapshots of two runs are never mixed") {
 
 TEST_CASE("stencil --program: a snapshot that cannot be written ends the run") {
   const ProgramSandbox box;
-  const Outcome outcome = box.stencil(kJob + "--field k=0.2 --steps 1000000000 --every 100000 -o out",
-                                      ResumableJobs::disk_fault("full", 3));
+  const Outcome outcome =
+      box.stencil(kJob + "--field k=0.2 --steps 10000000 --every 5000 -o out", ResumableJobs::disk_fault("full", 3));
   CHECK(outcome.status == 1);
-  CHECK_THAT(outcome.err, has("0100000.npy: cannot write: No space left"));
+  CHECK_THAT(outcome.err, has("00005000.npy: cannot write: No space left"));
   CHECK_FALSE(std::filesystem::exists(box.path("out")));
 }
 
@@ -209,6 +209,12 @@ TEST_CASE("stencil --program: a line of a mix waits for the fields that it reads
       "--program p --field u=a/u.10.npy --field old=a/old.npy --field source=0 --field k=0.2 -o ";
   box.write("jobs", fmt::format("stencil {}a\nstencil {}b --priority 1\n", first, second));
   box.ok(fmt::format("yoke mix jobs; yoke stencil {}alone; diff -r b alone", second));
+}
+
+TEST_CASE("selftest: with no compiler, the check of a program is skipped") {
+  const CommandSandbox box("selftest");
+  CHECK_THAT(box.ok("env -u YOKE_CXX -u CXX PATH=/none YOKE_CACHE_DIR=$PWD/cache " YOKE_BIN_DIR "/yoke selftest"),
+             has("skip   cpu0     stencil") && has(" skipped\n") && !has("FAILED"));
 }
 
 TEST_CASE("mpirun: a program's files are those of one process, from the start or from its checkpoint") {

@@ -79,7 +79,7 @@ Shape JobInputs::common_shape() const {
     throw std::invalid_argument(
         "every --field is a number, so the grid has no shape; give one of them a file, or give such as --shape 64x64");
   }
-  const Shape shape = options_.shape ? *options_.shape : files_.begin()->second.shape();
+  Shape shape = options_.shape ? *options_.shape : files_.begin()->second.shape();
   for (const auto& [path, file] : files_) {
     if (file.shape() == shape) continue;
     throw std::invalid_argument(fmt::format("{} has shape ({}), and {} has ({}); all fields need one shape",
@@ -132,8 +132,8 @@ void JobInputs::check_for_floats() const {
 // An option that a job lacks is left out, as it is in the checkpoints of releases that had no such option.
 void JobInputs::describe(Checkpoint& checkpoint) const {
   program_ ? describe_program(checkpoint) : describe_weights(checkpoint);
-  std::vector<int> ends;
-  for (const Boundary end : options_.boundary.each) ends.push_back(static_cast<int>(end));
+  std::vector<int> ends(options_.boundary.each.size());
+  std::ranges::transform(options_.boundary.each, ends.begin(), [](Boundary end) { return static_cast<int>(end); });
   if (std::ranges::count(ends, ends[0]) == std::ssize(ends)) ends.resize(1);
   checkpoint.depends_on("--boundary", formats::comma_separated(ends));
   checkpoint.depends_on("--steps", std::to_string(options_.steps));
