@@ -82,7 +82,7 @@ yoke_embed(yoke runtime/dialect.cl runtime/claims.cl runtime/group_dialect.cl
            runtime/maths.cl runtime/folds.cl runtime/host_dialect.hpp
            codelets/montgomery/montgomery.cl codelets/modexp/groups.cl
            codelets/modexp/modexp.cl codelets/modular/program.cl codelets/stencil/stencil.cl
-           codelets/stencil/stencil_shared.cl codelets/stencil/stencil_direct.cl
+           codelets/stencil/stencil_shared.cl codelets/stencil/stencil_windows.cl codelets/stencil/stencil_direct.cl
            codelets/himeno/formula.cl codelets/himeno/himeno.cl codelets/himeno/streaming.cl
            codelets/ckks/rows.cl codelets/ckks/pointwise.cl codelets/ckks/transform.cl codelets/ckks/expansion.cl
            platforms/laptop.json platforms/workstation.json platforms/node.json)

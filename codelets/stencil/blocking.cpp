@@ -77,7 +77,8 @@ std::int64_t registers_of(const Update& update, const Blocking& blocking) {
   // ptxas keeps about one more value for each step and further array, as it copies them down their delay lines.
   const std::int64_t carried =
       blocking.steps * stream.carried - stream.only_passed + (blocking.steps - 1) * (arrays - 1);
-  const std::int64_t for_cell = carried + 2 * arrays + 2 * stream.fetched + (update.is_watched ? update.fields() : 1);
+  const std::int64_t for_cell =
+      carried + 2 * arrays + 2 * stream.fetched + (update.is_watched && blocking.steps > 1 ? update.fields() : 1);
   // Past a few neighbours, some are used up before others are read.
   const std::int64_t neighbours = std::min(neighbours_of(update, blocking), 8 + neighbours_of(update, blocking) / 2);
   const std::int64_t values =
@@ -104,11 +105,14 @@ double stored_share(const Worker& device, const Update& update, const Blocking& 
   return share(1, blocking.tiers * blocking.rows) * share(2, blocking.lanes * blocking.columns);
 }
 
+std::int64_t loop_operations(const Update& update, const Blocking& blocking) {
+  return blocking.steps * blocking.rows * blocking.columns * update.operations;
+}
+
 bool suits_thread(const Worker& device, const Update& update, const Blocking& blocking) {
   // PoCL compiles several times as slowly as a GPU's driver.
   return registers_of(update, blocking) <= kThreadRegisters &&
-         blocking.steps * blocking.rows * blocking.columns * update.operations <=
-             kMostLoopOperations / (device.is_host_cpu ? 4 : 1);
+         loop_operations(update, blocking) <= kMostLoopOperations / (device.is_host_cpu ? 4 : 1);
 }
 
 /// Returns the time for one step of one cell, in instructions. A GPU issues about ten while its memory moves a byte.
@@ -211,7 +215,8 @@ Blocking blocking_with_steps(const Worker& device, const Update& update, std::in
 }
 
 std::int64_t resident_groups(const Update& update, const Blocking& blocking) {
-  const std::int64_t registers = registers_of(update, blocking) * 9 / 8;  // An estimate that is too low would spill.
+  // An estimate that is too low would make the kernel spill.
+  const std::int64_t registers = std::min<std::int64_t>(registers_of(update, blocking) * 5 / 4, 256);
   return std::max<std::int64_t>(std::min(kUnitRegisters / registers, kUnitThreads) / blocking.threads, 1);
 }
 
@@ -242,10 +247,14 @@ std::int64_t pack_of(const Update& update, const Blocking& blocking) {
 }
 
 std::int64_t turns_of(const Worker& device, const Update& update, const Blocking& blocking) {
-  // A second turn triples the code and takes more registers. It pays where instructions are the limit, and not memory.
+  // A second turn triples the code. It pays with many steps of radius 1, and a fixed boundary would make it spill.
   const bool keeps_cells = std::ranges::count(update.boundaries, Boundary::fixed) != 0;
-  const bool pays = is_like_heat(update) && update.axes > 1 && blocking.steps > 2 && !keeps_cells;
-  return device.kind == WorkerKind::cuda && pays ? 2 : 1;
+  const bool pays = update.radius[0] == 1 && blocking.steps > 2 && update.stream.fetched == 0 && !keeps_cells;
+  const bool is_short = 2 * loop_operations(update, blocking) <= kMostLoopOperations;
+  // With no watch between them, ptxas overlaps the steps, and then has registers only for a small, plain patch.
+  const bool has_room =
+      update.is_watched || (blocking.rows * blocking.columns <= 8 && std::ranges::none_of(update.boundaries, folds));
+  return device.kind == WorkerKind::cuda && pays && is_short && has_room ? 2 : 1;
 }
 
 Exchange exchange_of(const Worker& device, const Update& update, const Blocking& blocking) {

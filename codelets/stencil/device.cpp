@@ -9,6 +9,7 @@
 #include "embedded/stencil.hpp"
 #include "embedded/stencil_direct.hpp"
 #include "embedded/stencil_shared.hpp"
+#include "embedded/stencil_windows.hpp"
 #include "yoke/codelets/stencil/formula.hpp"
 #include "yoke/codelets/stencil/setting.hpp"
 
@@ -20,30 +21,31 @@ std::size_t memory_at_launch(const Worker& device, const Exchange& exchange) {
   return device.kind == WorkerKind::cuda && exchange.bytes > 48 << 10 ? static_cast<std::size_t>(exchange.bytes) : 0;
 }
 
-/// Returns a macro whose value for `i` is what `entry` makes of that item. The kernel's unrolled loops fold it away.
-template <class Item, class Entry>
-std::string table_macro(std::string_view name, const std::vector<Item>& items, Entry entry) {
+/// Returns a macro whose value for `i` is a member of that array. The kernel's unrolled loops fold it away.
+template <class Value>
+std::string table_macro(std::string_view name, const std::vector<Stream::Array>& arrays,
+                        Value Stream::Array::* member) {
   std::string text = fmt::format("#define {}(i) (", name);
-  for (std::size_t i = 0; i < items.size(); ++i)
-    text += fmt::format("(i) == {} ? {} : ", i, std::invoke(entry, items[i]));
+  for (std::size_t i = 0; i < arrays.size(); ++i) text += fmt::format("(i) == {} ? {} : ", i, arrays[i].*member);
   return text + "0)\n";
 }
 
-std::string stream_macros(const Stream& stream) {
-  const auto reach_along = [](std::size_t axis) {
-    return [axis](const Stream::Window& window) {
-      std::int64_t reach = 0;
-      for (const auto& offset : window.offsets) reach = std::max(reach, std::abs(offset[axis]));
-      return reach;
-    };
-  };
+std::string streaming_source(const Stream& stream) {
+  std::string windows;
+  for (std::size_t i = 0; i < stream.windows.size(); ++i) {
+    std::int64_t reach_y = 0;
+    std::int64_t reach_x = 0;
+    for (const auto& [dy, dx] : stream.windows[i].offsets) {
+      reach_y = std::max(reach_y, std::abs(dy));
+      reach_x = std::max(reach_x, std::abs(dx));
+    }
+    windows += fmt::format(" DO({}, {}, {}, {})", i, stream.windows[i].source, reach_y, reach_x);
+  }
   return table_macro("INDEX", stream.arrays, &Stream::Array::index) +
          table_macro("LAG", stream.arrays, &Stream::Array::lag) +
          table_macro("IS_MASKED", stream.arrays, &Stream::Array::is_masked) +
-         table_macro("SOURCE", stream.windows, &Stream::Window::source) +
-         table_macro("REACH_Y", stream.windows, reach_along(0)) +
-         table_macro("REACH_X", stream.windows, reach_along(1)) +
-         fmt::format("#define FOLD {}\n#define UPDATE {}\n", stream.fold, stream.statements);
+         fmt::format("#define EACH_WINDOW(DO){}\n#define FOLD_Z {}\n#define UPDATE {}\n{}#line 1\n{}", windows,
+                     stream.fold, stream.statements, embedded::stencil_windows, embedded::stencil);
 }
 
 Kernel blocked_kernel(const Worker& device, const Update& update, const Blocking& blocking) {
@@ -52,10 +54,10 @@ Kernel blocked_kernel(const Worker& device, const Update& update, const Blocking
   // An offset counts cells in a plane, or in a line and its halos. One of 32 bits saves registers.
   const bool is_small = update.size[1] * update.size[2] < std::int64_t{1} << 30;
   const std::string source = fmt::format(
-      "typedef {0} real;\ntypedef {0}{1} real_vector;\ntypedef {2} offset;\n{3}{4}#line 1\n{5}",
-      is_float ? "float" : "double", pack == 1 ? "" : std::to_string(pack), is_small ? "yoke_u32" : "yoke_i64",
-      blocking.streams ? stream_macros(update.stream) : fmt::format("#define UPDATE {}\n", update.direct),
-      embedded::stencil_shared, blocking.streams ? embedded::stencil : embedded::stencil_direct);
+      "typedef {0} real;\ntypedef {0}{1} real_vector;\ntypedef {2} offset;\n{3}{4}", is_float ? "float" : "double",
+      pack == 1 ? "" : std::to_string(pack), is_small ? "yoke_u32" : "yoke_i64", embedded::stencil_shared,
+      blocking.streams ? streaming_source(update.stream)
+                       : fmt::format("#define UPDATE {}\n#line 1\n{}", update.direct, embedded::stencil_direct));
 
   std::vector<Kernel::Define> defines{is_float ? Kernel::Define("LARGEST", std::numeric_limits<float>::max())
                                                : Kernel::Define("LARGEST", std::numeric_limits<double>::max())};

@@ -1,4 +1,5 @@
-// Up to STEPS steps of a formula. It follows stencil_shared.cl, and update.hpp's Stream explains FOLD and UPDATE.
+// Up to STEPS steps of a formula. It follows stencil_shared.cl and stencil_windows.cl. Stream in update.hpp explains
+// FOLD_Z and UPDATE.
 //
 // A tile keeps its patches in registers, and streams along z through a strip of `planes` planes. A plane that arrives
 // passes through all the steps, each of which gives the next the plane that lies RZ further back. Neighbours in other
@@ -8,35 +9,7 @@
 // is never stored, and a read outside the arrays is moved to their nearest cell.
 
 #define PACKS (COLUMNS / PACK)
-#define EACH_CELL EACH(row, 0, ROWS) EACH(column, 0, COLUMNS)
 #define BIT(row, column) ((yoke_u32)1 << ((row) * COLUMNS + (column)))
-
-// Which patch has a row or a column, counted from the thread's own, and where it lies in that patch.
-#define TIER_OF(row) (((row) + RY * ROWS) / ROWS - RY)
-#define LANE_OF(column) (((column) + RX * COLUMNS) / COLUMNS - RX)
-#define ROW_IN_PATCH(row) ((row) - TIER_OF(row) * ROWS)
-#define COLUMN_IN_PATCH(column) ((column) - LANE_OF(column) * COLUMNS)
-
-// Local memory has an array over the threads for each cell of a patch, so that no two lanes meet in a bank. With
-// shuffles, only a patch's outer rows are there. The margins take the reads of threads at the group's ends.
-#define SHARES (SHARED_CELLS > 0)
-#define SHARED(window, row, column, thread)                    \
-  shared[(side * WINDOWS + (window)) * SHARED_CELLS + MARGIN + \
-         (((row) < RY ? (row) : (row) - SKIPPED_ROWS) * COLUMNS + (column)) * THREADS + (thread)]
-
-// Beyond a boundary that folds, the place `beyond` cells out has the value of the cell that lies so far in from the end.
-#define INWARD(axis, beyond) (BOUNDARY_##axis == 3 ? 0 : BOUNDARY_##axis == 4 ? (beyond) - 1 : (beyond))
-// This gives those values to a line of a patch and its neighbours, whose places count from the patch. Patches start at
-// multiples of their length, so each end can lie at only a few places. Going outwards from both ends in turn folds a
-// short axis as often as it must.
-#define FOLD_LINE(axis, LINE_AT, length, reach, first, last)                                                     \
-  EACH(beyond, 1, R##axis + 1) EACH(patch, 0, (R##axis + length - 1) / length + 1) {                             \
-    const int low = -patch * length, high = LAST_##axis + patch * length;                                        \
-    if (low - beyond >= -(reach))                                                                                \
-      LINE_AT(low - beyond) = either(first == low, LINE_AT(low + INWARD(axis, beyond)), LINE_AT(low - beyond));  \
-    if (high + beyond < length + (reach) && beyond <= (reach))                                                   \
-      LINE_AT(high + beyond) = either(last == high, LINE_AT(high - INWARD(axis, beyond)), LINE_AT(high + beyond)); \
-  }
 
 // The cells that one instruction loads or stores.
 typedef union {
@@ -118,7 +91,7 @@ YOKE_KERNEL void YOKE_GROUP_BOUNDS(THREADS, RESIDENT) stencil(PARAMETERS) {
   // These are for the statements. A `lag` says how far a plane lies behind the one that is at the step's front.
 #define CELL(array) cells[array][row][column]
 #define CARRY(slot) carried[step][slot][row][column]
-#define AT(window, dy, dx) around[window][RY + row + (dy)][RX + column + (dx)]
+#define AT(window, dy, dx) AROUND(window, row + (dy), column + (dx))
 #define FETCH(index, lag) \
   (constants + START_OF(HELD(front - step * RZ - (lag)), CONSTANTS, index) + PLACE(CONSTANTS, row, column / PACK))[column % PACK]
 #define PAST_FIRST(lag) (front - step * RZ - (lag) - first_plane)
@@ -180,53 +153,22 @@ YOKE_KERNEL void YOKE_GROUP_BOUNDS(THREADS, RESIDENT) stencil(PARAMETERS) {
           if (IS_MASKED(array)) EACH_CELL CELL(array) = (kept & BIT(row, column)) != 0 ? CELL(array) : 0;
         }
 #if FOLDS(Z)
-        if (PAST_FIRST(0) <= RZ || PAST_LAST(0) > 0) EACH_CELL { FOLD }
+        if (PAST_FIRST(0) <= RZ || PAST_LAST(0) > 0) EACH_CELL { FOLD_Z }
 #endif
 #if SHARES
-        EACH(window, 0, WINDOWS) EACH_CELL {
-          if (row < REACH_Y(window) || row >= ROWS - REACH_Y(window) ||
-              (!SHUFFLES && (column < REACH_X(window) || column >= COLUMNS - REACH_X(window)))) {
-            SHARED(window, row, column, thread) = SOURCE(window);
-          }
-        }
+        EACH_WINDOW(SHARE)
 #endif
       }
 #if SHARES
       yoke_barrier();  // It is outside the condition, for which PoCL would copy all the code that follows.
 #endif
       if (is_wanted) {
-#if WINDOWS
-        real around[WINDOWS][ROWS + 2 * RY][COLUMNS + 2 * RX];
-        EACH(window, 0, WINDOWS) {
-          EACH(y, -RY, ROWS + RY) EACH(x, -RX, COLUMNS + RX) {
-            const int row = ROW_IN_PATCH(y), column = COLUMN_IN_PATCH(x);
-            real value = 0;
-            if (y >= -REACH_Y(window) && y < ROWS + REACH_Y(window) && x >= -REACH_X(window) && x < COLUMNS + REACH_X(window)) {
-              if (TIER_OF(y) == 0 && LANE_OF(x) == 0) {
-                value = SOURCE(window);
-#if SHUFFLES
-              } else if (TIER_OF(y) == 0) {
-                value = yoke_shuffle(SOURCE(window), LANE_OF(x));
-#endif
-#if SHARES
-              } else {
-                value = SHARED(window, row, column, thread + TIER_OF(y) * LANES + LANE_OF(x));
-#endif
-              }
-            }
-            around[window][RY + y][RX + x] = value;
-          }
+        EACH_WINDOW(GATHER)
 #if FOLDS(X)
-#define IN_ROW_AT(x) around[window][y][RX + (x)]
-          if (low_x > -RX || high_x < COLUMNS - 1 + RX)
-            EACH(y, 0, ROWS + 2 * RY) FOLD_LINE(X, IN_ROW_AT, COLUMNS, REACH_X(window), low_x, high_x)
+        if (low_x > -RX || high_x < COLUMNS - 1 + RX) { EACH_WINDOW(FOLD_X) }
 #endif
 #if FOLDS(Y)
-#define IN_COLUMN_AT(y) around[window][RY + (y)][x]
-          if (low_y > -RY || high_y < ROWS - 1 + RY)
-            EACH(x, 0, COLUMNS + 2 * RX) FOLD_LINE(Y, IN_COLUMN_AT, ROWS, REACH_Y(window), low_y, high_y)
-#endif
-        }
+        if (low_y > -RY || high_y < ROWS - 1 + RY) { EACH_WINDOW(FOLD_Y) }
 #endif
 #if WATCHED
         real before[FIELDS][ROWS][COLUMNS], after[FIELDS][ROWS][COLUMNS];

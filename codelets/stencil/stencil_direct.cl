@@ -1,5 +1,5 @@
 // One step of a formula that is too large for stencil.cl. A thread has one cell, and reads its neighbours from the grid's
-// memory. UPDATE sets `next` from READ(array, arrays in a row, index, dz, dy, dx).
+// memory. UPDATE sets `next` from READ(array, arrays in a row, index, dz + 8, dy + 8, dx + 8).
 
 // Returns stencil::place_read() for a place that is at most 8 outside. 64-bit division is slow.
 YOKE_FUNCTION yoke_i64 place_read(int boundary, yoke_i64 place, yoke_i64 size) {
@@ -14,12 +14,20 @@ YOKE_FUNCTION yoke_i64 place_read(int boundary, yoke_i64 place, yoke_i64 size) {
   return within < size ? within : period - within - (boundary == 4);
 }
 
+// Returns a distance along an axis, of which the compiler then knows only whether it fits 32 bits.
+YOKE_FUNCTION yoke_i64 hidden(yoke_i64 distance) {
+  return sizeof(offset) == 4 ? (yoke_i32)yoke_opaque((yoke_u32)distance) : distance;
+}
+
 // The arrays hold a periodic first axis past both its ends.
 #define WRAPS_Z (IS_PERIODIC(Z) && !LINE)
 #define WRAPS_X (IS_PERIODIC(X) && LINE)
 #define IS_WITHIN(place, margin, size) ((place) >= (margin) && (place) < (size) - (margin))
 #define INDEX(count, index, z, y, x) \
   (LINE ? ((x) - origin) * (count) + (index) : (((z) - origin) * (count) + (index)) * plane_size + (y) * nx + (x))
+// This is a value near the thread's own, so many cells further along each axis of one array.
+#define BESIDE(array, count, index, to_z, to_y, to_x) \
+  (array + INDEX(count, index, z, y, x))[LINE ? (to_x) * (count) : (to_z) * (count) + (to_y) + (to_x)]
 
 YOKE_KERNEL void YOKE_GROUP_BOUNDS(THREADS, RESIDENT) stencil(PARAMETERS) {
   const int step = 0;
@@ -36,26 +44,25 @@ YOKE_KERNEL void YOKE_GROUP_BOUNDS(THREADS, RESIDENT) stencil(PARAMETERS) {
     EACH(field, 0, FIELDS) next[field] = in[INDEX(FIELDS, field, z, y, x)];
 #if HAS_INTERIOR
   } else if ((WRAPS_Z || IS_WITHIN(z, RZ, nz)) && IS_WITHIN(y, RY, ny) && (WRAPS_X || IS_WITHIN(x, RX, nx))) {
-#define READ(array, count, index, dz, dy, dx) (array + INDEX(count, 0, z, y, x))[LINE ? (dx) * (count) + (index) : ((dz) * (count) + (index)) * plane_size + (dy) * nx + (dx)]
+#define READ(array, count, index, kz, ky, kx) BESIDE(array, count, index, (kz - 8) * plane_size, (ky - 8) * nx, kx - 8)
     UPDATE
 #undef READ
 #endif
   } else {
-    // A read that gives 0 is made at the cell's own place, so that it needs no branch.
-#define PLACES(name, has, radius, wraps, boundary, size)                                               \
-  yoke_i64 name##s[2 * radius + 1];                                                                    \
-  bool has[2 * radius + 1];                                                                            \
-  EACH(k, 0, 2 * radius + 1) {                                                                         \
-    const yoke_i64 place = wraps ? name + k - radius : place_read(boundary, name + k - radius, size); \
-    has[k] = boundary != 0 || k == radius || place >= 0;                                               \
-    name##s[k] = has[k] && k != radius ? place : name;                                                 \
-  }
-    PLACES(z, has_z, RZ, WRAPS_Z, BOUNDARY_Z, nz)
-    PLACES(y, has_y, RY, false, BOUNDARY_Y, ny)
-    PLACES(x, has_x, RX, WRAPS_X, BOUNDARY_X, nx)
-#define READ(array, count, index, dz, dy, dx)                    \
-  either(has_z[RZ + (dz)] & has_y[RY + (dy)] & has_x[RX + (dx)], \
-         array[INDEX(count, index, zs[RZ + (dz)], ys[RY + (dy)], xs[RX + (dx)])], ZERO)
+    // A read that gives 0 is made at the cell's own place, so that it needs no branch. A long formula compiles far faster
+    // if the distances are not in arrays, and if the compiler cannot see into them.
+#define PLACE(k, name, radius, wraps, boundary, size, stride)                                                    \
+  const yoke_i64 read_##name##k = wraps || k == 8 ? name + (k - 8) : place_read(boundary, name + (k - 8), size); \
+  const bool has_##name##k = boundary != 0 || k == 8 || read_##name##k >= 0;                                     \
+  const yoke_i64 to_##name##k =                                                                                  \
+      k == 8 || k < 8 - radius || k > 8 + radius ? 0 : hidden(has_##name##k ? read_##name##k - name : 0) * (stride);
+#define PLACES(DO) DO(0) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7) DO(8) DO(9) DO(10) DO(11) DO(12) DO(13) DO(14) DO(15) DO(16)
+#define PLACE_Z(k) PLACE(k, z, RZ, WRAPS_Z, BOUNDARY_Z, nz, plane_size)
+#define PLACE_Y(k) PLACE(k, y, RY, false, BOUNDARY_Y, ny, nx)
+#define PLACE_X(k) PLACE(k, x, RX, WRAPS_X, BOUNDARY_X, nx, 1)
+    PLACES(PLACE_Z) PLACES(PLACE_Y) PLACES(PLACE_X)
+#define READ(array, count, index, kz, ky, kx) \
+  either(has_z##kz & has_y##ky & has_x##kx, BESIDE(array, count, index, to_z##kz, to_y##ky, to_x##kx), ZERO)
     UPDATE
   }
 

@@ -39,17 +39,21 @@ Problem problem_of(const Operator& step) {
   return problem;
 }
 
+static_assert(Program::kMostOffset == 8, "stencil_direct.cl has a place for each offset");
+
 std::string direct_statements(const Problem& problem) {
   std::string text;
   for (std::size_t i = 0; i < problem.formula.nodes.size(); ++i) {
     const Node& node = problem.formula.nodes[i];
     std::array<std::string, 3> operands;
     for (std::size_t k = 0; k < node.arity(); ++k) operands[k] = fmt::format("v{}", node.operands[k]);
-    const std::string value =
-        node.reads_array()
-            ? fmt::format("READ({}, {}, {})", node.kind == Node::Kind::field ? "in, FIELDS" : "constants, CONSTANTS",
-                          node.index, fmt::join(node.offset, ", "))
-            : node_text(node, operands, problem.cell_bytes);
+    // The kernel pastes an offset into names, so it must not be negative.
+    Triple places = node.offset;
+    for (std::int64_t& place : places) place += Program::kMostOffset;
+    const std::string_view array = node.kind == Node::Kind::field ? "in, FIELDS" : "constants, CONSTANTS";
+    const std::string value = node.reads_array()
+                                  ? fmt::format("READ({}, {}, {})", array, node.index, fmt::join(places, ", "))
+                                  : node_text(node, operands, problem.cell_bytes);
     text += fmt::format(" const real v{} = {};", i, value);
   }
   for (std::size_t field = 0; field < problem.formula.results.size(); ++field)

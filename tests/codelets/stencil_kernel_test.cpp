@@ -257,7 +257,7 @@ DEVICE_TEST_CASE("stencil kernel: axes of length 1 keep their boundaries") {
 TEST_CASE("stencil kernel: seeded weights, shapes, blockings and passes are right", "[cuda]") {
   NEEDS_CUDA();
   Runtime runtime({.devices = "cuda:0"});
-  for (unsigned seed = 0; seed < 18; ++seed) {
+  for (unsigned seed = 0; seed < 27; ++seed) {
     INFO(seed);
     std::mt19937_64 random(seed);
     const stencil::Shape shape = scattered_shape(1 + seed % 3, random);
@@ -306,6 +306,15 @@ DEVICE_TEST_CASE("stencil kernel: a program of 16 fields, 16 constant arrays and
   check_default<float>(runtime, step);
 }
 
+TEST_CASE("stencil kernel: a tile may have more than 48 KiB of shared memory", "[cuda]") {
+  NEEDS_STAND_IN();
+  Runtime runtime({.devices = "cuda:0"});
+  const stencil::Operator step = step_of("u = u[0,2,0] - v[0,-2,1]\nv = u[1,0,-1] * v", {3, 70, 20}, {});
+  const stencil::Blocking blocking{.rows = 4, .columns = 2, .tiers = 16, .lanes = 16, .threads = 256};
+  CHECK(stencil::exchange_of(card(90), stencil::update_of<double>(step), blocking).bytes > 48 << 10);
+  check_pass<double>(runtime, step, blocking, {{0, 3}});
+}
+
 DEVICE_TEST_CASE("stencil kernel: only the slab's own cells set marks, each in its step") {
   using Marks = std::vector<std::uint32_t>;
   Runtime runtime({.devices = kind + ":0"});
@@ -351,11 +360,14 @@ TEST_CASE("stencil kernel: every radius has a tile that is larger than its borde
         std::mt19937_64 random(choice);
         const stencil::Weights weights =
             scattered_weights(stencil::Shape(axes, 1 + 2 * (choice / 3 % 5)), choice < 15 ? 5 : 729, random);
-        const stencil::Update update =
-            stencil::update_of<float>({stencil::Shape(axes, 1000), weights, stencil::Boundary::periodic});
+        const stencil::Operator step(stencil::Shape(axes, 1000), weights,
+                                     static_cast<stencil::Boundary>(1 + choice % 4));
+        const stencil::Update update = stencil::update_of<float>(step);
         const stencil::Blocking blocking = stencil::fitted(stencil::default_blocking(device, update), device, update);
         const stencil::Cover cover = stencil::cover_of(device, update, blocking, 1000, blocking.steps);
         CHECK(std::cmp_less_equal(blocking.threads, group_size));
+        CHECK(stencil::blocking_with_steps(device, stencil::update_of<float>(step, true), blocking.steps).steps ==
+              blocking.steps);
         CHECK(blocking.threads % (blocking.tiers * blocking.lanes) == 0);
         CHECK(cover.across * (blocking.lanes * blocking.columns - 2 * cover.border_x) >= update.size[2]);
         CHECK(cover.down * (blocking.tiers * blocking.rows - 2 * cover.border_y) >= update.size[1]);
@@ -372,6 +384,24 @@ TEST_CASE("stencil kernel: heat compiles for sm_90 with its sums in registers", 
       const stencil::BlockedKernel kernel(card(90), update, stencil::default_blocking(card(90), update));
       CHECK_THAT(compile_for_cuda(kernel.kernel(), 90).log, has(" 0 bytes stack frame, 0 bytes spill stores"));
     }
+  }
+}
+
+TEST_CASE("stencil kernel: everyday programs make several steps in a launch, and heat's is like its weights") {
+  for (const std::size_t axes : {2U, 3U}) {
+    const auto update = [&](const char* name) {
+      return stencil::update_of<double>(common_step(name, stencil::Shape(axes, 1024)));
+    };
+    for (const char* name : {"jacobi", "gray-scott", "wave-2"}) {
+      CHECK(stencil::default_blocking(card(90), update(name)).steps >= 3);
+      CHECK(!is_like_heat(update(name)));
+    }
+    CHECK(is_like_heat(update("heat-program")));
+    CHECK(stencil::default_blocking(card(90), update("heat-program")) ==
+          stencil::default_blocking(card(90), update("heat")));
+    // The older field rides in the newer one's delay line, so only the velocity adds to its eight planes.
+    CHECK(update("wave-8").stream.carried == 12);
+    CHECK(stencil::default_blocking(card(90), update("wave-8")).streams);
   }
 }
 
