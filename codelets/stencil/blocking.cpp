@@ -109,7 +109,16 @@ std::int64_t loop_operations(const Update& update, const Blocking& blocking) {
   return blocking.steps * blocking.rows * blocking.columns * update.operations;
 }
 
+/// Returns true if a cell reads a diagonal neighbour in a plane, beyond the nearest four.
+bool reads_wide_square(const Update& update) {
+  return std::ranges::any_of(update.stream.windows, [](const Stream::Window& window) {
+    return std::ranges::any_of(window.offsets, [](const auto& offset) { return std::abs(offset[0] * offset[1]) > 1; });
+  });
+}
+
 bool suits_thread(const Worker& device, const Update& update, const Blocking& blocking) {
+  // With LLVM 15's vectorisers on, PoCL gives a wrong sum for a patch whose cells share the products of such a square.
+  if (device.is_host_cpu && reads_wide_square(update)) return false;
   // PoCL compiles several times as slowly as a GPU's driver.
   return registers_of(update, blocking) <= kThreadRegisters &&
          loop_operations(update, blocking) <= kMostLoopOperations / (device.is_host_cpu ? 4 : 1);
@@ -126,7 +135,8 @@ double time_of(const Worker& device, const Update& update, const Blocking& block
   const std::int64_t memory = loads + kForByte * update.cell_bytes * update.fields();
   if (!blocking.streams) {
     // A cache moves bytes about five times as fast, and here every read comes from one.
-    return static_cast<double>(memory + arithmetic + kForStep + update.reads * update.cell_bytes * kForByte / 5);
+    constexpr std::int64_t kForCachedByte = kForByte / 5;
+    return static_cast<double>(memory + arithmetic + kForStep + update.reads * update.cell_bytes * kForCachedByte);
   }
   const std::int64_t cells = blocking.rows * blocking.columns;
   const std::int64_t for_cell = arithmetic + words * (update.stream.carried + 8 * update.stream.fetched);
