@@ -130,8 +130,17 @@ class LineWriter {
   /// since a formula's order may not change, and is mostly one long chain.
   std::string block(std::size_t vectors) const {
     std::string text;
+    // A read is made just before its first use, so that it need not wait in a register.
+    std::vector<bool> is_read(varies_.size());
+    const auto read = [&](std::size_t index) {
+      if (!plan_.formula.nodes[index].reads_array() || is_read[index]) return;
+      is_read[index] = true;
+      for (std::size_t v = 0; v < vectors; ++v) text += definition(index, v);
+    };
     for (std::size_t i = 0; i < varies_.size(); ++i) {
-      if (!varies_[i] || plan_.formula.nodes[i].reads_array()) continue;
+      const Node& node = plan_.formula.nodes[i];
+      if (!varies_[i] || node.reads_array()) continue;
+      for (std::size_t k = 0; k < node.arity(); ++k) read(node.operands[k]);
       for (std::size_t v = 0; v < vectors; ++v) text += definition(i, v);
       for (std::size_t v = 0; v < vectors && vectors > 1; ++v) text += fmt::format("IN_ORDER({});\n", value(i, v));
     }
@@ -139,9 +148,9 @@ class LineWriter {
     std::string stores;
     std::string streams;
     for (std::size_t field = 0; field < plan_.fields; ++field) {
+      read(plan_.formula.results[field]);
       for (std::size_t v = 0; v < vectors; ++v) {
-        results.push_back(fmt::format("n{}_{}", field, v));
-        text += fmt::format("const vector {} = {};\n", results.back(), value(plan_.formula.results[field], v));
+        results.push_back(value(plan_.formula.results[field], v));
         streams += fmt::format("STREAM(r{} + x + {} * LANES, {});\n", field, v, results.back());
         if (plan_.arrays[field].copies) continue;
         stores += fmt::format("AT(r{} + x + {} * LANES) = {};\n", field, v, results.back());
@@ -152,19 +161,18 @@ class LineWriter {
   }
 
  private:
-  // A read is written where it is used, so that it need not wait in a register.
   std::string value(std::size_t index, std::size_t vector) const {
-    const Node& node = plan_.formula.nodes[index];
-    if (!node.reads_array()) return fmt::format("t{}_{}", index, varies_[index] ? vector : 0);
-    return fmt::format("BESIDE<{}>(s{} + x + {} * LANES + {})", node.offset[2],
-                       std::ranges::find(plan_.sources, plan_.source_of(node)) - plan_.sources.begin(), vector,
-                       node.offset[1] * plan_.pitch);
+    return fmt::format("t{}_{}", index, varies_[index] ? vector : 0);
   }
 
   std::string definition(std::size_t index, std::size_t vector) const {
     const Node& node = plan_.formula.nodes[index];
     std::string text;
-    if (node.kind == Node::Kind::literal) {
+    if (node.reads_array()) {
+      text = fmt::format("BESIDE<{}>(s{} + x + {} * LANES + {})", node.offset[2],
+                         std::ranges::find(plan_.sources, plan_.source_of(node)) - plan_.sources.begin(), vector,
+                         node.offset[1] * plan_.pitch);
+    } else if (node.kind == Node::Kind::literal) {
       text = fmt::format("SPREAD({})", literal_text(node.value, plan_.cell_bytes));
     } else if (node.arity() == 0) {
       text = fmt::format("SPREAD(given.numbers[{}])", node.kind == Node::Kind::step ? numbers_ : node.index);

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dis
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 def _in_place(name: str) -> Callable[[FieldCopy, Any], Any]:
     def operator(self: FieldCopy, other: Any) -> Any:
         self.setflags(write=True)
-        return getattr(np.ndarray, name)(self, other)
+        getattr(np.ndarray, name)(self, other)
+        return self
 
     return operator
 
@@ -42,7 +44,7 @@ class FieldCopy(np.ndarray[Any, Any]):
             # one from the view. From Python 3.14 the stack may borrow a variable's, so those are searched too.
             local = object()
             unheld = sys.getrefcount(local) + 1 + (getattr(values, "base", None) is self)
-            if sys.getrefcount(self) <= unheld and not _is_variable(id(self), sys._getframe(1)):
+            if sys.getrefcount(self) <= unheld and _assigns_to_temporary(sys._getframe(1), id(self)):
                 if self._assign_to_field is None:
                     raise ValueError(
                         "this assignment is to a view of a field's copy; use one pair of brackets, as in "
@@ -61,6 +63,17 @@ class FieldCopy(np.ndarray[Any, Any]):
     __imod__ = _in_place("__imod__")
     __ipow__ = _in_place("__ipow__")
 
+    def __iter__(self) -> Iterator[Any]:
+        return iter(np.asarray(self))  # Its rows are plain arrays, which no assignment makes writable.
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        # NumPy's `at` does not look at the flag.
+        if method == "at" and not inputs[0].flags.writeable:
+            raise ValueError("this is a read-only copy of a field; change its copy(), and assign that to the field")
+        if "out" in keywords:
+            keywords["out"] = tuple(map(_plain, keywords["out"]))
+        return getattr(ufunc, method)(*map(_plain, inputs), **keywords)
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False, /) -> Any:
         if array is self:
             return self
@@ -76,5 +89,12 @@ class FieldCopy(np.ndarray[Any, Any]):
         return repr(np.asarray(self))
 
 
-def _is_variable(identity: int, frame: Any) -> bool:
-    return sys.version_info >= (3, 14) and identity in map(id, frame.f_locals.values())
+def _plain(value: Any) -> Any:
+    return np.asarray(value) if isinstance(value, FieldCopy) else value
+
+
+def _assigns_to_temporary(frame: Any, identity: int) -> bool:
+    """A call by name, as in `u.__setitem__(...)`, has one reference fewer than a statement with brackets."""
+    if dis.opname[frame.f_code.co_code[frame.f_lasti]] not in ("STORE_SUBSCR", "STORE_SLICE"):
+        return False
+    return sys.version_info < (3, 14) or identity not in map(id, frame.f_locals.values())

@@ -98,6 +98,14 @@ def test_no_write_to_a_field_is_lost(wave, fields):
     for write in np.ndarray.sort, lambda u: u.fill(0), lambda u: np.copyto(u, 0), lambda u: np.abs(u, out=u):
         with pytest.raises(ValueError, match="read-only"):
             write(wave["u"])
+    with pytest.raises(ValueError, match="read-only"):
+        np.add.at(wave["u"], (0, 0), 1)
+    with pytest.raises(ValueError, match="read-only"):
+        next(iter(wave["u"]))[0] = 9
+    kept = wave["u"]
+    kept.__setitem__((0, 0), 5)
+    assert kept[0, 0] == 5
+    assert_same_bits(wave["u"], expected)
     wave["c"] /= 2
     assert wave["c"] == 0.1
 
