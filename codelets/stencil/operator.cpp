@@ -69,8 +69,12 @@ void check_names(const Program& program, const std::map<std::string, std::option
   const std::string no_use = fmt::format("the program has no use for {}", fmt::join(unused, ", "));
   for (const std::string& name : wanted) {
     if (given.contains(name)) continue;
-    throw std::invalid_argument(fmt::format("{}: '{}' has no value; give it an array or a number{}",
-                                            program.place_of(name), name, unused.empty() ? "" : " (" + no_use + ")"));
+    const std::string let = std::ranges::count(program.fields(), name) == 0
+                                ? ""
+                                : " to start from, or begin its line with `let` if it is only a part of the step";
+    throw std::invalid_argument(fmt::format("{}: '{}' has no value; give it an array or a number{}{}",
+                                            program.place_of(name), name, let,
+                                            unused.empty() ? "" : " (" + no_use + ")"));
   }
   if (!unused.empty())
     throw std::invalid_argument(fmt::format("{}; its names are {}", no_use, fmt::join(wanted, ", ")));

@@ -33,6 +33,7 @@ class Program::Parser {
 
  private:
   using Kind = Node::Kind;
+  static constexpr std::string_view kHowToContinue = "; to spread a formula over lines, put it in parentheses";
   struct Definition {
     Token name;
     std::size_t node;
@@ -47,9 +48,9 @@ class Program::Parser {
   [[noreturn]] void fail(const Token& at, std::string_view cause) const {
     throw std::invalid_argument(fmt::format("{}: {}", program_.text_of({at.line, at.column}), cause));
   }
-  [[noreturn]] void fail_to_find(std::string_view wanted) const {
-    fail(peek(), fmt::format("expected {}, and found {}", wanted,
-                             peek().text.empty() ? "the line's end" : formats::quote(peek().text)));
+  [[noreturn]] void fail_to_find(std::string_view wanted, std::string_view hint = {}) const {
+    fail(peek(), fmt::format("expected {}, and found {}{}", wanted,
+                             peek().text.empty() ? "the line's end" : formats::quote(peek().text), hint));
   }
 
   const Token& peek() const { return tokens_[next_]; }
@@ -85,6 +86,7 @@ class Program::Parser {
   }
 
   void statement() {
+    if (peek().kind == Token::Kind::symbol) fail_to_find("a name", kHowToContinue);
     const bool is_let = peek().text == "let";
     if (is_let) ++next_;
     const Token& name = own_name();
@@ -154,7 +156,8 @@ class Program::Parser {
       return inner;
     }
     if (first.kind == Token::Kind::number) return literal();
-    if (first.kind != Token::Kind::name) fail_to_find("a number, a name or '('");
+    if (first.kind != Token::Kind::name)
+      fail_to_find("a number, a name or '('", peek().text.empty() ? kHowToContinue : "");
     if (tokens_[next_ + 1].text == "(") return call();
     if (first.text == "step") return add(tokens_[next_++], {Kind::step});
     return named_value();

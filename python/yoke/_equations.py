@@ -282,7 +282,7 @@ class Stencil:
         value = self._read(name)
         if isinstance(value, float):
             return value
-        return FieldCopy.of(value, functools.partial(_assign_part, weakref.ref(self), name))
+        return FieldCopy.of(value, functools.partial(_assign_part, weakref.ref(self), self.steps_made, name))
 
     def __setitem__(self, name: str, given: ArrayLike) -> None:
         """Gives a name a number, or a copy of an array of `shape`. Raises as the constructor does, or KeyError."""
@@ -314,8 +314,9 @@ class Stencil:
         self._converged = converged
 
 
-def _assign_part(reference: weakref.ref[Stencil], name: str, index: Any, part: Any) -> None:
-    if (stencil := reference()) is not None:
+def _assign_part(reference: weakref.ref[Stencil], read_at: int, name: str, index: Any, part: Any) -> None:
+    """A copy from before a run is an old frame, and no longer stands for the field."""
+    if (stencil := reference()) is not None and stencil.steps_made == read_at:
         with stencil._turn():
             values: Any = stencil._read(name)
             values[index] = part

@@ -231,4 +231,10 @@ TEST_CASE("mpirun: a program's files are those of one process, from the start or
   CHECK_THAT(unequal.err, has("g: ranks 0 and 1 see different content"));
 }
 
+TEST_CASE("equations: the C++ example keeps its rod's heat, and spreads it evenly") {
+  const Outcome outcome = Sandbox().run("insulated_rod cpu");
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out.ends_with("the ends are at 25 and 25\n"));
+}
+
 }  // namespace yoke::test::equations_cli

@@ -106,6 +106,10 @@ def test_no_write_to_a_field_is_lost(wave, fields):
     kept.__setitem__((0, 0), 5)
     assert kept[0, 0] == 5
     assert_same_bits(wave["u"], expected)
+    frames = [wave["u"]]
+    wave.run(1)
+    frames.pop()[0, 0] = 5
+    assert wave["u"][0, 0] != 5
     wave["c"] /= 2
     assert wave["c"] == 0.1
 
