@@ -25,6 +25,7 @@ struct GridPlan {
   std::vector<std::size_t> rows_by_rank;
   std::size_t time_block;
   std::uint64_t steps_made;
+  std::uint64_t broke_at;  // 0 stands for none
 };
 
 /// A Stencil that moves from one call's runtime and options to the next's. Use it without the GIL. `terms` are as for
@@ -40,7 +41,7 @@ class ResidentStencil : public BufferOwner {
     on_lease(lease, "Stencil()", [&] {
       stencil_.emplace(lease.runtime, plan_.program, plan_.shape, values, plan_.boundaries, options_of(lease),
                        group_.ranks().size() == 1 ? std::vector<std::size_t>() : plan_.rows_by_rank);
-      if (plan_.steps_made != 0) loaded().set_steps_made(plan_.steps_made);
+      loaded().set_steps_made(plan_.steps_made, plan_.broke_at == 0 ? std::nullopt : std::optional(plan_.broke_at));
     });
   }
 
@@ -73,6 +74,7 @@ class ResidentStencil : public BufferOwner {
 
   /// Any thread may call this at any time. It counts the calls that have ended.
   std::uint64_t steps_made() const { return steps_made_; }
+  std::uint64_t broke_at() const { return broke_at_; }
 
   void release_buffers(bool keep) override {
     const std::scoped_lock lock(mutex_);
@@ -134,6 +136,7 @@ class ResidentStencil : public BufferOwner {
     }
     if (stencil_) {
       steps_made_ = stencil_->steps_made();
+      broke_at_ = stencil_->broke_at().value_or(0);
       const Report report = stencil_->take_report();
       lease.add(report);
       if (const auto broke = report.result.find("not_finite_at_step"); broke != report.result.end())
@@ -160,7 +163,7 @@ class ResidentStencil : public BufferOwner {
   std::optional<Placing> placing_;  // This is empty while the fields are on no workers.
   std::string loss_ = "the process is ending";
   std::exception_ptr shared_error_;
-  std::atomic<std::uint64_t> steps_made_ = 0;
+  std::atomic<std::uint64_t> steps_made_ = 0, broke_at_ = 0;
 };
 
 template <class T>
@@ -212,6 +215,7 @@ void bind_equations_of(nb::module_& module, const char* name) {
           },
           "name"_a)
       .def("unload", [](const Shared& self) { run_without_gil([&] { self.resident->release_buffers(true); }); })
+      .def("broke_at", [](const Shared& self) { return self.resident->broke_at(); })
       .def("steps_made", [](const Shared& self) { return self.resident->steps_made(); });
 }
 
@@ -265,13 +269,15 @@ void bind_equations(nb::module_& module) {
           "__init__",
           [](GridPlan* self, const stencil::Program& program, const stencil::Shape& shape,
              const std::map<std::string, std::optional<double>>& names, const std::string& boundaries,
-             const std::vector<std::size_t>& rows_by_rank, std::size_t time_block, std::uint64_t steps_made) {
+             const std::vector<std::size_t>& rows_by_rank, std::size_t time_block, std::uint64_t steps_made,
+             std::uint64_t broke_at) {
             const stencil::Boundaries ends = stencil::parse_boundaries(boundaries);
             // This refuses what does not fit together, before the workers start.
             const stencil::Operator checked(shape, program, names, ends);
-            new (self) GridPlan{program, shape, ends, rows_by_rank, time_block, steps_made};
+            new (self) GridPlan{program, shape, ends, rows_by_rank, time_block, steps_made, broke_at};
           },
-          "program"_a, "shape"_a, "names"_a, "boundaries"_a, "rows_by_rank"_a, "time_block"_a, "steps_made"_a);
+          "program"_a, "shape"_a, "names"_a, "boundaries"_a, "rows_by_rank"_a, "time_block"_a, "steps_made"_a,
+          "broke_at"_a);
   bind_equations_of<float>(module, "Equations32");
   bind_equations_of<double>(module, "Equations64");
 }

@@ -41,6 +41,11 @@ class _Recipe(NamedTuple):
     options: Options
 
 
+class _History(NamedTuple):
+    steps_made: int
+    broke_at: int = 0  # 0 stands for never
+
+
 def _text_of(program: str | os.PathLike[str]) -> tuple[bytes, str]:
     """Returns a program's bytes, and the name by which errors call it."""
     if isinstance(program, str):
@@ -109,7 +114,8 @@ class Stencil:
     shape, of one to three axes, and are copied. If there is no array, `shape` gives the grid's. `boundary` is "zero",
     "periodic", "fixed", "nearest", "reflect" or "mirror", or a sequence of one for each axis. It computes in float32
     if all the arrays are float32 or float16, and otherwise in float64, unless `dtype` says which. `time_block`, from 1
-    to 1024, caps the steps between exchanges of halos. The options of a run are the defaults of this stencil's calls.
+    to 1024, caps the steps between exchanges of halos. `step` counts from `first_step`, for going on from saved fields.
+    The options of a run are the defaults of this stencil's calls.
 
     With `comm`, a communicator of mpi4py, each rank gives and sees its own rows, and all make the same calls of the
     constructor, of run() and of assignment. Reading needs no other rank.
@@ -126,6 +132,7 @@ class Stencil:
         *,
         dtype: DTypeLike | None = None,
         shape: int | Sequence[int] | None = None,
+        first_step: int = 0,
         time_block: int | None = None,
         comm: Any = None,
         **run: Unpack[Options],
@@ -148,8 +155,9 @@ class Stencil:
                 run,
             )
             values = {name: _fitted(name, array, recipe.dtype) for name, array in given.items()}
-            rows_by_rank = self._agree_on(recipe, values)
-        self._load(parsed, recipe, values, rows_by_rank, 0 if comm is None else comm.Get_rank(), 0)
+            history = _History(bounded(first_step, "first_step", 0, 2**53))
+            rows_by_rank = self._agree_on(recipe, values, history)
+        self._load(parsed, recipe, values, rows_by_rank, 0 if comm is None else comm.Get_rank(), history)
 
     def _sharing_failure(self) -> contextlib.AbstractContextManager[None]:
         if self._group is None:
@@ -157,7 +165,7 @@ class Stencil:
         _ranks.require_mpi()
         return _ranks.sharing_failure(self._group)
 
-    def _agree_on(self, recipe: _Recipe, values: Mapping[str, Value]) -> list[int]:
+    def _agree_on(self, recipe: _Recipe, values: Mapping[str, Value], history: _History) -> list[int]:
         """Returns the rows of each rank."""
         if self._group is None:
             return [recipe.shape[0]]
@@ -169,6 +177,7 @@ class Stencil:
             f"dtype {recipe.dtype}",
             f"boundary {recipe.boundary!r}",
             f"time_block {recipe.time_block or None}",
+            f"first_step {history.steps_made}",
         ]
         return self._group.agree("\n".join(terms), recipe.shape[0])
 
@@ -179,7 +188,7 @@ class Stencil:
         values: Mapping[str, Value],
         rows_by_rank: list[int],
         rank: int,
-        steps_made: int,
+        history: _History,
     ) -> None:
         with self._sharing_failure():
             plan = _core.GridPlan(
@@ -189,7 +198,7 @@ class Stencil:
                 recipe.boundary,
                 rows_by_rank,
                 recipe.time_block,
-                steps_made,
+                *history,
             )
             kind = _core.Equations32 if recipe.dtype == np.float32 else _core.Equations64
             cells = {name: _for_core(value) for name, value in values.items()}
@@ -301,16 +310,17 @@ class Stencil:
             f"boundary {self._recipe.boundary}, after {self.steps_made} steps>"
         )
 
-    def __getstate__(self) -> tuple[_Recipe, dict[str, Value], int, bool]:
+    def __getstate__(self) -> tuple[_Recipe, dict[str, Value], _History, bool]:
         if self._group is not None:
             raise TypeError("a Stencil with a communicator cannot be pickled or copied; dict() gives this rank's rows")
         with self._turn():
-            return self._recipe, {name: self._read(name) for name in self._names}, self.steps_made, self._converged
+            history = _History(self.steps_made, self._resident.broke_at())
+            return self._recipe, {name: self._read(name) for name in self._names}, history, self._converged
 
-    def __setstate__(self, state: tuple[_Recipe, dict[str, Value], int, bool]) -> None:
-        recipe, values, steps_made, converged = state
+    def __setstate__(self, state: tuple[_Recipe, dict[str, Value], _History, bool]) -> None:
+        recipe, values, history, converged = state
         self._group = None
-        self._load(_core.Program(recipe.text, recipe.origin), recipe, values, [recipe.shape[0]], 0, steps_made)
+        self._load(_core.Program(recipe.text, recipe.origin), recipe, values, [recipe.shape[0]], 0, history)
         self._converged = converged
 
 

@@ -292,6 +292,19 @@ def test_fields_stay_on_a_device_between_runs(opencl, fields):
     assert_is_after(wave, fields, 11)
 
 
+def test_a_copy_of_a_broken_run_does_not_converge():
+    squares = yoke.Stencil("u = u*u", {"u": 10}, shape=8)
+    with pytest.warns(RuntimeWarning, match="step 9"):
+        squares.run(20)
+    with pytest.raises(FloatingPointError, match="step 9"):
+        copy.deepcopy(squares).run(5, until=1e-9)
+
+
+def test_step_counts_from_the_first_step():
+    clock = yoke.Stencil("u = u + step", {"u": 0}, shape=3, first_step=100)
+    assert (clock.run(3), clock.steps_made, clock["u"].tolist()) == (3, 103, [303] * 3)
+
+
 def test_copies_go_on_from_the_same_step(wave, fields):
     wave.run(4)
     for twin in copy.copy(wave), copy.deepcopy(wave), pickle.loads(pickle.dumps(wave)):

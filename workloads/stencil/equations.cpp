@@ -36,7 +36,11 @@ class Stencil<T>::State {
   Outcome run(std::size_t steps, std::optional<double> until) {
     require_fields();
     if (runtime_ == nullptr) throw std::invalid_argument("the stencil is unloaded; give it a runtime with use()");
-    if (!loaded_) reload();
+    // Loading is collective, so if one rank's fields have left their workers, all must.
+    if (std::ranges::count(options_.ranks.gather_values(static_cast<char>(!loaded_)), 1) != 0) {
+      move_to_host();
+      reload();
+    }
     auto& [stepper, slabs] = *loaded_;
     if (broke_at_ && (until || !renewed_.empty()) && !has_broken_field()) stepper.set_broke_at({});
 
@@ -124,9 +128,13 @@ class Stencil<T>::State {
   std::size_t own_cells() const { return rows_.size() * step_.row_size(); }
   std::uint64_t steps_made() const { return steps_made_; }
 
-  void set_steps_made(std::uint64_t steps) {
+  std::optional<std::uint64_t> broke_at() const { return broke_at_; }
+  void set_steps_made(std::uint64_t steps, std::optional<std::uint64_t> broke_at) {
     steps_made_ = steps;
-    if (loaded_) loaded_->slabs.set_steps_made(steps);
+    broke_at_ = broke_at;
+    if (!loaded_) return;
+    loaded_->slabs.set_steps_made(steps);
+    loaded_->stepper.set_broke_at(broke_at);
   }
 
   Report take_report() {
@@ -394,8 +402,13 @@ std::uint64_t Stencil<T>::steps_made() const {
 }
 
 template <class T>
-void Stencil<T>::set_steps_made(std::uint64_t steps) {
-  state_->set_steps_made(steps);
+std::optional<std::uint64_t> Stencil<T>::broke_at() const {
+  return state_->broke_at();
+}
+
+template <class T>
+void Stencil<T>::set_steps_made(std::uint64_t steps, std::optional<std::uint64_t> broke_at) {
+  state_->set_steps_made(steps, broke_at);
 }
 
 template <class T>

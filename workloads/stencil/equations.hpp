@@ -71,8 +71,10 @@ class Stencil {
   Range rows() const;
   /// Returns the steps made so far, which is the program's `step` in the next one.
   std::uint64_t steps_made() const;
-  /// Sets that count, as for fields that were saved.
-  void set_steps_made(std::uint64_t steps);
+  /// Returns the step that turned a cell to infinity or NaN, if that still counts.
+  std::optional<std::uint64_t> broke_at() const;
+  /// Sets those two, as for fields that were saved.
+  void set_steps_made(std::uint64_t steps, std::optional<std::uint64_t> broke_at = {});
   /// Returns this rank's work since the last call, or since the stencil was made.
   Report take_report();
 
