@@ -23,6 +23,7 @@ struct StencilArguments {
   std::vector<std::string> fields;
   std::optional<std::string> shape;
   std::optional<std::string> steps;
+  std::string first_step = "0";
   std::optional<std::string> until;
   std::optional<std::string> every;
   std::optional<std::string> snapshot;
@@ -51,7 +52,7 @@ double field_number(const NamedValue& field) {
   const auto number = field.value.find(',') == std::string::npos ? formats::parse_number(field.value) : std::nullopt;
   if (!number) {
     throw std::invalid_argument(
-        fmt::format("--field {}={}: write a number with a decimal point, and no comma", field.name, field.value));
+        fmt::format("--field {}={}: write a number with no comma, such as 1000 or 0.5", field.name, field.value));
   }
   const double value = formats::nearest_real(*number);
   if (std::isinf(value) && formats::has_digit(field.value))
@@ -78,12 +79,13 @@ void read_field_arguments(const StencilArguments& given, stencil::FileOptions& o
 void read_step_arguments(const StencilArguments& given, stencil::FileOptions& options) {
   constexpr std::size_t kMostSteps = 1'000'000'000;
   options.steps = parse_count(given.steps.value_or("1"), "--steps", 0, kMostSteps);
+  options.first_step = parse_count(given.first_step, "--first-step", 0, 1'000'000'000'000'000);
   if (given.until) options.until = parse_real(*given.until, "--until");
   if (given.until && !given.steps) throw std::invalid_argument("--until needs --steps, the most steps to make");
   if (given.every) options.every = parse_count(*given.every, "--every", 1, kMostSteps);
-  if (options.every > options.steps) {
-    throw std::invalid_argument(
-        fmt::format("--every {} would make no snapshot, since --steps is {}", options.every, options.steps));
+  if (given.every && options.snapshot_count() == 0) {
+    throw std::invalid_argument(fmt::format("--every {} would make no snapshot, since the run goes from step {} to {}",
+                                            options.every, options.first_step, options.first_step + options.steps));
   }
   if (given.snapshot) options.snapshot_fields = parts_between(*given.snapshot, ',');
 }
@@ -126,12 +128,14 @@ stencil::FileOptions stencil_options(const StencilArguments& given) {
   return options;
 }
 
-void tell_convergence(const Report& report, double until, const MixLine* line) {
-  const auto steps = static_cast<std::size_t>(report.result.at("steps"));
-  if (report.result.at("converged") != 0) {
-    note(fmt::format("{}converged at step {}", line != nullptr ? line->name + ": " : "", steps));
-  } else {
-    warn(fmt::format("it did not converge to {} within --steps {}; the result is that of the last step", until, steps));
+void tell_convergence(const Report& report, const stencil::FileOptions& options, const ComputeArguments& compute) {
+  if (!options.until) return;
+  if (report.result.at("converged") == 0) {
+    warn(fmt::format("it did not converge to {} within --steps {}; the result is that of the last step", *options.until,
+                     options.steps));
+  } else if (!compute.quiet) {
+    note(fmt::format("{}converged at step {}", compute.mix_line != nullptr ? compute.mix_line->name + ": " : "",
+                     static_cast<std::size_t>(report.result.at("steps"))));
   }
 }
 
@@ -150,7 +154,7 @@ int stencil_command(const ComputeArguments& compute, const StencilArguments& giv
   };
   Report report = job.run(run);
   session.clear_progress();
-  if (options.until) tell_convergence(report, *options.until, compute.mix_line);
+  tell_convergence(report, options, compute);
   return session.finish(std::move(report));
 }
 
@@ -207,6 +211,8 @@ void add_stencil_command(CommandSet& commands) {
       .shown_as("NAME=VALUE");
   command.setting("--shape", given.shape, "The grid's shape, such as 64x64, if every --field is a number");
   command.count("--steps", given.steps, "The number of steps (default 1), or with --until the most");
+  command.count("--first-step", given.first_step,
+                "The steps that the inputs have made; step and snapshots count on from it");
   command.setting("--until", given.until, "Stop after the first step that moves no cell by more than this")
       .shown_as("E");
   command.setting("--boundary", given.boundary,

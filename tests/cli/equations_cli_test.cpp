@@ -82,6 +82,8 @@ TEST_CASE("stencil --program: bad arguments are refused, and touch no file") {
       {kJob + "-o out", "'k' has no value"},
       {kJob + "-o out --field k=7", "write k=./7 for the file"},
       {kJob + "-o out --field k=1,000", "no comma"},
+      {kJob + "-o out --field k=1/4", "k=1/4: this is neither a number"},
+      {job + "--first-step 10 --steps 9 --every 10", "no snapshot"},
       {kJob + "-o out --field k=1e300 --type float", "too large for a float"},
       {kJob + "-o out --field k=short", "c has shape (12, 10), and short has (2, 2)"},
       {job + "--shape 3x4", "--shape has shape (3, 4)"},
@@ -116,9 +118,9 @@ TEST_CASE("stencil --program: text comes in any encoding, and a constant may lie
 
 TEST_CASE("stencil --program: it says where a run converged or broke") {
   const ProgramSandbox box;
-  const std::string said = box.says(kSettling + "-o a --report r");
+  const std::string said = box.says(kSettling + "-o a --report r", "YOKE_QUIET=0");
   const auto steps = box.result()["steps"].get<int>();
-  CHECK(said == fmt::format("yoke: converged at step {}\n", steps));
+  CHECK_THAT(said, has(fmt::format("yoke: converged at step {}\n", steps)));
   CHECK(box.result()["converged"] == 1);
   CHECK(box.ok("ls a/u.*.npy | wc -l") == fmt::format("{}\n", steps / 10));
 
@@ -141,11 +143,69 @@ TEST_CASE("stencil --program: snapshots of two runs are never mixed") {
   CHECK(box.names_in("out") == "old.npy old.png u.10.npy u.10.png u.20.npy u.20.png u.30.npy u.30.png u.npy u.png\n");
   for (const char* change : {"--every 15", "--steps 20", "--steps 100"})
     CHECK_THAT(box.refusal(job + change), has("two runs would be mixed"));
-  CHECK_THAT(box.refusal(kJob + "--field k=missing -o out --steps 30 --every 10"), has("missing: cannot open"));
+  CHECK_THAT(box.refusal(kJob + "--field k=missing -o out --steps 30 --every 10"), has("nor a file"));
 
-  CHECK_THAT(box.says(job + "--png --until 1e9"), has("replaces an earlier one's snapshots: out/u.10.npy and 5 more"));
+  CHECK_THAT(box.says(job + "--png --until 1e9"), !has("converged"));
   CHECK(box.names_in("out") == "old.npy old.png u.npy u.png\n");
   CHECK_THAT(box.says(job), has("stay beside this one's: out/old.png and 1 more"));
+}
+
+TEST_CASE("stencil --every: a rerun replaces nothing until it finishes") {
+  const ProgramSandbox box;
+  const std::string job = kJob + "--steps 40 --every 3 --time-block 2 --png ";
+  box.says(job + "--field k=0.1 -o out");
+  box.says(job + "--field k=0.2 -o whole");
+  box.ok("cp -r out first");
+  const Outcome broken = box.stencil(job + "--field k=1e100 --until 0 -o out");
+  CHECK(broken.status == 1);
+  CHECK_THAT(broken.err, has("its snapshots are in out/unfinished/"));
+  CHECK(box.names_in("out/unfinished") == "old.03.npy u.03.npy\n");
+  const std::string go_on = "--program p --field u=out/unfinished/u.03.npy --field old=0 --field source=0 --field k=0 ";
+  CHECK_THAT(box.refusal(go_on + "--steps 40 --every 3 -o out"), has("would overwrite out/unfinished/u.03.npy"));
+  CHECK_THAT(box.refusal(go_on + "--first-step 3 --steps 37 --every 3 -o out"), has("did not finish"));
+
+  const std::string again = job + "--field k=0.2 -o out --checkpoint saved";
+  CHECK(box.stencil(again, ResumableJobs::disk_fault("kill", 60)).status == 137);
+  box.ok("diff -r -x unfinished first out");
+  box.says(again + " --report r");
+  CHECK(box.result()["checkpoint_resumed_at"] > 3);
+  box.ok("diff -r whole out");
+
+  box.write("huge", "1e200,1e200,1e200\n");
+  const std::string weights = "g --steps 4 --every 1 --until 0 -o w/h.npy --png w/h.png --weights ";
+  box.ok("mkdir w");
+  box.says(weights + "heat");
+  box.ok("cp -r w kept");
+  CHECK(box.stencil(weights + "huge").status == 1);
+  box.ok("diff -r -x h.unfinished kept w");
+  CHECK(box.names_in("w/h.unfinished") == "h.1.npy\n");
+  box.says(weights + "heat");
+  box.ok("diff -r kept w");
+}
+
+TEST_CASE("stencil --first-step: a run that is continued gives the files of a whole one") {
+  const ProgramSandbox box;
+  const std::string job = "--program p --field source=c --field k=0.2 --every 3 ";
+  box.says(job + "--field u=g --field old=g --steps 12 -o whole");
+  // The source is still on at step 4, which is no multiple of --every.
+  box.says(job + "--field u=g --field old=g --steps 4 -o out");
+  const std::string go_on = job + "--field u=u.npy --field old=old.npy --first-step 4 --steps 8 ";
+  box.ok("cp out/u.npy out/old.npy .");
+  box.says(go_on + "-o out --snapshot u --report r");
+  CHECK(box.result()["steps"] == 12);
+  CHECK(box.names_in("out") == "old.3.npy old.npy u.12.npy u.3.npy u.6.npy u.9.npy u.npy\n");
+  box.ok("for n in 3 6 9; do cmp out/u.$n.npy whole/u.0$n.npy || exit; done; cmp out/u.npy whole/u.npy");
+
+  // A series keeps its padding, though these steps alone would need less.
+  box.ok("cp -r whole part; rm part/*.0[69].npy part/*.12.npy");
+  box.says(job + "--field u=part/u.03.npy --field old=part/old.03.npy --first-step 3 --steps 3 -o part");
+  box.ok("cmp part/u.06.npy whole/u.06.npy; cmp part/u.03.npy whole/u.03.npy; rm -r out whole");
+
+  const std::string late = kExploding + "--first-step 1000 ";
+  CHECK_THAT(box.says(late + "-o whole"), has("warning: step 1004 "));
+  box.interrupt(late, "kill");
+  box.says(late + "-o out --checkpoint saved");
+  box.ok("diff -r whole out; test -e out/u.1002.npy");
 }
 
 TEST_CASE("stencil --program: a snapshot that cannot be written ends the run") {
@@ -184,13 +244,11 @@ TEST_CASE("stencil --program: the stored checkpoint resumes, and only for its ow
     CHECK(outcome.status == 2);
     return outcome.err;
   };
-  const std::vector<std::array<std::string, 3>> changes{{"program p", "program other", "--program"},
-                                                        {"k=0.2", "k=0.21", "--field k"},
-                                                        {"old=g", "old=c", "--field old"},
-                                                        {"--until 1e-3", "", "--until"},
-                                                        {"every 10", "every 5", "--every"},
-                                                        {"$", "--snapshot u ", "--snapshot"},
-                                                        {"$", "--boundary zero,mirror ", "--boundary"}};
+  const std::vector<std::array<std::string, 3>> changes{
+      {"program p", "program other", "--program"}, {"k=0.2", "k=0.21", "--field k"},
+      {"old=g", "old=c", "--field old"},           {"--until 1e-3", "", "--until"},
+      {"every 10", "every 5", "--every"},          {"$", "--snapshot u ", "--snapshot"},
+      {"$", "--first-step 10 ", "--first-step"},   {"$", "--boundary zero,mirror ", "--boundary"}};
   for (const auto& [from, to, name] : changes) CHECK_THAT(refusal(with(from, to)), has("is for another " + name));
   box.ok("cp out/old.010.npy out/u.010.npy");
   CHECK_THAT(refusal(with("$", "")), has("out/u.010.npy: this is not the snapshot"));

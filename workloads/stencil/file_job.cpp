@@ -23,24 +23,24 @@ Report run_file_job(const JobInputs& inputs, const RunOptions& slab_options) {
   JobOutputs<T> outputs(inputs, slab_options.ranks);
   CheckpointedSteps<T> steps(inputs, outputs, slab_options);
   Stepper<T> stepper(inputs.runtime(), step, inputs.constants<T>(), steps.options(),
-                     {.with_marks = options.until.has_value(), .first_step = steps.done()});
+                     {.with_marks = options.until.has_value(), .first_step = steps.step()});
   stepper.set_broke_at(steps.broke_before());
   if (const std::optional<std::uint64_t> broke = steps.broke_before())
     outputs.warn(fmt::format("step {}, before the checkpoint, turned a cell to infinity or NaN", *broke));
   Slabs<T> slabs = stepper.load(steps.start_from(inputs.fields<T>(slab_options.ranks)), options.steps - steps.done());
   // This comes after the load, so that bad input costs the user no file.
-  outputs.remove_leftovers();
+  outputs.start();
   run.end("read");
 
   steps.advance(stepper, run, slabs);
   outputs.write_results(slabs);
   std::map<std::string, double> figures{
       {"cells_per_second", run.per_second(step.shape[0] * step.row_size(), slab_options.ranks)},
-      {"steps", static_cast<double>(steps.done())},
+      {"steps", static_cast<double>(steps.step())},
       {"converged", stepper.has_converged() ? 1 : 0}};
   if (const std::optional<std::uint64_t> broke = stepper.broke_at())
     figures["not_finite_at_step"] = static_cast<double>(*broke);
-  finish_with(options.checkpoint, [&] { figures.merge(outputs.commit(steps.done())); });
+  finish_with(options.checkpoint, [&] { figures.merge(outputs.commit(steps.step())); });
   run.end("write");
   Report report = run.report(slabs);
   report.result.merge(figures);

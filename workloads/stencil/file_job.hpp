@@ -35,7 +35,7 @@ struct Slice {
 /// The arguments of `yoke stencil`, whose ranges are in docs/stencils.md and docs/equations.md. A job has either `grid`
 /// and `weights`, or `program` and `fields`.
 struct FileOptions {
-  static constexpr std::size_t kMostSnapshots = 10'000;  ///< This limits `steps / every`.
+  static constexpr std::size_t kMostSnapshots = 10'000;  ///< This limits snapshot_count().
 
   /// The path of a .npy file or a table, or "-" for standard input.
   std::string grid{};
@@ -65,6 +65,11 @@ struct FileOptions {
   std::optional<std::array<double, 2>> scale{};
   /// This is told of the files that an earlier run left among the outputs.
   std::function<void(const std::string&)> warn{};
+  /// The inputs are the fields after so many steps, up to 10^15, and `steps` more are made.
+  std::size_t first_step = 0;
+
+  /// Returns how many multiples of `every` the steps reach.
+  std::size_t snapshot_count() const { return every == 0 ? 0 : (first_step + steps) / every - first_step / every; }
 };
 
 /// The paths of all that a job may write or remove.
@@ -89,7 +94,8 @@ class FileJob {
   ~FileJob();
 
   /// Loads the grid, makes the steps, and writes the outputs. It is collective. The report's result has "steps", with
-  /// those of earlier runs, "converged", and "not_finite_at_step" if Outcome::broke_at has a value.
+  /// those of earlier runs and FileOptions::first_step, "converged", and "not_finite_at_step" if Outcome::broke_at has
+  /// a value.
   ///
   /// Throws std::invalid_argument for a bad value or slice, a grid that does not fit in memory, or another job's
   /// checkpoint or snapshots. Throws std::runtime_error if a job or a write fails or a cell is wrong, NotFinite as

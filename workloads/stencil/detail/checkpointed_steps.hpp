@@ -33,8 +33,8 @@ class CheckpointedSteps {
     std::string rest(saved_ ? saved_->state_bytes() - std::min(bytes_, saved_->state_bytes()) : 0, '\0');
     if (!rest.empty()) saved_->read_state(bytes_, rest);
     formats::FieldReader reader(rest);
-    if (const std::uint64_t step = saved_ && step_.program ? reader.number(8) : 0; step != 0) broke_at_ = step;
-    outputs.resume_from(done_, std::string(reader.rest()));
+    if (const std::uint64_t broke = saved_ && step_.program ? reader.number(8) : 0; broke != 0) broke_at_ = broke;
+    outputs.open(step(), std::string(reader.rest()));
 
     options_.progress = [this, shown = options_.progress](std::size_t done, std::size_t) {
       outputs_.check();
@@ -49,6 +49,8 @@ class CheckpointedSteps {
 
   /// Returns the steps made so far, with those of earlier runs.
   std::size_t done() const { return done_; }
+  /// Returns the same, counted on from FileOptions::first_step.
+  std::size_t step() const { return job_.first_step + done_; }
   /// Returns the step at which an earlier run broke.
   std::optional<std::uint64_t> broke_before() const { return broke_at_; }
 
@@ -74,8 +76,8 @@ class CheckpointedSteps {
     // Counts the steps, and takes a snapshot if one is due. Returns true if the run is over.
     const auto ends_after = [&](std::size_t steps) {
       done_ += steps;
-      if (steps != 0 && job_.every != 0 && done_ % job_.every == 0) {
-        outputs_.take_snapshot(slabs, done_);
+      if (steps != 0 && job_.every != 0 && step() % job_.every == 0) {
+        outputs_.take_snapshot(slabs, step());
         run.end("write");
       }
       return done_ == job_.steps || stepper.has_converged();
@@ -112,7 +114,7 @@ class CheckpointedSteps {
   /// Returns the steps to the next snapshot, or to the end.
   std::size_t steps_to_output() const {
     const std::size_t left = job_.steps - done_;
-    return job_.every == 0 ? left : std::min(left, job_.every - done_ % job_.every);
+    return job_.every == 0 ? left : std::min(left, job_.every - step() % job_.every);
   }
 
   void save(Slabs<T>& slabs, std::optional<std::uint64_t> broke_at) const {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "yoke/formats/io/checksum.hpp"
 #include "yoke/formats/io/strings.hpp"
@@ -64,7 +65,14 @@ JobInputs::Files JobInputs::open_files() const {
   };
   if (!program_) open(options_.grid);
   for (const auto& [name, value] : options_.fields) {
-    if (const auto* path = std::get_if<std::string>(&value)) open(*path);
+    const auto* path = std::get_if<std::string>(&value);
+    if (path == nullptr) continue;
+    std::error_code ignored;
+    if (*path != "-" && std::filesystem::status(*path, ignored).type() == std::filesystem::file_type::not_found) {
+      throw std::invalid_argument(
+          fmt::format("--field {}={}: this is neither a number, such as 2 or 0.25, nor a file", name, *path));
+    }
+    open(*path);
   }
   return files;
 }
@@ -139,6 +147,7 @@ void JobInputs::describe(Checkpoint& checkpoint) const {
   checkpoint.depends_on("--steps", std::to_string(options_.steps));
   checkpoint.depends_on("--type", std::to_string(is_single() ? sizeof(float) : sizeof(double)));
   checkpoint.depends_on("--decimal", {&options_.table.decimal_mark, 1});
+  if (options_.first_step != 0) checkpoint.depends_on("--first-step", std::to_string(options_.first_step));
   if (options_.until) checkpoint.depends_on("--until", fmt::format("{:a}", *options_.until));
   if (options_.every == 0) return;
   checkpoint.depends_on("--every", std::to_string(options_.every));

@@ -1,5 +1,6 @@
 #include "yoke/workloads/stencil/detail/job_outputs.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -15,6 +16,19 @@ namespace {
 
 std::string first_and_count(const std::vector<std::string>& paths) {
   return paths.size() == 1 ? paths[0] : fmt::format("{} and {} more", paths[0], paths.size() - 1);
+}
+
+// As for any output, a link at `to` is followed, and a file there keeps its permissions.
+void move_output(const std::string& from, const std::string& to) {
+  formats::OutputFile file(to);
+  const int descriptor = open(from.c_str(), O_RDONLY | O_CLOEXEC);
+  const bool is_moved = descriptor >= 0 && file.commit_from(from, descriptor);
+  if (descriptor >= 0) close(descriptor);
+  if (is_moved) return;
+  const auto source = formats::open_input(from);
+  source->copy_to([&](std::string_view bytes) { file.write(bytes); }, source->size());
+  file.commit();
+  std::filesystem::remove(from);
 }
 
 // Passes one field's cells in these rows of slabs to `take`, in order.
@@ -56,7 +70,8 @@ void NewDirectories::make(const std::string& directory) {
 }
 
 template <class T>
-JobOutputs<T>::JobOutputs(const JobInputs& inputs, const Ranks& ranks) : inputs_(inputs), writes_(ranks.rank() == 0) {
+JobOutputs<T>::JobOutputs(const JobInputs& inputs, const Ranks& ranks)
+    : inputs_(inputs), writes_(ranks.rank() == 0), plan_(inputs.plan()) {
   if (!writes_) return;
   const FileOptions& options = inputs.options();
   const Operator& step = inputs.step();
@@ -66,11 +81,6 @@ JobOutputs<T>::JobOutputs(const JobInputs& inputs, const Ranks& ranks) : inputs_
   if (frame_ && !step.program && options.every == 0) {
     sampler_ = std::make_unique<PictureSampler>(*frame_);
     sampled_picture_ = std::make_unique<formats::OutputFile>(options.picture);
-  }
-  for (const OutputPlan::Field& field : inputs.plan().fields()) {
-    if (field.array) results_.emplace_back(*field.array, step.shape);
-    if (!frame_ || sampler_) continue;
-    const formats::OutputFile refuses_bad_path(field.picture);
   }
   if (options.every == 0) return;
   // The slabs have two copies of the fields, so this adds an eighth to a rank's memory.
@@ -85,32 +95,81 @@ void JobOutputs<T>::warn(const std::string& message) const {
 }
 
 template <class T>
-void JobOutputs<T>::resume_from(std::size_t done, std::string checksums) {
+void JobOutputs<T>::open(std::size_t done, std::string checksums) {
   if (!writes_) return;
   resumed_checksums_ = std::move(checksums);
-  leftovers_ = inputs_.plan().find_leftovers(done);
+  leftovers_ = plan_.find_leftovers(done);
+  if (plan_.writes_in_stages() && meets_earlier_run()) write_aside(done);
   check_kept_snapshots(done);
+  for (const OutputPlan::Field& field : plan_.fields()) {
+    if (field.array) results_.emplace_back(*field.array, inputs_.step().shape);
+    if (!frame_ || sampler_) continue;
+    const formats::OutputFile refuses_bad_path(field.picture);
+  }
+}
+
+template <class T>
+bool JobOutputs<T>::meets_earlier_run() const {
+  std::error_code ignored;
+  const auto is_file = [&](const std::string& path) { return std::filesystem::is_regular_file(path, ignored); };
+  // A run that resumes beside its own snapshots finds those that it wrote after its last save.
+  return (!leftovers_.to_remove.empty() && resumed_checksums_.empty()) ||
+         std::ranges::any_of(plan_.results(), is_file) ||
+         is_directory(std::filesystem::path(plan_.unfinished().results().front()).parent_path(), ignored);
+}
+
+template <class T>
+void JobOutputs<T>::write_aside(std::size_t done) {
+  for (const std::string& path : plan_.find_leftovers(0).to_remove) replaced_.insert(path);
+  std::error_code ignored;
+  for (const std::string& path : plan_.results()) {
+    // A pipe's reader would take the check for the end of its input.
+    if (std::filesystem::is_fifo(path, ignored)) continue;
+    const formats::OutputFile refuses_bad_path(path);
+  }
+  plan_ = plan_.unfinished();
+  is_aside_ = true;
+  OutputPlan::Leftovers aside = plan_.find_leftovers(done);
+  if (!aside.continued.empty()) {
+    throw std::invalid_argument(fmt::format(
+        "{}: this is from a run that did not finish, so two runs would be mixed; put its snapshots in place of the "
+        "earlier run's, or remove them, or write to another place",
+        aside.continued.front()));
+  }
+  leftovers_.to_remove = std::move(aside.to_remove);
+  std::ranges::move(aside.to_keep, std::back_inserter(leftovers_.to_keep));
+  for (const std::string& path : plan_.results()) {
+    directories_.make(std::filesystem::path(path).parent_path());
+    if (std::filesystem::exists(path)) leftovers_.to_remove.push_back(path);
+  }
 }
 
 // Another run would have replaced the oldest or the newest, so only those are read. Missing ones are no error, since a
 // user whose disk filled may have moved them away.
 template <class T>
-void JobOutputs<T>::check_kept_snapshots(std::size_t done) const {
-  const OutputPlan& plan = inputs_.plan();
+void JobOutputs<T>::check_kept_snapshots(std::size_t done) {
   std::vector<std::pair<std::string, std::string_view>> kept;
   std::vector<std::string> missing;
   formats::FieldReader checksums(resumed_checksums_);
-  for (const std::size_t step : plan.snapshot_steps(done)) {
-    for (const OutputPlan::Field& field : plan.fields()) {
-      if (!field.has_snapshots) continue;
-      const std::string path = plan.at_step(field.array.value_or(""), step);
+  for (const std::size_t step : plan_.snapshot_steps(done)) {
+    for (std::size_t field = 0; field < plan_.fields().size(); ++field) {
+      if (!plan_.fields()[field].has_snapshots) continue;
+      const std::string path = plan_.at_step(plan_.fields()[field].array.value_or(""), step);
+      const std::string placed = plan_.at_step(inputs_.plan().fields()[field].array.value_or(""), step);
       const std::string_view checksum = checksums.take(formats::Checksum::kBytes);
-      std::filesystem::exists(path) ? void(kept.emplace_back(path, checksum)) : missing.push_back(path);
+      if (std::filesystem::exists(path)) {
+        kept.emplace_back(path, checksum);
+      } else if (replaced_.contains(placed) && formats::checksum_of(*formats::open_input(placed)) == checksum) {
+        // The checkpoint's run had put it in place already.
+        replaced_.erase(placed);
+      } else {
+        missing.push_back(path);
+      }
     }
   }
   for (std::size_t i = 0; i < kept.size(); ++i) {
     const auto& [path, checksum] = kept[i];
-    const bool is_at_an_end = i < plan.fields().size() || kept.size() - i <= plan.fields().size();
+    const bool is_at_an_end = i < plan_.fields().size() || kept.size() - i <= plan_.fields().size();
     if (!is_at_an_end || formats::checksum_of(*formats::open_input(path)) == checksum) continue;
     throw std::invalid_argument(
         fmt::format("{}: this is not the snapshot that the checkpoint's run wrote, so two runs would be mixed; write "
@@ -123,24 +182,29 @@ void JobOutputs<T>::check_kept_snapshots(std::size_t done) const {
 }
 
 template <class T>
-void JobOutputs<T>::remove_leftovers() const {
+void JobOutputs<T>::start() const {
   if (!leftovers_.to_keep.empty())
     warn(fmt::format("files of an earlier run stay beside this one's: {}", first_and_count(leftovers_.to_keep)));
   // A run that resumes finds those that it wrote itself after its last save.
   if (!leftovers_.to_remove.empty() && resumed_checksums_.empty())
-    warn(fmt::format("this run replaces an earlier one's snapshots: {}", first_and_count(leftovers_.to_remove)));
+    warn(fmt::format("this run replaces an unfinished one's files: {}", first_and_count(leftovers_.to_remove)));
+  // This is said now, since a run that is killed can say nothing.
+  if (is_aside_ && writer_) {
+    warn(fmt::format("an earlier run's files are replaced when this one finishes; until then its snapshots are in {}/",
+                     std::filesystem::path(plan_.results().front()).parent_path().string()));
+  }
   for (const std::string& path : leftovers_.to_remove) std::filesystem::remove(path);
 }
 
 template <class T>
 void JobOutputs<T>::take_snapshot(Slabs<T>& slabs, std::size_t step) {
   if (!writes_) return slabs.gather({});
-  const std::vector<OutputPlan::Field>& fields = inputs_.plan().fields();
+  const std::vector<OutputPlan::Field>& fields = plan_.fields();
   const std::string header =
       formats::npy_header(sizeof(T) == 4 ? formats::NpyType::float32 : formats::NpyType::float64, inputs_.step().shape);
   std::map<std::size_t, std::string> paths;
   for (std::size_t field = 0; field < fields.size(); ++field) {
-    if (fields[field].has_snapshots) paths[field] = inputs_.plan().at_step(fields[field].array.value_or(""), step);
+    if (fields[field].has_snapshots) paths[field] = plan_.at_step(fields[field].array.value_or(""), step);
   }
   for (const auto& [field, path] : paths) writer_->append(path, header);
   slabs.gather([&](Range /*rows*/, std::span<const T> rows) {
@@ -175,15 +239,39 @@ void JobOutputs<T>::write_results(Slabs<T>& slabs) {
 }
 
 template <class T>
-std::vector<ArrayAndPicture> JobOutputs<T>::to_draw(const OutputPlan::Field& field, std::size_t last) const {
-  const OutputPlan& plan = inputs_.plan();
+std::vector<ArrayAndPicture> JobOutputs<T>::to_draw(std::size_t index, std::size_t last) const {
+  const OutputPlan::Field& field = plan_.fields()[index];
   const std::string result = field.array.value_or("");
   std::vector<ArrayAndPicture> files{{result, field.picture}};
-  for (const std::size_t step : plan.snapshot_steps(field.has_snapshots ? last : 0)) {
-    const std::string array = plan.at_step(result, step);
-    if (std::filesystem::exists(array)) files.push_back({array, plan.at_step(field.picture, step)});
+  for (const std::size_t step : plan_.snapshot_steps(field.has_snapshots ? last : 0)) {
+    std::string array = plan_.at_step(result, step);
+    if (!std::filesystem::exists(array)) array = plan_.at_step(inputs_.plan().fields()[index].array.value_or(""), step);
+    if (std::filesystem::exists(array) && !replaced_.contains(array))
+      files.push_back({array, plan_.at_step(field.picture, step)});
   }
   return files;
+}
+
+// In this order, a snapshot never lies beside another run's result.
+template <class T>
+void JobOutputs<T>::move_into_place(std::size_t last) const {
+  const std::vector<std::string> from = plan_.results();
+  const std::vector<std::string> to = inputs_.plan().results();
+  for (const std::string& path : replaced_) std::filesystem::remove(path);
+  for (std::size_t i = 0; i < from.size(); ++i) move_output(from[i], to[i]);
+  const auto move_snapshot = [&](const std::string& aside, const std::string& placed, std::size_t step) {
+    if (aside.empty() || !std::filesystem::exists(plan_.at_step(aside, step))) return;
+    move_output(plan_.at_step(aside, step), plan_.at_step(placed, step));
+  };
+  for (std::size_t i = 0; i < plan_.fields().size(); ++i) {
+    const OutputPlan::Field& aside = plan_.fields()[i];
+    const OutputPlan::Field& placed = inputs_.plan().fields()[i];
+    for (const std::size_t step : plan_.snapshot_steps(aside.has_snapshots ? last : 0)) {
+      move_snapshot(aside.array.value_or(""), placed.array.value_or(""), step);
+      move_snapshot(aside.picture, placed.picture, step);
+    }
+  }
+  for (const std::string& path : from) rmdir(std::filesystem::path(path).parent_path().c_str());
 }
 
 template <class T>
@@ -200,10 +288,12 @@ std::map<std::string, double> JobOutputs<T>::commit(std::size_t last) {
     sampled_picture_->commit();
   }
   for (formats::ArrayWriter<T>& result : results_) result.commit();
-  if (!frame_ || sampler_) return figures;
-  const PictureFrame& frame = *frame_;
-  for (const OutputPlan::Field& field : inputs_.plan().fields())
-    report(field.name, draw_on_one_scale(inputs_.runtime(), frame, to_draw(field, last), fixed));
+  if (frame_ && !sampler_) {
+    const PictureFrame& frame = *frame_;
+    for (std::size_t i = 0; i < plan_.fields().size(); ++i)
+      report(plan_.fields()[i].name, draw_on_one_scale(inputs_.runtime(), frame, to_draw(i, last), fixed));
+  }
+  if (is_aside_) move_into_place(last);
   return figures;
 }
 

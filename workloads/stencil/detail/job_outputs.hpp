@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "yoke/workloads/stencil/detail/background_writer.hpp"
 #include "yoke/workloads/stencil/detail/job_inputs.hpp"
@@ -25,17 +26,20 @@ class NewDirectories {
 };
 
 /// Every rank has one, and on ranks other than 0 it only sends their rows. T is float or double.
+///
+/// Where an earlier run's files would be replaced, this run's go to OutputPlan::unfinished(), and commit() moves them.
 template <class T>
 class JobOutputs {
  public:
-  /// Opens the results, so that a bad path or slice fails before any work is done. `inputs` must outlive this.
+  /// Makes the directories. Throws std::invalid_argument for a bad path or slice. `inputs` must outlive this.
   JobOutputs(const JobInputs& inputs, const Ranks& ranks);
 
-  /// Takes over the snapshots up to step `done`, given what wait_for_snapshots() returned then, and looks for those of
-  /// other runs. It changes no file. Throws std::invalid_argument if two runs would be mixed.
-  void resume_from(std::size_t done, std::string checksums);
-  /// Removes the snapshots of earlier runs that this one may write.
-  void remove_leftovers() const;
+  /// Takes over the snapshots up to step `done`, given what wait_for_snapshots() returned then, looks for the files of
+  /// other runs, and opens the results. It changes no file. Throws std::invalid_argument if a result cannot be written,
+  /// or two runs would be mixed.
+  void open(std::size_t done, std::string checksums);
+  /// Removes what an unfinished run left where this one writes, and warns of the files of earlier runs.
+  void start() const;
 
   /// Calls FileOptions::warn, on rank 0.
   void warn(const std::string& message) const;
@@ -49,15 +53,20 @@ class JobOutputs {
 
   /// Writes the results, which do not appear yet. It is collective.
   void write_results(Slabs<T>& slabs);
-  /// Puts the results in place, and draws the pictures up to step `last`. Returns their scales, for the report.
+  /// Draws the pictures up to step `last`, and puts all files in place. Returns the pictures' scales, for the report.
   std::map<std::string, double> commit(std::size_t last);
 
  private:
-  void check_kept_snapshots(std::size_t done) const;
-  std::vector<ArrayAndPicture> to_draw(const OutputPlan::Field& field, std::size_t last) const;
+  bool meets_earlier_run() const;
+  void write_aside(std::size_t done);
+  void check_kept_snapshots(std::size_t done);
+  std::vector<ArrayAndPicture> to_draw(std::size_t index, std::size_t last) const;
+  void move_into_place(std::size_t last) const;
 
   const JobInputs& inputs_;
   bool writes_;
+  OutputPlan plan_;        // It says where this run writes.
+  bool is_aside_ = false;  // That is inputs_.plan().unfinished().
   NewDirectories directories_;
   std::deque<formats::ArrayWriter<T>> results_;  // There is one for each field, or none.
   std::optional<PictureFrame> frame_;
@@ -65,6 +74,7 @@ class JobOutputs {
   std::unique_ptr<PictureSampler> sampler_;
   std::unique_ptr<formats::OutputFile> sampled_picture_;
   OutputPlan::Leftovers leftovers_;
+  std::set<std::string> replaced_;  // move_into_place() removes these snapshots of an earlier run.
   std::string resumed_checksums_;
   std::unique_ptr<BackgroundWriter> writer_;
 };

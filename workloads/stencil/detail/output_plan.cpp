@@ -57,19 +57,41 @@ void check_job_options(const FileOptions& options) {
   }
   require_option(options.every != 0 || options.snapshot_fields.empty(),
                  "--snapshot says which fields --every writes, so give that too");
-  if (options.every == 0) return;
-  require_option(options.steps / options.every <= FileOptions::kMostSnapshots,
+  require_option(options.snapshot_count() <= FileOptions::kMostSnapshots,
                  fmt::format("--every {} would make {} snapshots of a field in {} steps, and the limit is {}",
-                             options.every, options.steps / options.every, options.steps, FileOptions::kMostSnapshots));
+                             options.every, options.snapshot_count(), options.steps, FileOptions::kMostSnapshots));
+}
+
+struct FoundSnapshot {
+  std::string path;
+  std::size_t step, digits;
+};
+
+std::vector<FoundSnapshot> snapshots_beside(const std::filesystem::path& result) {
+  const std::string start = result.stem().string() + '.';
+  std::vector<FoundSnapshot> found;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(result.parent_path() / ".", ignored)) {
+    const std::string stem = entry.path().stem();
+    std::string_view digits = stem;
+    if (entry.path().extension() == result.extension() && formats::consume(digits, start) && formats::is_digits(digits))
+      found.push_back({result.parent_path() / entry.path().filename(), parse_number<std::size_t>(digits).value_or(0),
+                       digits.size()});
+  }
+  return found;
 }
 
 }  // namespace
 
 OutputPlan::OutputPlan(const FileOptions& options, const std::vector<std::string>& assigned)
-    : steps_(options.steps), every_(options.every) {
+    : first_(options.first_step),
+      last_(first_ + options.steps),
+      every_(options.every),
+      digits_(std::to_string(last_).size()) {
   check_job_options(options);
   if (options.program.empty()) {
     fields_.push_back({"", options.output, options.picture, every_ != 0});
+    pad_as_continued_series();
     return;
   }
   const std::vector<std::string>& chosen = options.snapshot_fields;
@@ -85,29 +107,80 @@ OutputPlan::OutputPlan(const FileOptions& options, const std::vector<std::string
     fields_.push_back({name, inside(options.output.value_or(""), name + ".npy"), inside(options.picture, name + ".png"),
                        every_ != 0 && (chosen.empty() || std::ranges::count(chosen, name) != 0)});
   }
+  pad_as_continued_series();
+}
+
+// The shortest name has the series' padding, since later steps may have outgrown it.
+void OutputPlan::pad_as_continued_series() {
+  if (first_ == 0) return;
+  std::vector<std::size_t> digits;
+  for (const Field& field : fields_) {
+    if (!field.has_snapshots) continue;
+    for (const FoundSnapshot& snapshot : snapshots_beside(field.array.value_or(""))) {
+      if (snapshot.step != 0 && snapshot.step <= first_) digits.push_back(snapshot.digits);
+    }
+  }
+  if (!digits.empty()) digits_ = std::ranges::min(digits);
 }
 
 std::vector<std::size_t> OutputPlan::snapshot_steps(std::size_t last) const {
-  std::vector<std::size_t> steps(every_ == 0 ? 0 : last / every_);
-  for (std::size_t i = 0; i < steps.size(); ++i) steps[i] = (i + 1) * every_;
+  std::vector<std::size_t> steps;
+  if (every_ == 0) return steps;
+  for (std::size_t step = (first_ / every_ + 1) * every_; step <= last; step += every_) steps.push_back(step);
   return steps;
 }
 
 std::string OutputPlan::at_step(const std::string& result, std::size_t step) const {
   const std::size_t dot = result.rfind('.');
-  return fmt::format("{}.{:0{}}{}", result.substr(0, dot), step, std::to_string(steps_).size(), result.substr(dot));
+  return fmt::format("{}.{:0{}}{}", result.substr(0, dot), step, digits_, result.substr(dot));
 }
 
 OutputPaths OutputPlan::paths() const {
   OutputPaths all;
-  for (const Field& field : fields_) {
-    const auto add = [&](const std::string& result, std::vector<std::string>& list) {
-      list.push_back(result);
-      if (!field.has_snapshots) return;
-      for (const std::size_t step : snapshot_steps(steps_)) list.push_back(at_step(result, step));
+  const auto add_files = [&](const OutputPlan& plan, bool must_exist) {
+    for (const Field& field : plan.fields_) {
+      const auto add = [&](const std::string& result, std::vector<std::string>& list) {
+        std::vector<std::string> series{result};
+        for (const std::size_t step : snapshot_steps(field.has_snapshots ? last_ : 0))
+          series.push_back(at_step(result, step));
+        std::error_code ignored;
+        for (const std::string& path : series) {
+          if (!must_exist || std::filesystem::exists(path, ignored)) list.push_back(path);
+        }
+      };
+      if (field.array) add(*field.array, all.arrays);
+      if (!field.picture.empty()) add(field.picture, all.pictures);
+    }
+  };
+  add_files(*this, false);
+  if (writes_in_stages()) add_files(unfinished(), true);
+  return all;
+}
+
+bool OutputPlan::writes_in_stages() const {
+  return every_ != 0 ||
+         std::ranges::any_of(fields_, [](const Field& field) { return !field.name.empty() && !field.picture.empty(); });
+}
+
+OutputPlan OutputPlan::unfinished() const {
+  OutputPlan plan = *this;
+  for (Field& field : plan.fields_) {
+    // Several jobs of weights may share a directory, so each has a subdirectory of its own.
+    const auto moved = [&](const std::filesystem::path& file) {
+      const std::string directory = field.name.empty() ? file.stem().string() + ".unfinished" : "unfinished";
+      return (file.parent_path() / directory / file.filename()).string();
     };
-    if (field.array) add(*field.array, all.arrays);
-    if (!field.picture.empty()) add(field.picture, all.pictures);
+    field.array = moved(field.array.value_or(""));
+    if (!field.picture.empty()) field.picture = moved(field.picture);
+  }
+  return plan;
+}
+
+std::vector<std::string> OutputPlan::results() const {
+  std::vector<std::string> all;
+  for (const Field& field : fields_) {
+    if (field.array) all.push_back(*field.array);
+    if (!field.picture.empty()) all.push_back(field.picture);
   }
   return all;
 }
@@ -129,29 +202,22 @@ OutputPlan::Leftovers OutputPlan::find_leftovers(std::size_t done) const {
   }
   std::ranges::sort(found.to_remove);
   std::ranges::sort(found.to_keep);
+  std::ranges::sort(found.continued);
   return found;
 }
 
 void OutputPlan::look_beside(const std::string& result, bool has_snapshots, std::size_t done, Leftovers& found) const {
-  const std::filesystem::path whole = result;
-  const std::string start = whole.stem().string() + '.';
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(whole.parent_path() / ".", ignored)) {
-    const std::string stem = entry.path().stem();
-    std::string_view digits = stem;
-    if (entry.path().extension() != whole.extension() || !formats::consume(digits, start) ||
-        !formats::is_digits(digits))
-      continue;
-    const std::string path = whole.parent_path() / entry.path().filename();
-    if (!has_snapshots) {
-      found.to_keep.push_back(path);
+  for (const auto& [path, step, digits] : snapshots_beside(result)) {
+    const bool is_continued = step != 0 && step <= first_;
+    if (is_continued || !has_snapshots) {
+      (is_continued ? found.continued : found.to_keep).push_back(path);
       continue;
     }
-    const std::size_t step = parse_number<std::size_t>(digits).value_or(0);
-    require_option(step != 0 && step <= steps_ && step % every_ == 0 && digits.size() == std::to_string(steps_).size(),
-                   fmt::format("{}: this run would not replace this snapshot, so two runs would be mixed; remove the "
-                               "earlier snapshots, or write to another place",
-                               path));
+    require_option(
+        step != 0 && step <= last_ && step % every_ == 0 && digits == std::max(digits_, std::to_string(step).size()),
+        fmt::format("{}: this run would not replace this snapshot, so two runs would be mixed; remove the "
+                    "earlier snapshots, or write to another place",
+                    path));
     if (step <= done) continue;
     const formats::OutputFile refuses_protected_file(path);
     found.to_remove.push_back(path);
