@@ -109,16 +109,7 @@ std::int64_t loop_operations(const Update& update, const Blocking& blocking) {
   return blocking.steps * blocking.rows * blocking.columns * update.operations;
 }
 
-/// Returns true if a cell reads a diagonal neighbour in a plane, beyond the nearest four.
-bool reads_wide_square(const Update& update) {
-  return std::ranges::any_of(update.stream.windows, [](const Stream::Window& window) {
-    return std::ranges::any_of(window.offsets, [](const auto& offset) { return std::abs(offset[0] * offset[1]) > 1; });
-  });
-}
-
 bool suits_thread(const Worker& device, const Update& update, const Blocking& blocking) {
-  // With LLVM 15's vectorisers on, PoCL gives a wrong sum for a patch whose cells share the products of such a square.
-  if (device.is_host_cpu && reads_wide_square(update)) return false;
   // PoCL compiles several times as slowly as a GPU's driver.
   return registers_of(update, blocking) <= kThreadRegisters &&
          loop_operations(update, blocking) <= kMostLoopOperations / (device.is_host_cpu ? 4 : 1);

@@ -21,6 +21,31 @@ std::size_t memory_at_launch(const Worker& device, const Exchange& exchange) {
   return device.kind == WorkerKind::cuda && exchange.bytes > 48 << 10 ? static_cast<std::size_t>(exchange.bytes) : 0;
 }
 
+// OpenCL promises 1024 bytes of arguments, and a program's numbers may take half of them.
+constexpr std::int64_t kMostNumberBytes = 512;
+static_assert(Program::kMostInputs * sizeof(double) <= 2 * kMostNumberBytes, "one launch must store all the others");
+
+/// Returns how many of a program's numbers are arguments of its kernel. Only doubles can be too many.
+std::int64_t numbers_given(const Worker& device, const Update& update) {
+  if (device.kind == WorkerKind::cuda) return update.numbers;
+  return std::min(update.numbers, kMostNumberBytes / update.cell_bytes);
+}
+
+/// Queues a copy of the pass's numbers from `first` to `end` into the device's working memory, and returns that.
+DeviceSpan<double> stored_numbers(Device& device, const Pass& pass, std::int64_t first, std::int64_t end) {
+  constexpr std::size_t kCount = kMostNumberBytes / sizeof(double);
+  static const Kernel kStore("stencil_numbers", R"(
+      typedef struct { double number[COUNT]; } Numbers;
+      YOKE_KERNEL void stencil_numbers(YOKE_GLOBAL Numbers* stored, Numbers given) { *stored = given; })",
+                             {{"COUNT", kCount}});
+  std::array<double, kCount> numbers{};
+  for (std::int64_t index = first; index < end; ++index)
+    numbers.at(static_cast<std::size_t>(index - first)) = number_in(pass, static_cast<std::size_t>(index));
+  const DeviceSpan<double> stored = device.scratch<double>(kCount);
+  device.launch(kStore, {1, 1}, stored, numbers);
+  return stored;
+}
+
 /// Returns a macro whose value for `i` is a member of that array. The kernel's unrolled loops fold it away.
 template <class Value>
 std::string table_macro(std::string_view name, const std::vector<Stream::Array>& arrays,
@@ -69,7 +94,8 @@ Kernel blocked_kernel(const Worker& device, const Update& update, const Blocking
   define("LINE", update.axes == 1);
   define("FIELDS", update.fields());
   define("CONSTANTS", update.constants);
-  define("NUMBERS", update.numbers);
+  define("NUMBERS", numbers_given(device, update));
+  define("MORE_NUMBERS", numbers_given(device, update) < update.numbers);
   define("WATCHED", update.is_watched);
   define("MARKS", Watch::kMarks);
   define("BROKE_MARK", Watch::kBrokeMark);
@@ -110,11 +136,11 @@ Kernel blocked_kernel(const Worker& device, const Update& update, const Blocking
 
 /// Returns the members of the kernel's struct Given.
 template <class T>
-std::vector<T> given_for(const Update& update, const Blocking& blocking, const Pass& pass) {
+std::vector<T> given_for(std::int64_t numbers, const Blocking& blocking, const Pass& pass) {
   std::vector<T> given{static_cast<T>(Watch::of(pass).until.value_or(-1))};
   for (std::int64_t step = 0; step < blocking.steps; ++step)
     given.push_back(static_cast<T>(pass.first_step + static_cast<std::uint64_t>(step)));
-  for (std::int64_t index = 0; index < update.numbers; ++index)
+  for (std::int64_t index = 0; index < numbers; ++index)
     given.push_back(static_cast<T>(number_in(pass, static_cast<std::size_t>(index))));
   given.push_back(0);  // C has no empty arrays.
   return given;
@@ -147,7 +173,8 @@ void BlockedKernel::run(Device& device, const Pass& pass, const PassArrays<Devic
   const auto narrow = [](auto value) { return static_cast<std::int32_t>(value); };
   const std::array counts{narrow(pass.steps),     narrow(cover.planes), narrow(cover.border_y),
                           narrow(cover.border_x), narrow(cover.down),   narrow(cover.across)};
-  const std::vector<T> given = given_for<T>(update_, blocking_, pass);
+  const std::int64_t numbers = numbers_given(device.worker(), update_);
+  const std::vector<T> given = given_for<T>(numbers, blocking_, pass);
 
   // Where nothing is marked, any array stands for the marks.
   std::vector arguments{Device::value_of(arrays.in), Device::value_of(arrays.out), Device::value_of(arrays.constants),
@@ -155,6 +182,11 @@ void BlockedKernel::run(Device& device, const Pass& pass, const PassArrays<Devic
   for (const std::int64_t& place : places) arguments.push_back(Device::value_of(place));
   for (const std::int32_t& count : counts) arguments.push_back(Device::value_of(count));
   arguments.push_back(Device::value_of_bytes(std::as_bytes(std::span(given))));
+  DeviceSpan<double> more_numbers(nullptr, 0);
+  if (numbers < update_.numbers) {
+    more_numbers = stored_numbers(device, pass, numbers, update_.numbers);
+    arguments.push_back(Device::value_of(more_numbers));
+  }
   device.launch(kernel_,
                 {static_cast<std::size_t>(cover.groups), static_cast<std::size_t>(blocking_.threads),
                  memory_at_launch(device.worker(), exchange_of(device.worker(), update_, blocking_))},

@@ -112,7 +112,7 @@ class Retiming {
     if (is_uniform_[i]) return values_[i].source;
     if (!node.reads_array() || is_beside(node)) return delayed(values_[i], time, true);
     if (const auto array = array_of(node)) return delayed(planes_[*array], time - node.offset[0]);
-    return fmt::format("FETCH({}, {})", node.index, time);
+    return fmt::format("SCALAR(FETCH({}, {}))", node.index, time);
   }
 
   std::string neighbour(const Node& node, std::size_t array, std::int64_t time) {
@@ -144,7 +144,7 @@ class Retiming {
   }
 
   void define(const std::string& name, const std::string& value) {
-    body_ += fmt::format(" const real {} = {};", name, value);
+    body_ += fmt::format(" const real {} = SCALAR({});", name, value);
   }
 
   // A plane past the last is replaced when it arrives. One before the first is filled in when its image arrives. In
@@ -176,7 +176,7 @@ class Retiming {
       if (slot == slots_.end()) {
         slot = slots_.insert(slot, {value});
       } else {
-        *slot = {fmt::format("CHANGES({}) ? {} : {}", time, slot->next, value)};
+        *slot = {fmt::format("SCALAR(CHANGES({}) ? {} : {})", time, slot->next, value)};
       }
       value = fmt::format("c{}", slot - slots_.begin());
     }
@@ -207,9 +207,9 @@ class Retiming {
     stream_.only_passed = stream_.carried - for_fields;
 
     for (std::size_t array = 0; array < planes_.size(); ++array)
-      stream_.statements += fmt::format(" const real a{0} = CELL({0});", array);
+      stream_.statements += fmt::format(" const real a{0} = SCALAR(CELL({0}));", array);
     for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
-      stream_.statements += fmt::format(" const real c{0} = CARRY({0});", slot);
+      stream_.statements += fmt::format(" const real c{0} = SCALAR(CARRY({0}));", slot);
       body_ += fmt::format(" CARRY({}) = {};", slot, slots_[slot].next);
     }
     stream_.statements += body_;
@@ -253,7 +253,7 @@ class Retiming {
 std::string node_text(const Node& node, const std::array<std::string, 3>& operands, std::int64_t cell_bytes) {
   if (node.kind == Node::Kind::literal) return literal_text(node.value, static_cast<std::size_t>(cell_bytes));
   if (node.kind == Node::Kind::step) return "given.step[step]";
-  if (node.kind == Node::Kind::number) return fmt::format("given.number[{}]", node.index);
+  if (node.kind == Node::Kind::number) return fmt::format("NUMBER({})", node.index);
   return operation_text(node.kind, operands);
 }
 

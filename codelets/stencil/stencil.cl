@@ -139,7 +139,7 @@ YOKE_KERNEL void YOKE_GROUP_BOUNDS(THREADS, RESIDENT) stencil(PARAMETERS) {
     const int front = first_front + turn;
     real cells[ARRAYS][ROWS][COLUMNS];
     EACH(array, 0, ARRAYS) {
-      EACH_CELL CELL(array) = arriving[array][row][column / PACK].cell[column % PACK];
+      EACH_CELL CELL(array) = SCALAR(arriving[array][row][column / PACK].cell[column % PACK]);
       if (front - LAG(array) >= first_read && front - LAG(array) < last_read) sources[array] += IN_ROW(array) * plane_size;
       LOAD(array);  // The arithmetic below hides the next plane's latency.
     }
@@ -150,7 +150,7 @@ YOKE_KERNEL void YOKE_GROUP_BOUNDS(THREADS, RESIDENT) stencil(PARAMETERS) {
       if (is_wanted) {
         EACH(array, 0, ARRAYS) {
           const yoke_u32 kept = IS_ZERO(Z) && RZ > 0 ? IN_PLANE(history, LAG(array), inside) : inside;
-          if (IS_MASKED(array)) EACH_CELL CELL(array) = (kept & BIT(row, column)) != 0 ? CELL(array) : 0;
+          if (IS_MASKED(array)) EACH_CELL CELL(array) = SCALAR((kept & BIT(row, column)) != 0 ? CELL(array) : 0);
         }
 #if FOLDS(Z)
         if (PAST_FIRST(0) <= RZ || PAST_LAST(0) > 0) EACH_CELL { FOLD_Z }
@@ -176,7 +176,7 @@ YOKE_KERNEL void YOKE_GROUP_BOUNDS(THREADS, RESIDENT) stencil(PARAMETERS) {
         EACH_CELL { UPDATE }
 #if WATCHED
         bool is_calm = true;
-        EACH(field, 0, FIELDS) EACH_CELL is_calm &= fabs(AFTER(field) - BEFORE(field)) <= limit;
+        EACH(field, 0, FIELDS) EACH_CELL is_calm &= IS_AT_MOST(AFTER(field) - BEFORE(field), limit);
         // yoke_opaque keeps the second test off the usual path.
         if (!is_calm && yoke_opaque(front) - (step + 1) * RZ - first_watched < planes_watched) {
           EACH(field, 0, FIELDS) EACH_CELL {

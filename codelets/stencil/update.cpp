@@ -54,7 +54,7 @@ std::string direct_statements(const Problem& problem) {
     const std::string value = node.reads_array()
                                   ? fmt::format("READ({}, {}, {})", array, node.index, fmt::join(places, ", "))
                                   : node_text(node, operands, problem.cell_bytes);
-    text += fmt::format(" const real v{} = {};", i, value);
+    text += fmt::format(" const real v{} = SCALAR({});", i, value);
   }
   for (std::size_t field = 0; field < problem.formula.results.size(); ++field)
     text += fmt::format(" next[{}] = v{};", field, problem.formula.results[field]);

@@ -253,6 +253,26 @@ DEVICE_TEST_CASE("stencil kernel: axes of length 1 keep their boundaries") {
   check_default<float>(runtime, heat_over({9, 1, 40}, stencil::Boundary::fixed));
 }
 
+// Without SCALAR in stencil_shared.cl, PoCL with LLVM 15 gets every second cell of these wrong.
+DEVICE_TEST_CASE("stencil kernel: cells that share the products of equal weights are right") {
+  Runtime runtime({.devices = kind + ":0"});
+  const stencil::Blocking blocking{.columns = 2, .tiers = 16, .lanes = 16, .threads = 256};
+  for (const std::size_t planes : {3U, 5U}) {
+    const stencil::Weights weights{{planes, 5, 5}, std::vector(planes * 25, 0.01)};
+    check_pass<float>(runtime, {{8, 7, 12}, weights, stencil::Boundary::zero}, blocking, {{0, 8}});
+  }
+}
+
+DEVICE_TEST_CASE("stencil kernel: a program may have more numbers than OpenCL's arguments hold") {
+  Runtime runtime({.devices = kind + ":0"});
+  std::string text = "u = u[1,-1]";
+  for (std::size_t k = 0; k + 1 < stencil::Program::kMostInputs; ++k) text += fmt::format(" + n{} * u", k);
+  stencil::Operator step = step_of(text, {5, 9}, {});
+  std::mt19937_64 random(1);
+  for (double& number : step.numbers) number = std::uniform_real_distribution(-1.0, 1.0)(random);
+  check_pass<double>(runtime, step, {.steps = 2, .lanes = 16, .threads = 16}, {{0, 5}, 2, {true}});
+}
+
 // The interpreter compiles far faster than PoCL, and it also finds races and reads outside the arrays.
 TEST_CASE("stencil kernel: seeded weights, shapes, blockings and passes are right", "[cuda]") {
   NEEDS_CUDA();
