@@ -1,4 +1,4 @@
-"""Programs of equations beside Devito, pystencils and NumPy on the same cores. Writes JSON, in about five minutes.
+"""Programs of equations beside Devito, pystencils and NumPy on the same cores. Writes JSON, in about ten minutes.
 
 Needs yoke, a C++ compiler, and: pip install devito pystencils
 """
@@ -12,6 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -29,15 +30,21 @@ CASES = (WAVE, SQUARE), (WAVE, CUBE), (GRAY_SCOTT, SQUARE), (JACOBI, SQUARE)
 METHOD = (
     f"{STEPS} steps with a zero boundary from random fields, with one thread on each core. The libraries take turns in "
     "each round, and rates and ratios are medians over rounds. Each is timed on its steps alone, on arrays that are in "
-    "place and with its code compiled; 'yoke_whole' also makes the Stencil and reads u back. A peer has the fastest of "
+    "place and with its code compiled; 'yoke_whole' also allocates, and copies the fields in and u out. A peer has the fastest of "
     "several settings, tried beforehand, and may fuse and reorder arithmetic and flush subnormals. yoke also watches "
     f"every step for NaN. NumPy has one thread and makes {NUMPY_STEPS} steps, whose bits must equal yoke's. Memory is "
     "the peak of the whole command on .npy files, over two copies of the changing fields and one of the constants."
 )
 
 
-class Text(str):
+@dataclass(frozen=True)
+class Text:
     """An expression of a program, which Python's operators make longer."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
 
     def __add__(self, other: object) -> Text:
         return Text(f"({self} + {other})")
@@ -71,9 +78,11 @@ def seconds_of(call: Callable[[], object]) -> float:
 def yoke_run(job: Job, first: Fields, steps: int) -> tuple[dict[str, float], Grid]:
     start = time.perf_counter()
     stencil = yoke.Stencil(program_of(job, first["u"].ndim), first)
-    stepping = seconds_of(lambda: stencil.run(steps))
+    stencil.run(steps)
     result = stencil["u"]
-    return {"yoke": stepping, "yoke_whole": time.perf_counter() - start}, result
+    whole = time.perf_counter() - start
+    stencil.run(1)  # Reading freed the fields' second copy, and a peer's arrays are all in place before it is timed.
+    return {"yoke": seconds_of(lambda: stencil.run(steps)), "yoke_whole": whole}, result
 
 
 def median(rounds: list[dict[str, float]], figure: Callable[[dict[str, float]], float]) -> float:
