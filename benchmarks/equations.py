@@ -30,10 +30,11 @@ CASES = (WAVE, SQUARE), (WAVE, CUBE), (GRAY_SCOTT, SQUARE), (JACOBI, SQUARE)
 METHOD = (
     f"{STEPS} steps with a zero boundary from random fields, with one thread on each core. The libraries take turns in "
     "each round, and rates and ratios are medians over rounds. Each is timed on its steps alone, on arrays that are in "
-    "place and with its code compiled; 'yoke_whole' also allocates, and copies the fields in and u out. A peer has the fastest of "
-    "several settings, tried beforehand, and may fuse and reorder arithmetic and flush subnormals. yoke also watches "
-    f"every step for NaN. NumPy has one thread and makes {NUMPY_STEPS} steps, whose bits must equal yoke's. Memory is "
-    "the peak of the whole command on .npy files, over two copies of the changing fields and one of the constants."
+    "place and with its code compiled; 'yoke_whole' also allocates, and copies the fields in and u out. A peer "
+    "has the fastest of several settings, tried beforehand, and may fuse and reorder arithmetic and flush "
+    f"subnormals. yoke also watches every step for NaN. NumPy has one thread and makes {NUMPY_STEPS} steps, whose bits "
+    "must equal yoke's. Memory is the peak of the whole command on .npy files, over two copies of the changing "
+    "fields and one of the constants."
 )
 
 
