@@ -7,6 +7,7 @@
 #include "yoke/cli/common/command_set.hpp"
 #include "yoke/cli/common/table_options.hpp"
 #include "yoke/formats/io/line_reader.hpp"
+#include "yoke/formats/io/new_directories.hpp"
 #include "yoke/formats/io/strings.hpp"
 #include "yoke/formats/tables/number.hpp"
 #include "yoke/workloads/stencil/file_job.hpp"
@@ -143,6 +144,9 @@ int stencil_command(const ComputeArguments& compute, const StencilArguments& giv
   const std::size_t time_block = parse_count(given.time_block, "--time-block", 0, 1024);
 
   stencil::FileOptions options = stencil_options(given);
+  // The session opens the report and the trace, which may lie in the new directory.
+  formats::NewDirectories directories;
+  if (!options.program.empty() && !options.output.value_or("").empty()) directories.make(options.output.value_or(""));
   ComputeSession session(compute);
   options.checkpoint = session.checkpoint();
   options.warn = warn;

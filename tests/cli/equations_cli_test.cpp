@@ -153,23 +153,26 @@ TEST_CASE("stencil --program: snapshots of two runs are never mixed") {
 TEST_CASE("stencil --every: a rerun replaces nothing until it finishes") {
   const ProgramSandbox box;
   const std::string job = kJob + "--steps 40 --every 3 --time-block 2 --png ";
-  box.says(job + "--field k=0.1 -o out");
+  box.says(job + "--field k=0.1 -o out --report out/r");
+  box.ok("rm out/r && chmod 600 out/u.06.npy");
   box.says(job + "--field k=0.2 -o whole");
   box.ok("cp -r out first");
   const Outcome broken = box.stencil(job + "--field k=1e100 --until 0 -o out");
   CHECK(broken.status == 1);
-  CHECK_THAT(broken.err, has("its snapshots are in out/unfinished/"));
-  CHECK(box.names_in("out/unfinished") == "old.03.npy u.03.npy\n");
-  const std::string go_on = "--program p --field u=out/unfinished/u.03.npy --field old=0 --field source=0 --field k=0 ";
-  CHECK_THAT(box.refusal(go_on + "--steps 40 --every 3 -o out"), has("would overwrite out/unfinished/u.03.npy"));
+  CHECK_THAT(broken.err, has("its snapshots are in out/yoke-unfinished/"));
+  CHECK(box.names_in("out/yoke-unfinished") == "old.03.npy u.03.npy\n");
+  const std::string go_on =
+      "--program p --field u=out/yoke-unfinished/u.03.npy --field old=0 --field source=0 --field k=0 ";
+  CHECK_THAT(box.refusal(go_on + "--steps 40 --every 3 -o out"), has("would overwrite out/yoke-unfinished/u.03.npy"));
   CHECK_THAT(box.refusal(go_on + "--first-step 3 --steps 37 --every 3 -o out"), has("did not finish"));
 
   const std::string again = job + "--field k=0.2 -o out --checkpoint saved";
   CHECK(box.stencil(again, ResumableJobs::disk_fault("kill", 60)).status == 137);
-  box.ok("diff -r -x unfinished first out");
+  box.ok("diff -r -x yoke-unfinished first out");
   box.says(again + " --report r");
   CHECK(box.result()["checkpoint_resumed_at"] > 3);
-  box.ok("diff -r whole out");
+  box.ok("diff -r whole out && test $(stat -c %a out/u.06.npy) = 600");
+  CHECK_THAT(box.says(job + "--field k=0.2 --until 1e9 -o out"), has("which are removed: out/old.03.npy and"));
 
   box.write("huge", "1e200,1e200,1e200\n");
   const std::string weights = "g --steps 4 --every 1 --until 0 -o w/h.npy --png w/h.png --weights ";
@@ -177,8 +180,8 @@ TEST_CASE("stencil --every: a rerun replaces nothing until it finishes") {
   box.says(weights + "heat");
   box.ok("cp -r w kept");
   CHECK(box.stencil(weights + "huge").status == 1);
-  box.ok("diff -r -x h.unfinished kept w");
-  CHECK(box.names_in("w/h.unfinished") == "h.1.npy\n");
+  box.ok("diff -r -x h.yoke-unfinished kept w");
+  CHECK(box.names_in("w/h.yoke-unfinished") == "h.1.npy\n");
   box.says(weights + "heat");
   box.ok("diff -r kept w");
 }

@@ -53,22 +53,6 @@ void pass_field(const Operator& step, std::size_t field, std::span<const T> held
 
 }  // namespace
 
-NewDirectories::~NewDirectories() {
-  for (const std::string& directory : made_) rmdir(directory.c_str());
-}
-
-void NewDirectories::make(const std::string& directory) {
-  std::error_code error;
-  std::vector<std::string> missing;
-  for (std::filesystem::path path = directory; path.has_relative_path(); path = path.parent_path()) {
-    if (!exists(std::filesystem::symlink_status(path, error))) missing.push_back(path);
-  }
-  std::filesystem::create_directories(directory, error);
-  // A name such as new/../old is missing at first, and then leads to a directory that was there.
-  if (directory.find("..") == std::string::npos) made_.insert(made_.begin(), missing.begin(), missing.end());
-  if (error) throw std::invalid_argument(fmt::format("{}: cannot make this directory: {}", directory, error.message()));
-}
-
 template <class T>
 JobOutputs<T>::JobOutputs(const JobInputs& inputs, const Ranks& ranks)
     : inputs_(inputs), writes_(ranks.rank() == 0), plan_(inputs.plan()) {
@@ -252,25 +236,33 @@ std::vector<ArrayAndPicture> JobOutputs<T>::to_draw(std::size_t index, std::size
   return files;
 }
 
-// In this order, a snapshot never lies beside another run's result.
 template <class T>
 void JobOutputs<T>::move_into_place(std::size_t last) const {
-  const std::vector<std::string> from = plan_.results();
-  const std::vector<std::string> to = inputs_.plan().results();
-  for (const std::string& path : replaced_) std::filesystem::remove(path);
-  for (std::size_t i = 0; i < from.size(); ++i) move_output(from[i], to[i]);
-  const auto move_snapshot = [&](const std::string& aside, const std::string& placed, std::size_t step) {
-    if (aside.empty() || !std::filesystem::exists(plan_.at_step(aside, step))) return;
-    move_output(plan_.at_step(aside, step), plan_.at_step(placed, step));
+  std::map<std::string, std::string> snapshots;  // The key is where one goes.
+  const auto list = [&](const std::string& aside, const std::string& placed, std::size_t step) {
+    if (!aside.empty() && std::filesystem::exists(plan_.at_step(aside, step)))
+      snapshots[plan_.at_step(placed, step)] = plan_.at_step(aside, step);
   };
   for (std::size_t i = 0; i < plan_.fields().size(); ++i) {
     const OutputPlan::Field& aside = plan_.fields()[i];
     const OutputPlan::Field& placed = inputs_.plan().fields()[i];
     for (const std::size_t step : plan_.snapshot_steps(aside.has_snapshots ? last : 0)) {
-      move_snapshot(aside.array.value_or(""), placed.array.value_or(""), step);
-      move_snapshot(aside.picture, placed.picture, step);
+      list(aside.array.value_or(""), placed.array.value_or(""), step);
+      list(aside.picture, placed.picture, step);
     }
   }
+  // The others are replaced where they lie, so that their links and permissions stay.
+  std::vector<std::string> surplus;
+  std::ranges::copy_if(replaced_, std::back_inserter(surplus),
+                       [&](const std::string& path) { return !snapshots.contains(path); });
+  if (!surplus.empty())
+    warn("this run stopped before the earlier one's last snapshots, which are removed: " + first_and_count(surplus));
+  for (const std::string& path : surplus) std::filesystem::remove(path);
+
+  const std::vector<std::string> from = plan_.results();
+  const std::vector<std::string> to = inputs_.plan().results();
+  for (const auto& [placed, aside] : snapshots) move_output(aside, placed);
+  for (std::size_t i = 0; i < from.size(); ++i) move_output(from[i], to[i]);
   for (const std::string& path : from) rmdir(std::filesystem::path(path).parent_path().c_str());
 }
 

@@ -4,26 +4,12 @@
 #include <deque>
 #include <set>
 
+#include "yoke/formats/io/new_directories.hpp"
 #include "yoke/workloads/stencil/detail/background_writer.hpp"
 #include "yoke/workloads/stencil/detail/job_inputs.hpp"
 #include "yoke/workloads/stencil/detail/pictures.hpp"
 
 namespace yoke::stencil {
-
-/// Directories that are made for outputs. Those that are still empty at the end are removed again.
-class NewDirectories {
- public:
-  NewDirectories() = default;
-  NewDirectories(const NewDirectories&) = delete;
-  NewDirectories& operator=(const NewDirectories&) = delete;
-  ~NewDirectories();
-
-  /// Makes the directory, and those above it, unless it exists. Throws std::invalid_argument if that fails.
-  void make(const std::string& directory);
-
- private:
-  std::vector<std::string> made_;  // Inner ones come first.
-};
 
 /// Every rank has one, and on ranks other than 0 it only sends their rows. T is float or double.
 ///
@@ -67,14 +53,14 @@ class JobOutputs {
   bool writes_;
   OutputPlan plan_;        // It says where this run writes.
   bool is_aside_ = false;  // That is inputs_.plan().unfinished().
-  NewDirectories directories_;
+  formats::NewDirectories directories_;
   std::deque<formats::ArrayWriter<T>> results_;  // There is one for each field, or none.
   std::optional<PictureFrame> frame_;
   // Weights without snapshots may have no array to draw from, so their picture is taken from the stream.
   std::unique_ptr<PictureSampler> sampler_;
   std::unique_ptr<formats::OutputFile> sampled_picture_;
   OutputPlan::Leftovers leftovers_;
-  std::set<std::string> replaced_;  // move_into_place() removes these snapshots of an earlier run.
+  std::set<std::string> replaced_;  // move_into_place() replaces or removes these snapshots of an earlier run.
   std::string resumed_checksums_;
   std::unique_ptr<BackgroundWriter> writer_;
 };

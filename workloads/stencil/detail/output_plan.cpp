@@ -167,7 +167,7 @@ OutputPlan OutputPlan::unfinished() const {
   for (Field& field : plan.fields_) {
     // Several jobs of weights may share a directory, so each has a subdirectory of its own.
     const auto moved = [&](const std::filesystem::path& file) {
-      const std::string directory = field.name.empty() ? file.stem().string() + ".unfinished" : "unfinished";
+      const std::string directory = field.name.empty() ? file.stem().string() + ".yoke-unfinished" : "yoke-unfinished";
       return (file.parent_path() / directory / file.filename()).string();
     };
     field.array = moved(field.array.value_or(""));
