@@ -54,6 +54,7 @@ void CpuStencil<T>::run(const Pass& pass, const PassArrays<DynamicSpan, T>& arra
   }
 
   std::vector<T> numbers;
+  numbers.reserve(step_.taps.size() + step_.numbers.size() + 1);
   for (const Tap& tap : step_.taps) numbers.push_back(static_cast<T>(tap.weight));
   for (std::size_t i = 0; i < step_.numbers.size(); ++i) numbers.push_back(static_cast<T>(number_in(pass, i)));
   Tile<T> tile(plan_, *kernels_, pass, arrays, std::move(numbers), step_.row_size());

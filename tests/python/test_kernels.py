@@ -73,7 +73,9 @@ def test_every_use_of_an_array_on_opencl(opencl):
 
 @pytest.mark.skipif(not (STAND_IN / "libcuda.so.1").exists(), reason="needs the build's cuda-stand-in")
 def test_every_use_of_an_array_on_cuda():
-    variables = {"LD_LIBRARY_PATH": str(STAND_IN), "STARPU_SUBALLOCATOR": "0"}
+    # An installed package's own search path comes before LD_LIBRARY_PATH, and leads to the real toolkit.
+    libraries = " ".join(str(path) for path in sorted(STAND_IN.glob("lib*.so.*")))
+    variables = {"LD_PRELOAD": libraries, "LD_LIBRARY_PATH": str(STAND_IN), "STARPU_SUBALLOCATOR": "0"}
     assert "cuda0" in run_python(kernels_on_devices.__file__, "cuda", env=variables)
 
 
