@@ -42,6 +42,7 @@ std::string scattered_program(const std::vector<int>& radius, std::size_t fields
     if (random() % 3 == 0) return values[random() % values.size()];
     std::vector<int> offset;
     const bool is_centre = random() % 3 == 0;
+    offset.reserve(radius.size());
     for (const int most : radius)
       offset.push_back(is_centre || random() % 3 == 0 ? 0 : std::uniform_int_distribution(-most, most)(random));
     const std::size_t array = random() % (fields + constants);
@@ -298,6 +299,7 @@ TEST_CASE("stencil kernel: seeded programs, boundaries, blockings and watches ar
     const stencil::Shape shape = scattered_shape(1 + seed % 3, random);
     const bool streams = seed % 4 != 3;
     std::vector<int> radius;
+    radius.reserve(shape.size());
     for (std::size_t axis = 0; axis < shape.size(); ++axis)
       radius.push_back(static_cast<int>(1 + random() % (streams && shape.size() == 3 ? 2 : random() % 2 == 0 ? 2 : 8)));
     const std::size_t fields = 1 + random() % 3;
