@@ -6,6 +6,8 @@
 #include <limits>
 #include <utility>
 
+#include "yoke/codelets/stencil/formula.hpp"
+
 namespace yoke::stencil {
 namespace {
 
@@ -15,8 +17,6 @@ constexpr std::int64_t kUnitThreads = 1024;     // And it holds at least this ma
 constexpr std::int64_t kThreadRegisters = 248;  // A thread may have 255, and the estimate is rough.
 // A thread's loop has at most this many operations, which keeps it quick to compile and within the instruction cache.
 constexpr std::int64_t kMostLoopOperations = 2048;
-
-std::int64_t pieces(std::int64_t length, std::int64_t piece) { return (length + piece - 1) / piece; }
 
 /// Returns the blocking for heat, whose radius is 1.
 Blocking heat_blocking(const Worker& device, const Update& update) {

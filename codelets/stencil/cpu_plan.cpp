@@ -5,12 +5,10 @@
 namespace yoke::stencil {
 namespace {
 
-std::int64_t pieces_of(std::int64_t count, std::int64_t piece) { return (count + piece - 1) / piece; }
-
 /// Returns the length, in whole units, of the fewest equal tiles that are no longer than about `most`.
 std::int64_t even_length(std::int64_t size, std::int64_t most, std::int64_t unit) {
-  const std::int64_t length = pieces_of(size, pieces_of(std::max<std::int64_t>(size, 1), most));
-  return std::max(pieces_of(length, unit) * unit, unit);
+  const std::int64_t length = pieces(size, pieces(std::max<std::int64_t>(size, 1), most));
+  return std::max(pieces(length, unit) * unit, unit);
 }
 
 AxisMap cpu_axes_of(const Operator& step) {
@@ -90,7 +88,7 @@ void CpuPlan::list_reads(const Operator& step) {
 }
 
 std::int64_t CpuPlan::tiles_along(std::size_t axis) const {
-  return axis == slab_axis ? 1 : std::max<std::int64_t>(pieces_of(size[axis], tile[axis]), 1);
+  return axis == slab_axis ? 1 : std::max<std::int64_t>(pieces(size[axis], tile[axis]), 1);
 }
 
 // A constant array's plane is read by every level, and one more is on its way for each array.
@@ -132,9 +130,9 @@ void CpuPlan::choose_tiles(std::size_t most_steps) {
   fit_tile(kKeptBytes);
 
   const auto cache_line = static_cast<std::int64_t>(64 / cell_bytes);
-  margin = (pieces_of(static_cast<std::int64_t>(steps) * radius[2], cache_line) + 1) * cache_line;
+  margin = (pieces(static_cast<std::int64_t>(steps) * radius[2], cache_line) + 1) * cache_line;
   // An odd count of cache lines spreads the rows over the cache's sets.
-  pitch = (pieces_of(tile[2] + 2 * margin, cache_line) | 1) * cache_line;
+  pitch = (pieces(tile[2] + 2 * margin, cache_line) | 1) * cache_line;
 
   // With many steps in a pass, its stores are too few to matter.
   constexpr std::size_t kLeastStreamedBytes = 64 << 20;

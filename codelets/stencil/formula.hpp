@@ -9,6 +9,9 @@ namespace yoke::stencil {
 using AxisMap = std::array<std::size_t, 3>;
 inline constexpr std::size_t kNoAxis = 3;
 
+/// Returns how many pieces cover a length.
+inline std::int64_t pieces(std::int64_t length, std::int64_t piece) { return (length + piece - 1) / piece; }
+
 /// Returns the values on a kernel's axes, with `absent` where it has none.
 template <class Value>
 std::array<Value, 3> on_axes(const std::array<Value, 3>& values, const AxisMap& axes, Value absent) {

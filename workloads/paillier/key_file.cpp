@@ -7,6 +7,7 @@
 
 #include "yoke/formats/io/base64.hpp"
 #include "yoke/formats/io/json_field.hpp"
+#include "yoke/formats/io/naming_file.hpp"
 #include "yoke/formats/io/output_file.hpp"
 #include "yoke/formats/io/small_file.hpp"
 #include "yoke/formats/io/text.hpp"
@@ -67,21 +68,12 @@ void require_text(const JsonField& key, const std::string& field, std::string_vi
     throw key.error(fmt::format("this is not a Paillier key: {} is not {}", field, wanted));
 }
 
-template <class Make>
-auto naming_file(const std::string& name, const Make& make) {
-  try {
-    return make();
-  } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument(fmt::format("{}: {}", name, error.what()));
-  }
-}
-
 PublicKey public_key_in(const JsonField& key, const std::string& name) {
   require_text(key, "kty", "DAJ");
   require_text(key, "alg", "PAI-GN1");
   const mpz_class n = number_from(key.at("n").text(), "n", name).to_mpz();
   std::string id = id_in(key);
-  return naming_file(name, [&] { return PublicKey(n, std::move(id)); });
+  return formats::naming_file(name, [&] { return PublicKey(n, std::move(id)); });
 }
 
 std::string json_string(const std::string& text) {
@@ -118,7 +110,7 @@ Keys parse_keys(std::string_view json, const std::string& name) {
   const Natural p = number_from(formats::view(primes[0]), "p", name);
   const Natural q = number_from(formats::view(primes[1]), "q", name);
   std::string id = id_in(key);
-  return {public_key, naming_file(name, [&] { return PrivateKey(public_key, p, q, std::move(id)); })};
+  return {public_key, formats::naming_file(name, [&] { return PrivateKey(public_key, p, q, std::move(id)); })};
 }
 
 Keys read_keys(const std::string& path) {

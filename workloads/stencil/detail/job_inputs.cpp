@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "yoke/formats/io/checksum.hpp"
+#include "yoke/formats/io/naming_file.hpp"
 #include "yoke/formats/io/strings.hpp"
 #include "yoke/runtime/common/phase_timer.hpp"
 #include "yoke/workloads/common/piece_runner.hpp"
@@ -16,19 +17,9 @@
 namespace yoke::stencil {
 namespace {
 
-// Returns what `make` does, with the file's name before any objection.
-template <class Make>
-auto blaming_file(const std::string& name, const Make& make) {
-  try {
-    return make();
-  } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument(fmt::format("{}: {}", name, error.what()));
-  }
-}
-
 // The grid is checked with trivial weights, so that a fault of its own is blamed on its file.
 void check_grid_file(const formats::ArrayFile& grid) {
-  blaming_file(grid.name(), [&] { return Operator(grid.shape(), {Shape(grid.shape().size(), 1), {1}}, {}); });
+  formats::naming_file(grid.name(), [&] { return Operator(grid.shape(), {Shape(grid.shape().size(), 1), {1}}, {}); });
 }
 
 template <class T>
@@ -110,11 +101,11 @@ Operator JobInputs::operator_of_weights() const {
   const Shape shape = common_shape();
   const Weights weights = read_weights(options_.weights, shape.size(), options_.table, is_single());
   // The weights are first checked alone, so that they are not blamed for the boundaries.
-  blaming_file(options_.weights, [&] { return Operator(shape, weights, {}); });
+  formats::naming_file(options_.weights, [&] { return Operator(shape, weights, {}); });
   Operator step(shape, weights, options_.boundary);
   if (coefficients_) {
-    step.coefficients = blaming_file(coefficients_->name(),
-                                     [&] { return coefficients_of(coefficients_->shape(), shape, weights.shape); });
+    step.coefficients = formats::naming_file(
+        coefficients_->name(), [&] { return coefficients_of(coefficients_->shape(), shape, weights.shape); });
   }
   return step;
 }
